@@ -1,0 +1,11 @@
+name: landclass-oldest
+channels:
+  - conda-forge
+dependencies:
+  - qgis=3.40
+  - numpy=1.26
+  - scipy
+  - pip
+  - pip:
+      - pytest>=8,<10
+      - pytest-qgis>=2.1,<5

@@ -1,0 +1,6 @@
+name: landclass-qt6
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pyqt6

@@ -1,0 +1,14 @@
+name: landclass-peers
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - scikit-learn
+      - rasterio
+      - geopandas
+      - libpysal
+      - pygeoda
+      - higra
+      - statsmodels

@@ -1,0 +1,15 @@
+name: landclass
+channels:
+  - conda-forge
+dependencies:
+  - qgis=3.44
+  - python=3.12
+  - scipy
+  # An older sqlite can win the solve, and then qgis.core does not import.
+  - sqlite>=3.50
+  - pip
+  - pip:
+      - pytest>=8,<10
+      - pytest-qgis>=2.1,<5
+      - ruff==0.14.*
+      - mypy==1.18.*
