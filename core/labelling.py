@@ -1,0 +1,158 @@
+"""Giving each cluster a class, from the sites that fall in it and from what it looks like."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .accuracy import Matrix
+from .arrays import Array, group_means, group_sums, members, ratio
+from .gaussians import Gaussians, probabilities
+from .monitor import SILENT, Monitor
+from .nearest import cost_matrix
+from .validation import HeldOut, site_folds
+
+RULES = ("balanced", "area", "percentage", "nearest")
+ALL_SITES = -2
+
+# What a cluster looks like counts for as much as this many single-pixel sites in it.
+_PSEUDO_COUNT = 10
+_PROBE_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class SiteSample:
+    site: Array
+    values: Array
+    weight: Array
+    """The pixels that each row stands for, where a large site was thinned."""
+
+
+@dataclass(frozen=True)
+class Clusters:
+    count: int
+    site: Array
+    cluster: Array
+    amount: Array
+    """The pixels of each of those sites in each of those clusters."""
+    means: Array | None = None
+    probe_cluster: Array | None = None
+    """The cluster of each of the teacher's probe rows."""
+    probe_weight: Array | None = None
+
+
+@dataclass(frozen=True)
+class Labels:
+    best: Array
+    """Each cluster's class, or -1."""
+    runner_up: Array
+    margin: Array
+    """The lead of the best over the runner-up, from 0 for a tie to 1."""
+
+
+class Teacher:
+    """What the sites say about the classes. It serves any number of clusterings.
+
+    `probe` is a sample of the image's pixels, on which the clusters' looks are judged.
+    """
+
+    def __init__(
+        self,
+        site_class: Array,
+        classes: int,
+        seed: int,
+        sample: SiteSample | None = None,
+        probe: Array | None = None,
+        monitor: Monitor = SILENT,
+    ) -> None:
+        self.site_class, self.classes = site_class, classes
+        self.folds = site_folds(site_class, seed)
+        self.rules = RULES if sample else RULES[:-1]
+        self._looks: dict[int, tuple[Array, Array]] = {}
+        if sample is None or probe is None:
+            return
+        self._scale = np.where(np.ptp(probe, axis=0) > 0, probe.std(axis=0, dtype=float), 1)
+
+        def learn(fold: int) -> tuple[int, tuple[Array, Array]]:
+            rows = (site_class[sample.site] >= 0) & (self.folds[sample.site] != fold)
+            taught = sample.values[rows], site_class[sample.site[rows]]
+            means = group_means(taught[1], taught[0], classes, sample.weight[rows])
+            if not rows.any():
+                return fold, (means, np.zeros((classes, len(probe))))
+            gaussians = Gaussians.fit(*taught, classes, sample.weight[rows])
+            shares = probabilities(gaussians.log_densities(probe))
+            return fold, (means, shares * np.isfinite(means[:, :1]))
+
+        self._looks = dict(
+            monitor.map(learn, [ALL_SITES, *set(self.folds[self.folds >= 0].tolist())])
+        )
+
+    def counts(self, clusters: Clusters, fold: int = ALL_SITES, power: float = 1) -> Array:
+        """Site pixels (clusters, classes), without the sites of one fold."""
+        used = (self.folds[clusters.site] != fold) & (self.site_class[clusters.site] >= 0)
+        cell = clusters.cluster[used] * self.classes + self.site_class[clusters.site[used]]
+        counts = np.bincount(cell, clusters.amount[used] ** power, clusters.count * self.classes)
+        return counts.reshape(clusters.count, self.classes).astype(float)
+
+    def _scores(self, clusters: Clusters, rule: str, fold: int) -> Array:
+        """Support (clusters, classes) from 0 upwards."""
+        if rule == "area":
+            return self.counts(clusters, fold)
+        if rule == "percentage":
+            counts = self.counts(clusters, fold)
+            return ratio(counts, counts.sum(axis=0))
+        if rule == "nearest":
+            centres, means = np.asarray(clusters.means), self._looks[fold][0]
+            return 1 / (
+                cost_matrix(centres / self._scale, means / self._scale, "euclidean") + 1e-12
+            )
+        # Pixels of one site are not independent, so a site speaks with the square root of them.
+        counts = self.counts(clusters, fold, power=0.5)
+        scores = _tempered(counts) * counts.sum()
+        if self._looks and clusters.probe_cluster is not None:
+            shares = self._looks[fold][1].T
+            looks = _tempered(
+                group_sums(clusters.probe_cluster, shares, clusters.count, clusters.probe_weight), 1
+            )
+            scores += _PSEUDO_COUNT * np.nan_to_num(ratio(looks, looks.sum(axis=1, keepdims=True)))
+        return scores
+
+    def label(self, clusters: Clusters, rule: str, fold: int = ALL_SITES) -> Labels:
+        scores = np.nan_to_num(self._scores(clusters, rule, fold))
+        scores = np.column_stack([scores, np.zeros(len(scores))])
+        order = np.argsort(-scores, axis=1, kind="stable")[:, :2]
+        top, second = np.take_along_axis(scores, order, axis=1).T
+        best = np.where(top > 0, order[:, 0], -1)
+        return Labels(
+            best, np.where(second > 1e-3 * top, order[:, 1], -1), ratio(top - second, top + second)
+        )
+
+    def held_out(self, clusters: Clusters) -> HeldOut:
+        site = clusters.site
+        return HeldOut(self.site_class[site], clusters.amount, self.folds[site], self.classes)
+
+    def predictions(self, clusters: Clusters, rule: str) -> Array:
+        """For each of the clusters' entries, the class that it gets without its own site's fold."""
+        held = self.held_out(clusters)
+        predicted = np.full(len(clusters.site), -1)
+        for fold in held.present_folds():
+            rows = held.folds == fold
+            predicted[rows] = self.label(clusters, rule, fold).best[clusters.cluster[rows]]
+        return predicted
+
+    def cross_validate(self, clusters: Clusters, rule: str) -> Matrix:
+        return self.held_out(clusters).score(self.predictions(clusters, rule))
+
+
+def probe_rows(cluster: Array, clusters: int) -> Array:
+    """Enough of some shuffled rows to judge each cluster's looks by."""
+    most = max(_PROBE_ROWS // clusters, 30)
+    return np.concatenate([rows[:most] for rows in members(cluster, clusters)])
+
+
+def _tempered(counts: Array, floor: float = 0) -> Array:
+    """Each class's counts over the square root of its total, as shares of the whole. That is
+    halfway between the area rule, where large classes win, and the percentage rule."""
+    tempered = np.nan_to_num(ratio(counts, np.sqrt(counts.sum(axis=0) + floor)))
+    return tempered / (tempered.sum() or 1)

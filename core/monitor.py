@@ -1,0 +1,70 @@
+"""Progress, messages, cancelling and threads for long work."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from .errors import Cancelled
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each thread holds a block or two, so this bounds memory on machines with many cores.
+MAX_THREADS = 8
+
+
+def _ignore(_: object) -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """The caller's side of a computation. The default is silent and has one thread."""
+
+    threads: int = 1
+    info: Callable[[str], None] = _ignore
+    warn: Callable[[str], None] = _ignore
+    cancelled: Callable[[], bool] = bool
+    show: Callable[[float], None] = _ignore
+
+    def check(self) -> None:
+        if self.cancelled():
+            raise Cancelled
+
+    def progress(self, share: float) -> None:
+        self.check()
+        self.show(share)
+
+    def span(self, start: float, stop: float) -> Monitor:
+        """A monitor whose progress from 0 to 1 fills this part of the bar."""
+        return replace(self, show=lambda share: self.show(start + share * (stop - start)))
+
+    def quiet(self) -> Monitor:
+        """A monitor for an inner step, which only listens for Cancel."""
+        return Monitor(cancelled=self.cancelled)
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Run work on threads and yield the results in order, holding only a few at a time."""
+        threads = min(self.threads, len(items), MAX_THREADS)
+        if threads <= 1:
+            for done, item in enumerate(items):
+                self.progress(done / len(items))
+                yield work(item)
+            return
+        pool = ThreadPoolExecutor(threads, thread_name_prefix="landclass")
+        pending: deque[Future[Result]] = deque()
+        try:
+            for done in range(len(items)):
+                ahead = items[done + len(pending) : done + threads + 2]
+                pending.extend(pool.submit(work, item) for item in ahead)
+                self.progress(done / len(items))
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+SILENT = Monitor()

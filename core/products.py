@@ -1,0 +1,70 @@
+"""Matrix products that stay fast inside our own threads, with or without BLAS."""
+
+from __future__ import annotations
+
+import timeit
+from functools import cache
+
+import numpy as np
+
+from .arrays import Array
+
+# OpenBLAS starts threads of its own above 2**18 multiplications, and they fight with ours.
+_SMALL_PRODUCT = 200_000
+_MIN_COLUMNS = 16
+
+
+@cache
+def has_fast_matmul() -> bool:
+    """False on a numpy without BLAS, as some Windows installers ship, where einsum is faster."""
+    left, right = np.ones((16, 8), np.float32), np.ones((8, 1024), np.float32)
+    matmul = min(timeit.repeat(lambda: left @ right, number=1, repeat=5))
+    einsum = min(timeit.repeat(lambda: np.einsum("kd,dn->kn", left, right), number=1, repeat=5))
+    return matmul < 1.5 * einsum
+
+
+def multiply(left: Array, right: Array, out: Array) -> None:
+    """out (k, n) = left (k, d) @ right (d, n), as a batch of small products in one call."""
+    if not has_fast_matmul():
+        np.einsum("kd,dn->kn", left, right, out=out)
+        return
+    columns = 1 << max(_SMALL_PRODUCT // left.size, _MIN_COLUMNS).bit_length() - 1
+    whole = right.shape[1] // columns * columns
+
+    def batches(matrix: Array) -> Array:
+        return matrix[:, :whole].reshape(len(matrix), -1, columns).transpose(1, 0, 2)
+
+    if whole:
+        np.matmul(left, batches(right), out=batches(out))
+    if whole < right.shape[1]:
+        np.matmul(left, right[:, whole:], out=out[:, whole:])
+
+
+def chunk_rows(width: int) -> int:
+    """Rows at a time for `width` float32 numbers a row: enough that threads seldom wait for the
+    interpreter, few enough to stay in the processor's cache."""
+    return min(1 << max(1_400_000 // width, 256).bit_length() - 1, 65_536)
+
+
+def load_columns(values: Array, origin: Array, out: Array) -> None:
+    """out (d, n) = (values - origin).T in float32, for an origin from `exact_origin`."""
+    if np.can_cast(values.dtype, np.float32):
+        out[:] = values.T
+        out -= origin.astype(np.float32)[:, None]
+    else:
+        np.subtract(values.T, origin[:, None], out=out, casting="same_kind")
+
+
+def exact_origin(near: Array) -> Array:
+    """A point close by that float32 holds exactly, so that subtracting it loses nothing."""
+    return near.astype(np.float32).astype(float)
+
+
+def lowest_scores(scores: Array, ceiling: Array) -> tuple[Array, Array]:
+    """For scores (k, n): the row at or under each column's ceiling, and the columns where there
+    is not exactly one. Several times faster than argmin over a short axis."""
+    kind = np.uint8 if len(scores) < 256 else np.uint16
+    under = (scores <= ceiling).view(np.uint8).astype(kind, copy=False)
+    doubtful = np.flatnonzero(np.add.reduce(under, axis=0, dtype=kind) != 1)
+    under *= np.arange(len(scores), dtype=kind)[:, None]
+    return np.add.reduce(under, axis=0, dtype=kind), doubtful

@@ -1,0 +1,82 @@
+"""Putting variables on a common scale."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """scaled = (value - offset) / scale. The offset is the mean under every method: distances
+    ignore it, and centred values keep their precision."""
+
+    offset: Array
+    scale: Array
+
+    def apply(self, values: Array) -> Array:
+        return (values - self.offset) / self.scale
+
+    def invert(self, scaled: Array) -> Array:
+        return scaled * self.scale + self.offset
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The count, mean, sum of squared deviations and range of each variable."""
+
+    count: int
+    mean: Array
+    scatter: Array
+    low: Array
+    high: Array
+
+    @classmethod
+    def of(cls, values: Array) -> Summary:
+        columns = np.ascontiguousarray(values.T, dtype=float)
+        scatter = columns.var(axis=1) * len(values)
+        return cls(len(values), columns.mean(axis=1), scatter, columns.min(1), columns.max(1))
+
+    def __add__(self, other: Summary) -> Summary:
+        count = self.count + other.count
+        step = other.mean - self.mean
+        return Summary(
+            count,
+            self.mean + step * other.count / count,
+            self.scatter + other.scatter + step**2 * self.count * other.count / count,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+        )
+
+    def scaling(self, method: str) -> Scaling:
+        scale = {
+            "standardize": np.sqrt(self.scatter / self.count),
+            "range": self.high - self.low,
+            "none": np.ones_like(self.mean),
+        }[method]
+        return Scaling(self.mean, np.where(self.high > self.low, scale, 1.0))
+
+
+def useless_variables(values: Array, names: list[str]) -> list[str]:
+    """A sentence for each variable that is constant or repeats another."""
+    notes = []
+    seen: dict[int, str] = {}
+    for name, column in zip(names, values.T):
+        fingerprint = hash(column.tobytes())
+        if column.min() == column.max():
+            notes.append(f"“{name}” is constant, so it tells nothing apart.")
+        elif fingerprint in seen:
+            notes.append(f"“{name}” repeats “{seen[fingerprint]}”, so it adds nothing new.")
+        seen.setdefault(fingerprint, name)
+    return notes
+
+
+def looks_like_codes(values: Array) -> Array:
+    """Which of the bands (n, d) hold a few whole numbers, where other bands hold many values."""
+    ordered = np.sort(values, axis=0)
+    levels = 1 + (ordered[1:] != ordered[:-1]).sum(axis=0)
+    whole = (ordered == np.round(ordered)).all(axis=0)
+    return whole & (levels <= 12) & (levels.max() >= 50)
