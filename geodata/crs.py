@@ -1,0 +1,88 @@
+"""Coordinate systems: comparing them, and measuring on their ellipsoid."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from osgeo import gdal, osr
+from qgis.core import Qgis, QgsCoordinateReferenceSystem
+
+from ..core.arrays import Array
+from ..core.earth import SQUARE_METRES_PER_HECTARE, Ellipsoid
+from ..core.outlines import Outlines
+
+_POINTS_AT_A_TIME = 100_000
+
+
+@dataclass(frozen=True)
+class Crs:
+    """A CRS as text, so that any thread can use it. Empty text is no CRS: the coordinates are
+    then taken to be those of the other layers, and to be metres."""
+
+    wkt: str = ""
+
+    @classmethod
+    def of(cls, crs: QgsCoordinateReferenceSystem) -> Crs:
+        return cls(crs.toWkt(Qgis.CrsWktVariant.PreferredGdal) if crs.isValid() else "")
+
+    def to_qgis(self) -> QgsCoordinateReferenceSystem:
+        return QgsCoordinateReferenceSystem.fromWkt(self.wkt)
+
+    def _reference(self) -> osr.SpatialReference:
+        with osr.ExceptionMgr(useExceptions=False):
+            reference = osr.SpatialReference(self.wkt)
+        reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+        return reference
+
+    def agrees_with(self, other: Crs) -> bool:
+        if self.wkt == other.wkt or not self.wkt or not other.wkt:
+            return True
+        return bool(self._reference().IsSame(other._reference()))
+
+    @property
+    def is_geographic(self) -> bool:
+        return bool(self.wkt and self._reference().IsGeographic())
+
+    @property
+    def on_ellipsoid(self) -> bool:
+        return self.is_geographic or bool(self.wkt and self._reference().IsProjected())
+
+    @property
+    def ellipsoid(self) -> Ellipsoid:
+        reference = self._reference()
+        return Ellipsoid(reference.GetSemiMajor(), reference.GetSemiMinor())
+
+    @property
+    def metres_per_unit(self) -> float:
+        """Along a meridian, for a CRS in degrees."""
+        if self.is_geographic:
+            return self._reference().GetAngularUnits() * self.ellipsoid.major
+        return self._reference().GetLinearUnits() if self.wkt else 1.0
+
+    def transform(self, x: Array, y: Array, target: Crs) -> tuple[Array, Array]:
+        """The points in the target CRS; NaN where they have no place in it."""
+        if self.agrees_with(target):
+            return x, y
+        points = np.column_stack([x, y]).astype(float)
+        with osr.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
+            operation = osr.CreateCoordinateTransformation(self._reference(), target._reference())
+            for start in range(0, len(points), _POINTS_AT_A_TIME):
+                part = points[start : start + _POINTS_AT_A_TIME]
+                part[:] = np.array(operation.TransformPoints(part))[:, :2] if operation else np.nan
+        points[~np.isfinite(points)] = np.nan
+        return points[:, 0], points[:, 1]
+
+    def radians(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """Longitude and latitude on this CRS's own datum."""
+        base = self._reference().CloneGeogCS()
+        if not self.is_geographic:
+            x, y = self.transform(x, y, Crs(base.ExportToWkt()))
+        return x * base.GetAngularUnits(), y * base.GetAngularUnits()
+
+    def hectares(self, outlines: Outlines) -> Array:
+        if self.on_ellipsoid:
+            x, y = self.radians(outlines.x, outlines.y)
+            if np.isfinite(x).all():
+                return self.ellipsoid.hectares(replace(outlines, x=x, y=y), not self.is_geographic)
+        return outlines.areas() * self.metres_per_unit**2 / SQUARE_METRES_PER_HECTARE

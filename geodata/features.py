@@ -1,0 +1,109 @@
+"""A vector layer's features, held in memory with their shapes ready for computing."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsCoordinateTransformContext,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsProcessingFeatureSource,
+    QgsVariantUtils,
+    QgsWkbTypes,
+)
+
+from ..core.arrays import Array
+from ..core.errors import LandClassError, listed
+from ..core.monitor import Monitor
+from ..core.outlines import Outlines
+from . import shapes
+from .crs import Crs
+
+_PLAIN_TYPES = (int, float, str)
+
+
+class Features:
+    def __init__(
+        self,
+        source: QgsProcessingFeatureSource,
+        context: QgsCoordinateTransformContext,
+        monitor: Monitor,
+    ) -> None:
+        self.name = source.sourceName()
+        self.fields, self.wkb_type = source.fields(), source.wkbType()
+        self.qgis_crs = source.sourceCrs()
+        self.crs = Crs.of(self.qgis_crs)
+        self.context, self._monitor = context, monitor
+        # QGIS's own check aborts with a C++ exception that skips Python's clean-up.
+        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+        self.rows: list[QgsFeature] = []
+        for feature in source.getFeatures(QgsFeatureRequest(), unchecked):
+            self.rows.append(feature)
+            if not len(self.rows) % 2_000:
+                monitor.check()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def are_polygons(self) -> bool:
+        return QgsWkbTypes.geometryType(self.wkb_type) == Qgis.GeometryType.Polygon
+
+    def has(self, field: str) -> bool:
+        return self.fields.lookupField(field) >= 0
+
+    def column(self, field: str) -> list[Any]:
+        """A field's values, with None for NULL."""
+        index = self.fields.lookupField(field)
+        if index < 0:
+            raise LandClassError(
+                f"“{self.name}” has no field “{field}”. Choose from {listed(self.fields.names())}."
+            )
+        values = [feature.attribute(index) for feature in self.rows]
+        return [
+            value if type(value) in _PLAIN_TYPES or not QgsVariantUtils.isNull(value) else None
+            for value in values
+        ]
+
+    def numbers(self, field: str) -> Array:
+        """A field's values as floats, with NaN for NULL."""
+        values = [None if value == "" else value for value in self.column(field)]
+        try:
+            numbers = np.array(values, float)
+        except (TypeError, ValueError) as error:
+            raise LandClassError(
+                f"The field “{field}” of “{self.name}” is not numeric ({error}). "
+                "Choose a numeric field, or convert it with the field calculator."
+            ) from error
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+
+    def ids(self, chosen: Array) -> str:
+        """The ids of some features, for a message."""
+        return listed(self.rows[row].id() for row in np.arange(len(self))[chosen])
+
+    @cached_property
+    def shapes(self) -> list[QgsGeometry]:
+        """Valid, flat points and polygons. The features keep their own geometry."""
+        flat = [shapes.flattened(feature.geometry()) for feature in self.rows]
+        return shapes.repaired(flat, self._monitor)
+
+    @cached_property
+    def outlines(self) -> Outlines:
+        return shapes.outlines_of(self.shapes, self._monitor)
+
+    @cached_property
+    def hectares(self) -> Array:
+        return self.crs.hectares(self.outlines)
+
+    def shapes_in(self, crs: Crs) -> list[QgsGeometry]:
+        return shapes.transformed(self.shapes, self.crs, crs, self.context, self._monitor)
+
+    def outlines_in(self, crs: Crs) -> Outlines:
+        if self.crs.agrees_with(crs):
+            return self.outlines
+        return shapes.outlines_of(self.shapes_in(crs), self._monitor)
