@@ -1,0 +1,40 @@
+"""Registering the provider, the menu and the panel with QGIS, and taking them out again."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from qgis.core import QgsApplication
+
+from ..processing_provider.provider import LandClassProvider
+
+if TYPE_CHECKING:
+    from qgis.gui import QgisInterface
+
+    from .menu import Menu
+
+
+class LandClassPlugin:
+    def __init__(self, iface: QgisInterface | None) -> None:
+        self._iface = iface
+        self._provider: LandClassProvider | None = None
+        self.menu: Menu | None = None
+
+    def initProcessing(self) -> None:
+        """qgis_process calls only this."""
+        if self._provider is None:
+            self._provider = LandClassProvider()
+            QgsApplication.processingRegistry().addProvider(self._provider)
+
+    def initGui(self) -> None:
+        from .menu import Menu
+
+        self.initProcessing()
+        self.menu = Menu(self._iface)
+
+    def unload(self) -> None:
+        if self.menu:
+            self.menu.remove()
+        if self._provider is not None:
+            QgsApplication.processingRegistry().removeProvider(self._provider)
+        self._provider = self.menu = None

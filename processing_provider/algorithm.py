@@ -1,0 +1,121 @@
+"""What every algorithm shares: its identity, and the step from our errors to Processing's."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputDefinition,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ..core.errors import LandClassError
+from ..geodata.vector_writer import plain
+from ..ui.text import tr
+from .inputs import Inputs
+from .job import Job
+
+ICON = Path(__file__).parent.parent / "icon.svg"
+
+CLUSTER = ("cluster", tr("Cluster"))
+CLASSIFY = ("classify", tr("Classify"))
+REGIONS = ("regions", tr("Regions and clean-up"))
+ACCURACY = ("accuracy", tr("Sites and accuracy"))
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    ID: str
+    TITLE: str
+    GROUP: tuple[str, str]
+    TAGS: str
+    HELP: str
+
+    def declare(self) -> list[Any]:
+        """The inputs, the options, the destinations and the numeric results, in that order."""
+        raise TypeError(f"{type(self).__name__} must declare its parameters")
+
+    def perform(self, job: Job) -> dict[str, Any]:
+        """Read, compute and write, and return the results that are not destinations."""
+        raise TypeError(f"{type(self).__name__} must say what it does")
+
+    def name(self) -> str:
+        return self.ID
+
+    def displayName(self) -> str:
+        return self.TITLE
+
+    def groupId(self) -> str:
+        return self.GROUP[0]
+
+    def group(self) -> str:
+        return self.GROUP[1]
+
+    def tags(self) -> list[str]:
+        return self.TAGS.split(",")
+
+    def shortHelpString(self) -> str:
+        return self.HELP
+
+    def shortDescription(self) -> str:
+        return self.HELP.split("\n")[0]
+
+    def icon(self) -> QIcon:
+        return QIcon(str(ICON))
+
+    def createInstance(self) -> Algorithm:
+        return type(self)()
+
+    def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+        for item in self.declare():
+            if isinstance(item, QgsProcessingOutputDefinition):
+                self.addOutput(item)
+            else:
+                self.addParameter(item)
+
+    def prepareAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> bool:
+        self._inputs: Inputs | LandClassError
+        try:
+            self._inputs = Inputs(self, parameters, context)
+        except LandClassError as error:
+            # Raised later: processing.run replaces an error from this step with a vague one.
+            self._inputs = error
+        return True
+
+    def processAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback | None,
+    ) -> dict[str, Any]:
+        inputs = self._inputs
+        del self._inputs
+        try:
+            if isinstance(inputs, LandClassError):
+                raise inputs
+            with Job(self, parameters, context, feedback or QgsProcessingFeedback(), inputs) as job:
+                results = {name: plain(value) for name, value in self.perform(job).items()}
+                return {**results, **job.finish()}
+        except LandClassError as error:
+            message = str(error)
+        except MemoryError:
+            message = tr("There is not enough memory. Clip the input, or use fewer bands.")
+        except OSError as error:
+            message = tr("A temporary file could not be written: {}.").format(error.strerror)
+        except ModuleNotFoundError as error:
+            if not (error.name or "").startswith("scipy"):
+                raise
+            message = tr(
+                "This algorithm needs scipy. Add it with the installer that gave you QGIS."
+            )
+        # Outside the handlers, so that the worker threads are gone and no traceback is chained.
+        raise QgsProcessingException(message)

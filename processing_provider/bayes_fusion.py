@@ -1,0 +1,188 @@
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..core import model_file
+from ..core.arrays import Array
+from ..core.errors import LandClassError, listed
+from ..core.fusion_training import Settings, Trainer
+from ..core.legend import Legend, class_key
+from ..core.scaling import Summary
+from ..geodata.pixel_sample import remark_on_bands
+from ..geodata.sites import SitePixels
+from ..geodata.training_record import TrainingRecord
+from ..ui.pictures import raster_picture
+from ..ui.reports.fusion import fusion_report
+from ..ui.text import percent, tr
+from . import mapping
+from . import parameters as p
+from .algorithm import CLASSIFY, Algorithm
+from .job import Job
+
+
+class BayesFusion(Algorithm):
+    ID = "bayesfusion"
+    TITLE = tr("Bayes fusion (supervised classification)")
+    GROUP = CLASSIFY
+    TAGS = tr("bayes,supervised,maximum likelihood,fusion,ancillary,dem,classification,land cover")
+    HELP = tr(
+        "Classifies an image from training sites, with elevation, soils or other layers as further "
+        "evidence.\n"
+        "A pixel that lacks an ancillary value is classified from the other sources. The report "
+        "shows, by cross-validation over whole sites, whether fusion helped and which layer did."
+    )
+
+    def declare(self) -> list[Any]:
+        return [
+            p.image(),
+            *mapping.ancillary_parameters(),
+            *p.sites(tr("Training sites"), required=True),
+            p.choice(
+                "RULE",
+                tr("Rule"),
+                tr(
+                    "gaussian models the bands jointly. product multiplies a histogram for each "
+                    "source. vote lets each source back only its most probable class."
+                ),
+                ("gaussian", "product", "vote"),
+            ),
+            *p.advanced(
+                p.choice(
+                    "PRIORS",
+                    tr("Priors"),
+                    tr(
+                        "How common each class is taken to be: equal, as in the sites, or from the table."
+                    ),
+                    ("equal", "proportional", "table"),
+                ),
+                p.table("PRIORS_TABLE", tr("Table of priors"), tr("The columns class and prior.")),
+                p.number(
+                    "THRESHOLD",
+                    tr("Least confidence"),
+                    tr("Pixels with a lower confidence, from 0 to 1, stay unclassified."),
+                    0,
+                    0,
+                    1,
+                ),
+                p.choice(
+                    "NEIGHBOURS",
+                    tr("Use neighbouring pixels"),
+                    tr("For the gaussian rule. auto uses them if they win in cross-validation."),
+                    ("auto", "yes", "no"),
+                ),
+                p.flag(
+                    "SHRINK",
+                    tr("Shrink the covariances"),
+                    tr("Makes small classes reliable. Untick for plain maximum likelihood."),
+                ),
+                p.seed(),
+            ),
+            *p.image_options(),
+            p.raster_output("OUTPUT", tr("Classes"), tr("The class of each pixel.")),
+            mapping.confidence_output(),
+            p.table_output(
+                "OUTPUT_TABLE",
+                tr("Recognition rates"),
+                tr("Each class's cross-validated rate with the fusion and with each source alone."),
+            ),
+            p.model_output(),
+            p.report(),
+            *p.validation_results(),
+        ]
+
+    def perform(self, job: Job) -> dict[str, Any]:
+        stack, monitor, rule = job.image(), job.monitor, job.choice("RULE")
+        ancillary, categorical = mapping.ancillary_stack(job, stack)
+        neighbours = {"auto": None, "yes": True, "no": False}[job.choice("NEIGHBOURS")]
+        neighbours = neighbours if rule == "gaussian" else False
+        laid = SitePixels(job.sites(), stack.grid)
+        sample = laid.sample(stack, monitor.span(0, 0.1), ancillary, neighbours is not False)
+        sites, bands = laid.sites.compact(), len(stack.bands)
+        legend, extra_names = sites.legend, ancillary.names if ancillary else []
+        if len(legend) < 2:
+            raise LandClassError(
+                f"Only “{legend.names[0]}” has sites on the image. Add another class."
+            )
+        own = sample.values.reshape(len(sample.site), -1, sample.values.shape[-1])[:, 0]
+        remark_on_bands(own[:, :bands], stack.names, monitor)
+        for name in np.compress(np.isnan(own[:, bands:]).all(axis=0), extra_names):
+            monitor.warn(f"“{name}” has no value beneath any site, so it has no say.")
+        sites.remark_on_single_sites(monitor)
+
+        settings = Settings(
+            bands,
+            categorical,
+            rule,
+            _priors(job, legend),
+            neighbours,
+            job.flag("SHRINK"),
+            job.number("THRESHOLD"),
+            job.integer("SEED"),
+        )
+        trainer = Trainer(sample, sites.classes, len(legend), settings)
+        trained = trainer.train(monitor)
+        if trained.fusion.neighbours:
+            monitor.info("Each pixel's eight neighbours count as evidence for its class.")
+        score = trained.validated
+        model = model_file.Model(
+            model_file.bands_of(stack.names, Summary.of(own[:, :bands])),
+            legend,
+            trained.fusion,
+            extra_names,
+            TrainingRecord.of(sites, score.overall).to_json(),
+        )
+        encoding, declined = mapping.write_fusion(
+            job, stack, ancillary, model, monitor.span(0.2, 0.9)
+        )
+        if job.outputs.wants("OUTPUT_MODEL"):
+            job.outputs.text("OUTPUT_MODEL", model_file.dumps(model))
+
+        if job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML"):
+            worth = trainer.worth(trained.fusion, monitor.span(0.9, 1))
+            names = [
+                *stack.names,
+                *(f"{n} (ancillary)" if n in stack.names else n for n in extra_names),
+            ]
+            columns = {
+                "class": legend.values,
+                "sites": np.bincount(sites.classes[sites.used]),
+                "prior": trained.fusion.priors,
+                "fusion": score.producers,
+                "bands_only": worth.bands_only.producers,
+                **{f"without_{n}": m.producers for n, m in zip(names[bands:], worth.without)},
+                **{f"only_{n}": m.producers for n, m in zip(names, worth.alone)},
+            }
+            job.write_table("OUTPUT_TABLE", columns)
+        if job.outputs.wants("OUTPUT_HTML"):
+            picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
+            job.report(fusion_report(trained, worth, legend, names, declined, picture))
+        job.summary = (
+            f"Cross-validated accuracy: {percent(score.overall)} overall, "
+            f"{percent(score.class_mean)} class mean. Unclassified: {percent(declined)}."
+        )
+        return {"CV_OVERALL": score.overall, "CV_CLASS_MEAN": score.class_mean}
+
+
+def _priors(job: Job, legend: Legend) -> Array | None:
+    if not job.given("PRIORS_TABLE"):
+        if job.choice("PRIORS") == "table":
+            raise LandClassError("The priors are set to come from a table. Give the table.")
+        return np.ones(len(legend)) if job.choice("PRIORS") == "equal" else None
+    table, known = job.read_table("PRIORS_TABLE", ["class", "prior"]), legend.positions()
+    priors = np.full(len(legend), np.nan)
+    for row, (name, prior) in enumerate(zip(table.text("class"), table.numbers("prior"))):
+        place = known.get(class_key(name))
+        if place is None:
+            job.monitor.warn(f"“{table.name}” has a prior for “{name}”, which has no site.")
+        elif prior < 0 or (np.isfinite(priors[place]) and priors[place] != prior):
+            raise table.fault(row, f"“{name}” needs one prior, of 0 or more.")
+        else:
+            priors[place] = prior
+    lacking = np.isnan(priors) if priors.any() else priors == 0
+    if lacking.any():
+        raise LandClassError(
+            f"“{table.name}” gives no prior for {listed(np.compress(lacking, legend.names))}. Add it."
+        )
+    return priors

@@ -1,0 +1,161 @@
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import MAX_SEGMENTS, LandClassError, listed
+from ..core.legend import Legend, class_key
+from ..core.patches import count_patches, patch_summary
+from ..core.raster_barriers import find_barriers
+from ..core.runs import Window, tiles
+from ..geodata.class_raster import ClassRaster, Encoding
+from ..geodata.raster_layer import RasterLayer, RasterSource
+from ..geodata.sieve import Sieve
+from ..geodata.stack import BLOCK_PIXELS
+from ..ui import styles
+from ..ui.palettes import MAX_LEGEND_ROWS, coloured
+from ..ui.pictures import raster_picture
+from ..ui.reports.cleanup import cleanup_report, cleanup_summary
+from ..ui.text import tr
+from . import parameters as p
+from . import regions
+from .algorithm import REGIONS, Algorithm
+from .job import Job
+
+
+class CleanRaster(Algorithm):
+    ID = "cleanraster"
+    TITLE = tr("Remove islands and barriers (raster)")
+    GROUP = REGIONS
+    TAGS = tr("sieve,minimum mapping unit,mmu,speckle,generalize,clean,islands,barriers")
+    HELP = tr(
+        "Absorbs small patches and thin strips of any class raster into their surroundings.\n"
+        "A patch under the island size takes the class of its largest neighbour. Nodata and "
+        "protected classes neither change nor absorb anything. The legend and the record of "
+        "training sites carry over."
+    )
+
+    def declare(self) -> list[Any]:
+        return [
+            p.raster("INPUT", tr("Map"), tr("A raster of classes, clusters or regions.")),
+            p.number(
+                "ISLAND_SIZE", tr("Minimum mapping unit"), tr("Smaller patches are absorbed."), 9
+            ),
+            p.choice(
+                "SIZE_UNIT", tr("Unit"), tr("Of the minimum mapping unit."), ("pixels", "hectares")
+            ),
+            regions.barriers(),
+            p.text(
+                "PROTECT",
+                tr("Classes to protect"),
+                tr("Names or codes with commas between them, such as water, roads."),
+            ),
+            *p.advanced(
+                p.number(
+                    "BARRIER_WIDTH",
+                    tr("Widest barrier (pixels)"),
+                    tr("A strip's mean width: twice its area over its perimeter."),
+                    3,
+                    1,
+                    50,
+                ),
+                regions.elongation(),
+            ),
+            p.raster_output("OUTPUT", tr("Cleaned"), tr("The map without them.")),
+            p.report(),
+            *regions.cleanup_results(),
+        ]
+
+    def perform(self, job: Job) -> dict[str, Any]:
+        monitor, raster = job.monitor, job.class_raster("INPUT", None)
+        grid, stack = raster.grid, raster.stack
+        census = raster.census(monitor.span(0, 0.05), MAX_SEGMENTS * 20)
+        encoding, protected = _encoding(job, raster, census.codes)
+        size = job.number("ISLAND_SIZE")
+        if job.choice("SIZE_UNIT") == "hectares":
+            # With slack for the projection's scale, or 1 ha of 10 m pixels could come to 101.
+            size *= 0.998 / grid.mean_hectares
+        strips = tiles(grid.height, grid.width, max(BLOCK_PIXELS // grid.width, 1), grid.width)
+        whole = Encoding.for_codes(int(census.codes[0]), int(census.codes[-1])).dtype
+
+        def read(window: Window) -> tuple[Array, Array]:
+            block = stack.read(window)
+            codes = block.image(raster.codes(block.rows()).astype(whole, copy=False), 0)
+            usable = block.image(np.ones(block.count, bool), False)
+            return codes, usable & ~np.isin(codes, protected) if protected else usable
+
+        barriers = None
+        if job.flag("BARRIERS"):
+            rule = job.number("BARRIER_WIDTH"), job.number("ELONGATION")
+            barriers = find_barriers(read, strips, *rule, monitor.span(0.05, 0.3))
+
+        def without_barriers(core: Window) -> tuple[Array, Array]:
+            if not barriers:
+                return read(core)
+            window = core.grown(barriers.reach, grid.height, grid.width)
+            codes, usable = read(window)
+            return barriers.remove(codes, usable, window)[core.slices(window)], usable[
+                core.slices(window)
+            ]
+
+        has_nodata = census.pixels.sum() < grid.size
+        sieve = Sieve(grid, whole, bool(protected or has_nodata), job.scratch)
+        sieve.run(without_barriers, strips, math.ceil(size), monitor.span(0.3, 0.85))
+        summaries = []
+
+        def finish(window: Window) -> tuple[Window, Array, Any]:
+            before, after = sieve.read(window)
+            image = after.astype(encoding.dtype)
+            if has_nodata and (valid := stack.read(window).valid) is not None:
+                image[~valid.reshape(window.shape)] = encoding.nodata
+            return window, image, patch_summary(before, before != after)
+
+        def blocks() -> Iterator[tuple[Window, list[Array]]]:
+            for window, image, summary in monitor.span(0.85, 1).map(finish, strips):
+                summaries.append(summary)
+                yield window, [image]
+
+        style = {} if encoding.legend else {"OUTPUT": styles.segments(int(census.codes[-1]))}
+        job.outputs.rasters({"OUTPUT": encoding}, grid, blocks(), style)
+        counts = count_patches(summaries), barriers.count if barriers else 0
+        job.summary = cleanup_summary(*counts)
+        if job.outputs.wants("OUTPUT_HTML"):
+            path, legend = job.outputs.path("OUTPUT"), encoding.legend or Legend((), ())
+            result = RasterLayer(RasterSource(path.name, str(path), grid.crs), job.scratch)
+            after = ClassRaster(result).census(monitor.quiet(), len(census.codes))
+            result.close()
+            areas = [
+                [dict(zip(c.codes, c.hectares)).get(code, 0) for code in legend.codes]
+                for c in (census, after)
+            ]
+            job.report(
+                cleanup_report(*counts, legend, *np.array(areas), raster_picture(path, encoding))
+            )
+        return {"ISLANDS_REMOVED": counts[0], "BARRIERS_REMOVED": counts[1]}
+
+
+def _encoding(job: Job, raster: ClassRaster, present: Array) -> tuple[Encoding, list[int]]:
+    """The input's own encoding with a full legend, and the codes of the protected classes."""
+    legend, _ = raster.legend(present)
+    known, text = legend.positions(), job.text("PROTECT")
+    names = [text] if class_key(text) in known else [n for n in re.split("[,;]", text) if n.strip()]
+    unknown = [name.strip() for name in names if class_key(name) not in known]
+    if unknown:
+        raise LandClassError(
+            f"“{raster.name}” has no class {listed(unknown)} to protect. It has {listed(legend.names)}."
+        )
+    encoding = raster.encoding
+    if encoding.nodata is None or encoding.nodata in present or raster.layer.bands[0].is_scaled:
+        roomy = Encoding.for_codes(int(present[0]), int(present[-1]))
+        encoding = replace(encoding, dtype=roomy.dtype, nodata=roomy.nodata)
+    shown = len(legend) <= MAX_LEGEND_ROWS or encoding.legend
+    encoding = replace(
+        encoding, legend=coloured(legend, job.inputs.colours["INPUT"]) if shown else None
+    )
+    return encoding, [legend.codes[known[class_key(name)]] for name in names]

@@ -1,0 +1,87 @@
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..core.cleanup import FATES, clean_classes
+from ..core.legend import classes_of
+from ..core.scaling import Summary
+from ..geodata.units import units_of, usable_polygons
+from ..geodata.vector_writer import VectorResult, by_position
+from ..ui import styles
+from ..ui.palettes import coloured
+from ..ui.pictures import vector_picture
+from ..ui.reports.cleanup import cleanup_report, cleanup_summary
+from ..ui.text import tr
+from . import parameters as p
+from . import regions
+from .algorithm import REGIONS, Algorithm
+from .job import Job
+
+
+class CleanVector(Algorithm):
+    ID = "cleanvector"
+    TITLE = tr("Remove islands and barriers (vector)")
+    GROUP = REGIONS
+    TAGS = tr("sieve,eliminate,minimum mapping unit,generalize,clean,islands,barriers")
+    HELP = tr(
+        "Absorbs small patches and thin strips of any polygon map into their surroundings.\n"
+        "With fields or rasters, an island joins its most similar neighbour; without, the one with "
+        "the longest shared border. The output keeps the class field as it is, and adds cleaned, "
+        "the new class, and cleanup, which says whether a polygon was an island or a barrier."
+    )
+
+    def declare(self) -> list[Any]:
+        return [
+            p.source("INPUT", tr("Polygons"), tr("A map of classes, clusters or regions.")),
+            p.field("CLASS_FIELD", tr("Class field"), tr("Each polygon's class or region.")),
+            *regions.smallness(25),
+            regions.barriers(),
+            *p.polygon_values(),
+            *p.advanced(p.scaling(), *regions.neighbours()),
+            p.vector_output("OUTPUT", tr("Cleaned"), tr("Every feature, with its new class.")),
+            p.report(),
+            *regions.cleanup_results(),
+            p.field_result(),
+        ]
+
+    def perform(self, job: Job) -> dict[str, Any]:
+        features, monitor = job.features("INPUT"), job.monitor
+        legend, before = classes_of(features.column(job.text("CLASS_FIELD")), monitor)
+        legend = coloured(legend, job.inputs.colours["INPUT"])
+        usable = usable_polygons(features, before >= 0, monitor)
+        values = np.empty((len(features), 0))
+        if job.given("FIELDS") or job.given("RASTERS"):
+            variables = job.variables(features, monitor.span(0.1, 0.3), "They keep their class")
+            usable &= variables.complete
+            scaling = Summary.of(variables.values[variables.complete]).scaling(
+                job.choice("SCALING")
+            )
+            values = scaling.apply(variables.values)
+        neighbours = job.choice("CONTIGUITY"), job.optional_number("TOLERANCE")
+        units = units_of(features, values, usable, *neighbours, monitor.span(0.3, 0.6))
+        found = clean_classes(units.graph, before[units.rows], regions.read_smallness(job).limits)
+
+        after = np.where(usable, units.spread(found.labels), before)
+        columns = {
+            "cleaned": by_position(legend.values, after),
+            "cleanup": by_position(FATES, units.spread(found.fate)),
+        }
+        result = VectorResult.extending(features, columns)
+        style = styles.categories(result.names["cleaned"], legend, bool(np.any(after < 0)))
+        job.outputs.vector("OUTPUT", result, monitor.span(0.7, 1), style)
+        job.summary = cleanup_summary(found.islands, found.barriers)
+        if job.outputs.wants("OUTPUT_HTML"):
+            areas = [
+                np.bincount(m + 1, features.hectares, len(legend) + 1)[1:] for m in (before, after)
+            ]
+            picture = vector_picture(features, after, legend.colours)
+            job.report(
+                cleanup_report(found.islands, found.barriers, legend, areas[0], areas[1], picture)
+            )
+        return {
+            "ISLANDS_REMOVED": found.islands,
+            "BARRIERS_REMOVED": found.barriers,
+            "FIELD": result.names["cleaned"],
+        }

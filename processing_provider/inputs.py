@@ -1,0 +1,85 @@
+"""What a run needs from its layers, copied on the main thread before the work starts."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsMapLayer,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeatureSource,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProviderRegistry,
+    QgsRasterLayer,
+)
+
+from ..core.errors import LandClassError
+from ..core.legend import ClassKey
+from ..geodata.raster_layer import RasterSource
+from ..geodata.staging import Place
+from ..ui.styles import class_colours
+
+
+class Inputs:
+    def __init__(
+        self,
+        algorithm: QgsProcessingAlgorithm,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+    ) -> None:
+        self.rasters: dict[str, list[RasterSource]] = {}
+        self.sources: dict[str, QgsProcessingFeatureSource] = {}
+        self.text_files: dict[str, Path] = {}
+        """Tables that are whole CSV files, which we read ourselves."""
+        self.colours: dict[str, dict[ClassKey | None, str]] = {}
+        self.places: list[tuple[str, Place]] = []
+        for definition in algorithm.parameterDefinitions():
+            name, kind = definition.name(), definition.type()
+            value = parameters.get(name)
+            if kind not in ("raster", "multilayer", "source", "file") or value in (None, "", []):
+                continue
+            if kind == "file":
+                path = Path(algorithm.parameterAsFile(parameters, name, context))
+                self.places.append((path.name, Place(path)))
+                continue
+            if kind == "source":
+                source = algorithm.parameterAsSource(parameters, name, context)
+                partial = isinstance(value, QgsProcessingFeatureSourceDefinition)
+                whole = {name: value.source if partial else value}
+                layers = [algorithm.parameterAsVectorLayer(whole, name, context)] if source else []
+                self.sources[name] = source
+                if layers and not (partial and value.selectedFeaturesOnly):
+                    self._note_text_file(name, layers[0])
+            else:
+                if kind == "raster":
+                    layers = [algorithm.parameterAsRasterLayer(parameters, name, context)]
+                else:
+                    layers = algorithm.parameterAsLayerList(parameters, name, context)
+                layers = [layer for layer in layers if isinstance(layer, QgsRasterLayer)]
+                self.rasters[name] = [RasterSource.of(layer) for layer in layers]
+            if len(layers) < (len(value) if isinstance(value, list) else 1):
+                raise LandClassError(
+                    f"A layer given for “{definition.description()}” could not be loaded; "
+                    "check that its file exists."
+                )
+            self.colours[name] = class_colours(layers[0])
+            self.places += [(layer.name(), _place(layer)) for layer in layers if layer]
+
+    def _note_text_file(self, name: str, layer: QgsMapLayer | None) -> None:
+        if layer is not None and not layer.subsetString() and not layer.isModified():
+            path = _place(layer).path
+            if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+                self.text_files[name] = path
+
+
+def _place(layer: QgsMapLayer) -> Place:
+    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    place = Place(Path(parts.get("path") or layer.id()), parts.get("layerName") or None)
+    if place.is_geopackage and not place.layer and layer.providerType() == "ogr":
+        # With no name in its source, the layer is the file's first unless it has a number.
+        listed = layer.dataProvider().subLayers()
+        chosen = listed[min(int(parts.get("layerId") or 0), len(listed) - 1)] if listed else ""
+        return Place(place.path, (chosen.split(layer.dataProvider().sublayerSeparator()) + [""])[1])
+    return place

@@ -1,0 +1,82 @@
+from __future__ import annotations
+
+import operator
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import Any
+
+from ..core.arrays import Array
+from ..core.scaling import Summary
+from ..core.streamed_rows import StreamedRows
+from ..geodata.pixel_sample import remark_on_bands, sample_pixels
+from ..ui.palettes import numbered_legend
+from ..ui.pictures import raster_picture
+from ..ui.reports.clusters import cluster_report
+from ..ui.text import tr
+from . import clustering
+from . import parameters as p
+from .algorithm import CLUSTER, Algorithm
+from .job import Job
+from .mapping import write_clusters
+
+# The default sample shrinks for hyperspectral stacks, so that memory stays bounded.
+_DEFAULT_SAMPLE_VALUES = 8_000_000
+
+
+class KMeansRaster(Algorithm):
+    ID = "kmeansraster"
+    TITLE = tr("K-means clusters (raster)")
+    GROUP = CLUSTER
+    TAGS = tr("kmeans,k-means,unsupervised,cluster,isodata,classification,image")
+    HELP = tr(
+        "Groups pixels with similar values into clusters, numbered from dark to bright.\n"
+        "The centres are fitted on a sample spread over the image, and then every pixel goes to "
+        "the nearest. To turn the clusters into land-cover classes, run “Label clusters” next."
+    )
+
+    def declare(self) -> list[Any]:
+        return [
+            p.image(),
+            *clustering.options(),
+            *p.image_options(),
+            p.raster_output("OUTPUT", tr("Clusters"), tr("The cluster of each pixel.")),
+            *clustering.results(),
+        ]
+
+    def perform(self, job: Job) -> dict[str, Any]:
+        stack, monitor = job.image(), job.monitor
+        start = clustering.starting_means(job, stack.names)
+        asked = size = job.integer("SAMPLE_SIZE")
+        if asked in (0, clustering.DEFAULT_SAMPLE):
+            size = min(clustering.DEFAULT_SAMPLE, _DEFAULT_SAMPLE_VALUES // len(stack.bands))
+        size = max(size, job.integer("CLUSTERS"))
+        sample = sample_pixels(stack, size, job.integer("SEED"), monitor.span(0, 0.2))
+        remark_on_bands(sample.values, stack.names, monitor)
+
+        def visit(work: Callable[[Any, Array], Any]) -> Iterator[Any]:
+            found = stack.map(
+                lambda block: work(block.window, block.rows()) if block.count else None,
+                monitor.span(0, 0),
+            )
+            return (result for result in found if result is not None)
+
+        with tempfile.TemporaryFile(dir=job.scratch) as scratch:
+            all_rows, summary = None, Summary.of(sample.values)
+            if asked == 0 and sample.population > size:
+                all_rows = StreamedRows(visit, sample.values, scratch)
+                summary = reduce(operator.add, visit(lambda _, rows: Summary.of(rows)))
+            fit = clustering.fit(
+                job, sample.values, summary, start, monitor.span(0.2, 0.5), all_rows
+            )
+
+        legend = numbered_legend(tr("Cluster"), len(fit.centres.means))
+        describe = job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML")
+        made = write_clusters(job, stack, fit.centres, legend, monitor.span(0.5, 1), describe)
+        if describe:
+            clustering.write_table(job, stack.names, made.signatures, made.hectares)
+        if job.outputs.wants("OUTPUT_HTML"):
+            picture = raster_picture(job.outputs.path("OUTPUT"), made.encoding)
+            figures = made.signatures, made.hectares, made.sse
+            job.report(cluster_report(fit, legend, stack.names, *figures, sample.values, picture))
+        return clustering.finish(job, fit, legend, stack.names, summary, made.sse)

@@ -1,0 +1,105 @@
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, group_means, ratio, translate
+from ..core.errors import MAX_CLUSTERS
+from ..core.labelling import Clusters, Teacher, probe_rows
+from ..core.runs import Window
+from ..geodata.class_raster import Encoding
+from ..geodata.pixel_sample import sample_by_code
+from ..geodata.sites import SitePixels
+from ..geodata.stack import Block
+from ..geodata.training_record import TrainingRecord
+from ..ui.pictures import raster_picture
+from ..ui.text import tr
+from . import labels
+from . import parameters as p
+from .algorithm import CLASSIFY, Algorithm
+from .job import Job
+
+
+class LabelRaster(Algorithm):
+    ID = "labelraster"
+    TITLE = tr("Label clusters (raster)")
+    GROUP = CLASSIFY
+    TAGS = tr("label,unsupervised,land cover,classes,reclassify,training sites")
+    HELP = tr(
+        "Turns clusters into land-cover classes, from training sites or from your own table.\n"
+        "The cluster map can come from any tool. Give the image as well: the labels are then "
+        "better, and clusters that no site touches get one too. The report gives the accuracy, "
+        "cross-validated over whole sites, of every rule."
+    )
+
+    def declare(self) -> list[Any]:
+        return [
+            p.raster("INPUT", tr("Clusters"), tr("A raster of cluster numbers.")),
+            p.optional(p.image("IMAGE")),
+            *labels.options(),
+            *p.image_options(),
+            p.raster_output("OUTPUT", tr("Classes"), tr("The class of each pixel.")),
+            *labels.results(),
+        ]
+
+    def perform(self, job: Job) -> dict[str, Any]:
+        monitor, seed = job.monitor, job.integer("SEED")
+        sites = labels.read_sites(job, job.given("IMAGE"), "the image")
+        raster = job.class_raster("INPUT", MAX_CLUSTERS)
+        laid = SitePixels(sites, raster.grid) if sites else None
+        tally = laid.tally(raster, monitor.span(0, 0.1)) if laid else None
+        census = raster.census(monitor.span(0.1, 0.3), MAX_CLUSTERS)
+        names, positions = raster.legend(census.codes)
+        hectares = np.bincount(positions(census.codes) + 1, census.hectares, len(names) + 1)[1:]
+
+        record = raster.encoding.record
+        signatures = dict(zip(record.get("bands", []), np.transpose(record.get("centres", []))))
+        sample = probe = means = probed = weight = taught = None
+        if job.given("IMAGE"):
+            image = job.image("IMAGE", raster)
+            probe, codes = sample_by_code(image, raster, census, seed, monitor.span(0.3, 0.5))
+            probe, probed = probe[positions(codes) >= 0], positions(codes)[positions(codes) >= 0]
+            means = group_means(probed, probe, len(names))
+            signatures = dict(zip(image.names, means.T))
+            rows = probe_rows(probed, len(names))
+            probe, probed = probe[rows], probed[rows]
+            weight = ratio(
+                hectares / raster.grid.mean_hectares, np.bincount(probed, minlength=len(names))
+            )[probed]
+            if laid:
+                sample = laid.copy().sample(image, monitor.quiet())
+        if laid and tally:
+            sites, cluster = laid.sites, positions(tally.value)
+            on = cluster >= 0
+            teacher = Teacher(
+                sites.classes, len(sites.legend), seed, sample, probe, monitor.span(0.5, 0.7)
+            )
+            clusters = Clusters(
+                len(names), tally.site[on], cluster[on], tally.count[on], means, probed, weight
+            )
+            taught = sites, teacher, clusters
+
+        decision = labels.decide(job, names, hectares, taught)
+        training = (
+            TrainingRecord.of(sites, decision.overall).to_json()
+            if sites
+            else record.get("training")
+        )
+        encoding = Encoding.for_legend(decision.legend, "classes", training=training)
+        stored = encoding.lookup()[np.append(decision.classes, -1)[positions(census.codes)]]
+
+        def relabel(block: Block) -> tuple[Window, list[Array]]:
+            found = translate(raster.codes(block.rows()), census.codes, stored)
+            return block.window, [block.image(found, encoding.nodata or 0)]
+
+        job.outputs.rasters(
+            {"OUTPUT": encoding}, raster.grid, raster.stack.map(relabel, monitor.span(0.7, 1))
+        )
+        return labels.finish(
+            job,
+            decision,
+            sites,
+            signatures,
+            lambda: raster_picture(job.outputs.path("OUTPUT"), encoding),
+        )

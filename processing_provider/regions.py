@@ -1,0 +1,147 @@
+"""Parameters and wording that the region and clean-up algorithms share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..core.cleanup import DETACHED, ELONGATION
+from ..core.regions import Regions, Smallness
+from ..ui.text import tr
+from . import parameters as p
+from .job import Job
+
+
+def count(most: int = 2**31 - 1) -> p.Parameter:
+    return p.integer(
+        "REGIONS",
+        tr("Number of regions"),
+        tr("The number that is left after clean-up."),
+        10,
+        1,
+        most,
+    )
+
+
+def clean() -> p.Parameter:
+    return p.flag(
+        "CLEAN",
+        tr("Remove islands and barriers"),
+        tr("Lakes, towns, rivers and roads then join their surroundings, and use up no region."),
+    )
+
+
+def barriers() -> p.Parameter:
+    return p.flag(
+        "BARRIERS",
+        tr("Remove barriers"),
+        tr("A thin strip between two similar patches, such as a river or a road, joins them."),
+    )
+
+
+def neighbours() -> list[p.Parameter]:
+    return [
+        p.choice(
+            "CONTIGUITY",
+            tr("Neighbours"),
+            tr("rook needs a shared border; queen also accepts a shared corner."),
+            ("rook", "queen"),
+        ),
+        *p.advanced(
+            p.number(
+                "TOLERANCE",
+                tr("Widest gap between neighbours (metres)"),
+                tr("Empty bridges slivers only: 0.5% of the smaller polygon's side."),
+                None,
+            )
+        ),
+    ]
+
+
+def elongation() -> p.Parameter:
+    return p.number(
+        "ELONGATION",
+        tr("Least elongation of a barrier"),
+        tr("Length over width of the rectangle with the same area and perimeter."),
+        ELONGATION,
+        1,
+    )
+
+
+def smallness(island_percent: float) -> list[p.Parameter]:
+    return [
+        p.number(
+            "ISLAND_SIZE", tr("Island size"), tr("Anything smaller is absorbed."), island_percent
+        ),
+        *p.advanced(
+            p.number(
+                "BARRIER_SIZE",
+                tr("Barrier size"),
+                tr("Only something smaller can be a barrier."),
+                100 * Smallness.barrier,
+            ),
+            p.choice(
+                "SIZE_UNIT",
+                tr("Unit of the two sizes"),
+                tr("percent is of the mean region's area."),
+                ("percent", "hectares"),
+            ),
+            elongation(),
+        ),
+    ]
+
+
+def read_smallness(job: Job, hectare: float = 1.0) -> Smallness:
+    """`hectare` is a hectare in the unit of the graph's areas."""
+    absolute = job.choice("SIZE_UNIT") == "hectares"
+    unit = hectare if absolute else 0.01
+    barrier = job.number("BARRIER_SIZE") * job.flag("BARRIERS")
+    return Smallness(
+        job.number("ISLAND_SIZE") * unit, barrier * unit, job.number("ELONGATION"), absolute
+    )
+
+
+def cleanup_results() -> list[Any]:
+    return [
+        p.result("ISLANDS_REMOVED", tr("Islands removed")),
+        p.result("BARRIERS_REMOVED", tr("Barriers removed")),
+    ]
+
+
+def results() -> list[Any]:
+    return [
+        p.report(),
+        p.result("R2", tr("R²: the share of the variation that lies between regions")),
+        p.result("REGION_COUNT", tr("Number of regions")),
+        *cleanup_results(),
+    ]
+
+
+def conclude(job: Job, found: Regions, asked: int, r_squared: float, noun: str) -> dict[str, Any]:
+    made = int(found.labels.max()) + 1
+    if made < asked:
+        job.monitor.warn(
+            f"There are {made:,} regions and not {asked:,}: there are too few {noun}, "
+            "or the minimum size allows no more."
+        )
+    if found.masses > 1:
+        detached = np.any(found.fate == DETACHED)
+        job.monitor.warn(
+            f"The {noun} form {found.masses:,} separate pieces. "
+            + (
+                "The small ones, and any beyond the number of regions, joined the nearest region."
+                if detached
+                else "Each has regions of its own."
+            )
+        )
+    job.summary = (
+        f"{made:,} regions, R² {r_squared:.4f}. "
+        f"Islands removed: {found.islands:,}; barriers removed: {found.barriers:,}."
+    )
+    return {
+        "R2": r_squared,
+        "REGION_COUNT": made,
+        "ISLANDS_REMOVED": found.islands,
+        "BARRIERS_REMOVED": found.barriers,
+    }

@@ -1,0 +1,183 @@
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from qgis.core import Qgis
+
+from ..core.arrays import Array, group_means, scramble
+from ..core.errors import MAX_MERGE_PIXELS, MAX_SEGMENTS, check_limit
+from ..core.merging import merge
+from ..core.regions import Hierarchy, Settings
+from ..core.runs import Window, tiles
+from ..core.scaling import Scaling, Summary
+from ..core.segmentation import Reader, Segments, segment
+from ..geodata.class_raster import Encoding
+from ..geodata.pixel_sample import remark_on_bands, sample_pixels
+from ..geodata.polygonize import region_polygons
+from ..geodata.sites import runs_of
+from ..geodata.stack import Stack
+from ..geodata.vector_writer import VectorResult
+from ..ui import styles
+from ..ui.palettes import MAX_LEGEND_ROWS, numbered_legend
+from ..ui.pictures import raster_picture
+from ..ui.reports.regions import regions_page
+from ..ui.text import tr
+from . import parameters as p
+from . import regions
+from .algorithm import REGIONS, Algorithm
+from .job import Job
+
+_SAMPLE_VALUES = 2_000_000
+# At least this many of the last mergers are exact.
+_EXACT_MERGERS = 10_000
+
+
+class RegionsRaster(Algorithm):
+    ID = "regionsraster"
+    TITLE = tr("Contiguous regions or segments (raster)")
+    GROUP = REGIONS
+    TAGS = tr("segmentation,segments,regionalization,region growing,ward,object-based,obia,zones")
+    HELP = tr(
+        "Merges neighbouring pixels with similar values, into a few zones or many segments.\n"
+        "Regions never cross nodata or the borders of the zone layer. For object-based "
+        "classification, write the regions as polygons and pass them to “K-means clusters (vector)”."
+    )
+
+    def declare(self) -> list[Any]:
+        return [
+            p.image(),
+            regions.count(MAX_SEGMENTS),
+            p.number(
+                "MEAN_SIZE",
+                tr("Or: mean region size (pixels)"),
+                tr("Replaces the number of regions. Try 50 to 200 for segments."),
+                None,
+                1,
+            ),
+            p.scaling(),
+            regions.clean(),
+            *p.advanced(
+                p.integer("MIN_SIZE", tr("Minimum region size (pixels)"), tr("0 for none."), 0),
+                p.optional(
+                    p.source("ZONES", tr("Zones"), tr("Polygons whose borders no region crosses."))
+                ),
+                regions.barriers(),
+                *regions.smallness(5),
+            ),
+            *p.image_options(),
+            p.raster_output("OUTPUT", tr("Regions"), tr("The region of each pixel.")),
+            p.vector_output("OUTPUT_REGIONS", tr("Region polygons"), tr("With their band means.")),
+            *regions.results(),
+        ]
+
+    def perform(self, job: Job) -> dict[str, Any]:
+        stack, monitor = job.image(), job.monitor
+        grid = stack.grid
+        remedy = "Clip the image or resample it to larger pixels."
+        check_limit(grid.size, MAX_MERGE_PIXELS, f"pixels in {stack.title}", remedy)
+        sample = sample_pixels(stack, _SAMPLE_VALUES // len(stack.bands), 0, monitor.span(0, 0.05))
+        remark_on_bands(sample.values, stack.names, monitor)
+        scaling = Summary.of(sample.values).scaling(job.choice("SCALING"))
+        count = job.integer("REGIONS")
+        if job.given("MEAN_SIZE"):
+            count = max(round(sample.population / job.number("MEAN_SIZE")), 1)
+            check_limit(count, MAX_SEGMENTS, "regions", "Choose a larger mean size.")
+
+        settings = Settings(
+            count,
+            clean=job.flag("CLEAN"),
+            refine=False,
+            smallness=regions.read_smallness(job, 1 / grid.mean_hectares),
+            min_size=job.integer("MIN_SIZE"),
+            every_mass_counts=True,
+        )
+        spare = count // 3 if settings.clean or settings.min_size else 0
+        read, shape = _reader(job, stack, scaling), (grid.height, grid.width)
+        nodes = count + spare + _EXACT_MERGERS
+        segments = segment(
+            read, shape, sample.population, sample.pixels, nodes, monitor.span(0.05, 0.7)
+        )
+        with_report = job.outputs.wants("OUTPUT_HTML") and count <= MAX_LEGEND_ROWS
+        tree = merge(
+            segments.graph, stop=1 if with_report else count, monitor=monitor.span(0.7, 0.8)
+        )
+        hierarchy = Hierarchy(segments.graph, tree, segments.shore)
+        found = hierarchy.regions(settings, monitor.quiet())
+        r_squared = segments.r_squared(found.labels)
+        results = regions.conclude(job, found, count, r_squared, "pixels")
+
+        count = results["REGION_COUNT"]
+        legend = numbered_legend(tr("Region"), count) if count <= MAX_LEGEND_ROWS else None
+        encoding = replace(
+            Encoding.for_codes(1, count),
+            legend=legend,
+            unclassified=None,
+            record={"kind": "regions"},
+        )
+        if legend is None:
+            # Similar neighbours would otherwise get close numbers, and so the same colour.
+            found = replace(found, labels=np.argsort(scramble(np.arange(count)))[found.labels])
+        codes = np.append(found.labels[segments.node] + 1, 0).astype(encoding.dtype)
+        windows = tiles(*shape, 128, grid.width)
+        blocks = monitor.span(0.8, 0.85).map(
+            lambda w: (w, [codes[segments.image[w.slices()]]]), windows
+        )
+        style = {} if legend else {"OUTPUT": styles.segments(count)}
+        job.outputs.rasters({"OUTPUT": encoding}, grid, blocks, style)
+
+        if not job.outputs.wants("OUTPUT_REGIONS", "OUTPUT_HTML"):
+            return results
+        graph = segments.graph
+        means = scaling.invert(group_means(found.labels, graph.means, count, graph.weight))
+        pixels = np.bincount(found.labels, graph.weight).astype(np.int64)
+        hectares = (
+            pixels * grid.mean_hectares
+            if grid.has_equal_pixels
+            else _hectares(stack, segments, codes, windows)
+        )
+        if job.outputs.wants("OUTPUT_REGIONS"):
+            shapes = region_polygons(job.outputs.path("OUTPUT"), count, monitor.span(0.85, 0.95))
+            columns = {"region": np.arange(count) + 1, "pixels": pixels, "area_ha": hectares}
+            columns.update({f"mean_{name}": column for name, column in zip(stack.names, means.T)})
+            result = VectorResult(columns, shapes, Qgis.WkbType.MultiPolygon, grid.crs.to_qgis())
+            look = styles.categories("region", legend or numbered_legend("", MAX_LEGEND_ROWS + 1))
+            job.outputs.vector("OUTPUT_REGIONS", result, monitor.span(0.95, 1), look)
+        if job.outputs.wants("OUTPUT_HTML"):
+            picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
+            job.report(
+                regions_page(
+                    found, hierarchy, legend, stack.names, means, hectares, r_squared, picture
+                )
+            )
+        return results
+
+
+def _reader(job: Job, stack: Stack, scaling: Scaling) -> Reader:
+    runs = None
+    if job.given("ZONES"):
+        zones, crs = job.features("ZONES"), stack.grid.crs
+        runs = runs_of(zones.shapes_in(crs), zones.outlines_in(crs), stack.grid)
+
+    def read(window: Window) -> tuple[Array, Array]:
+        block = stack.read(window)
+        zone = np.zeros(len(block.values), np.int32)
+        if runs is not None:
+            pixels, owner = runs.pixels(window)
+            zone[pixels] = owner + 1
+        values = block.values
+        if block.valid is not None:
+            zone[~block.valid] = -1
+            values = np.where(block.valid[:, None], values, scaling.offset)
+        return scaling.apply(values).astype(np.float32, order="C"), zone.reshape(window.shape)
+
+    return read
+
+
+def _hectares(stack: Stack, segments: Segments, codes: Array, windows: list[Window]) -> Array:
+    total = np.zeros(int(codes.max()) + 1)
+    for window in windows:
+        found = codes[segments.image[window.slices()]].ravel()
+        total += np.bincount(found, stack.grid.hectares(window), len(total))
+    return total[1:]

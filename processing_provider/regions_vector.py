@@ -1,0 +1,224 @@
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from qgis.core import Qgis
+
+from ..core.arrays import Array, group_means, members
+from ..core.cleanup import FATES
+from ..core.merging import Tree, merge
+from ..core.region_tests import SurrogateTest, surrogate_test
+from ..core.regions import Hierarchy, Settings, Smallness
+from ..geodata.shapes import dissolved
+from ..geodata.units import Recipe, Units, weighted_units
+from ..geodata.vector_writer import VectorResult, by_position
+from ..ui import styles
+from ..ui.palettes import numbered_legend
+from ..ui.pictures import vector_picture
+from ..ui.reports.regions import add_evaluation, add_surrogates, regions_page
+from ..ui.text import tr
+from . import parameters as p
+from . import regions
+from .algorithm import REGIONS, Algorithm
+from .job import Job
+
+
+class RegionsVector(Algorithm):
+    ID = "regionsvector"
+    TITLE = tr("Contiguous regions (vector)")
+    GROUP = REGIONS
+    TAGS = tr(
+        "regionalization,regionalisation,ward,skater,redcap,zones,contiguous,spatial clustering"
+    )
+    HELP = tr(
+        "Merges neighbouring polygons with similar values into contiguous regions.\n"
+        "The most similar pair of neighbours always merges first. Islands and barriers are then "
+        "removed, and the borders are refined. The output adds the fields region and cleanup, "
+        "which says whether a polygon was an island, a barrier or detached."
+    )
+
+    def declare(self) -> list[Any]:
+        return [
+            p.source("INPUT", tr("Polygons"), tr("The units to merge.")),
+            *p.polygon_values(),
+            regions.count(),
+            *regions.neighbours(),
+            regions.clean(),
+            p.flag(
+                "REFINE",
+                tr("Refine the borders"),
+                tr("Moves units between regions while that makes the regions more uniform."),
+            ),
+            *p.advanced(
+                p.scaling(),
+                p.choice(
+                    "LINKAGE",
+                    tr("Similarity"),
+                    tr(
+                        "ward keeps the sum of squares low; centroid is the distance between means."
+                    ),
+                    ("ward", "centroid"),
+                ),
+                p.choice(
+                    "WEIGHTING",
+                    tr("Units weigh"),
+                    tr("equal, by area, or by the weight field."),
+                    ("equal", "area", "field"),
+                ),
+                p.numeric_field("WEIGHT_FIELD", tr("Weight field"), tr("Such as population.")),
+                p.number(
+                    "MAX_DISTANCE",
+                    tr("Stop at this distance"),
+                    tr("Replaces the number of regions. The merge table lists the distances."),
+                    None,
+                ),
+                p.integer(
+                    "SUBREGIONS",
+                    tr("Number of subregions"),
+                    tr("A finer level, nested in the regions, in the field subregion."),
+                    None,
+                ),
+                p.number("MIN_SIZE", tr("Minimum region size"), tr("0 for none."), 0),
+                p.choice(
+                    "MIN_SIZE_BY",
+                    tr("Minimum size is measured in"),
+                    tr("The count of units, hectares, or the sum of the size field."),
+                    ("count", "hectares", "field"),
+                ),
+                p.numeric_field("SIZE_FIELD", tr("Size field"), tr("Such as population.")),
+                regions.barriers(),
+                *regions.smallness(100 * Smallness.island),
+                p.integer(
+                    "SURROGATES",
+                    tr("Surrogate maps for the test"),
+                    tr(
+                        "99 tests the regions against smooth maps with no borders; 0 skips the test."
+                    ),
+                    0,
+                    0,
+                    9999,
+                ),
+                p.seed(),
+            ),
+            p.vector_output("OUTPUT", tr("Units by region"), tr("Every feature, with its region.")),
+            p.vector_output("OUTPUT_REGIONS", tr("Regions"), tr("Dissolved, with their means.")),
+            p.table_output("OUTPUT_TREE", tr("Merge table"), tr("Every merger, in order.")),
+            *regions.results(),
+            p.result("SURROGATE_P", tr("p-value against the surrogate maps")),
+            p.field_result(),
+        ]
+
+    def perform(self, job: Job) -> dict[str, Any]:
+        features, monitor = job.features("INPUT"), job.monitor
+        variables = job.variables(features, monitor.span(0.05, 0.2))
+        recipe = Recipe(
+            job.choice("SCALING"),
+            job.choice("CONTIGUITY"),
+            job.optional_number("TOLERANCE"),
+            job.measure("WEIGHTING", "WEIGHT_FIELD"),
+            job.measure("MIN_SIZE_BY", "SIZE_FIELD"),
+        )
+        units = weighted_units(features, variables, recipe, monitor.span(0.2, 0.35))
+        settings = Settings(
+            job.integer("REGIONS"),
+            job.choice("LINKAGE"),
+            job.flag("CLEAN"),
+            job.flag("REFINE"),
+            regions.read_smallness(job),
+            job.number("MIN_SIZE"),
+            job.integer("SUBREGIONS"),
+            job.integer("SEED"),
+        )
+        tree = merge(units.graph, settings.linkage, monitor=monitor.span(0.35, 0.5))
+        hierarchy = Hierarchy(units.graph, tree, units.shore)
+        if job.given("MAX_DISTANCE"):
+            count = hierarchy.regions_within(job.number("MAX_DISTANCE"), settings)
+            settings = replace(settings, regions=count)
+        found = hierarchy.regions(settings, monitor.span(0.5, 0.7))
+        r_squared = units.graph.r_squared(found.labels)
+        results = regions.conclude(job, found, settings.regions, r_squared, "polygons")
+        test = _test(job, units, settings) if job.integer("SURROGATES") else None
+
+        legend = numbered_legend(tr("Region"), results["REGION_COUNT"])
+        region = units.spread(found.labels)
+        columns: dict[str, Any] = {"region": by_position(legend.codes, region)}
+        if found.sublabels is not None:
+            finer = range(1, int(found.sublabels.max()) + 2)
+            columns["subregion"] = by_position(finer, units.spread(found.sublabels))
+        columns["cleanup"] = by_position(FATES, units.spread(found.fate))
+        result = VectorResult.extending(features, {**columns, **variables.raster_columns()})
+        style = styles.categories(result.names["region"], legend, bool(np.any(region < 0)))
+        fields = [
+            result.names.get(f"mean_{name}", name) if raster else name
+            for name, raster in zip(variables.names, variables.from_rasters)
+        ]
+        memo = {
+            "fields": fields,
+            "linkage": settings.linkage,
+            "regions": len(legend),
+            "recipe": vars(recipe),
+        }
+        job.outputs.vector(
+            "OUTPUT", result, monitor.span(0.8, 0.9), styles.remembering(style, memo)
+        )
+
+        values = variables.values[units.rows]
+        means = group_means(found.labels, values, len(legend), units.graph.weight)
+        count, hectares = np.bincount(found.labels), np.bincount(found.labels, units.graph.area)
+        if job.outputs.wants("OUTPUT_REGIONS"):
+            groups = [
+                [features.shapes[row] for row in units.rows[nodes]]
+                for nodes in members(found.labels, len(legend))
+            ]
+            columns = {"region": legend.codes, "units": count, "area_ha": hectares}
+            columns.update(
+                {f"mean_{name}": column for name, column in zip(variables.names, means.T)}
+            )
+            shapes = dissolved(groups, monitor.span(0.9, 1))
+            outline = VectorResult(columns, shapes, Qgis.WkbType.MultiPolygon, features.qgis_crs)
+            job.outputs.vector(
+                "OUTPUT_REGIONS", outline, monitor.quiet(), styles.categories("region", legend)
+            )
+        if job.outputs.wants("OUTPUT_TREE"):
+            job.write_table("OUTPUT_TREE", _merge_table(tree, units, settings.linkage))
+        if job.outputs.wants("OUTPUT_HTML"):
+            picture = vector_picture(features, region, legend.colours)
+            page = regions_page(
+                found, hierarchy, legend, variables.names, means, hectares, r_squared, picture
+            )
+            add_surrogates(page, test)
+            add_evaluation(page, values, found.labels, legend, variables.names, 0.05)
+            job.report(page)
+        return {**results, "SURROGATE_P": test.p if test else None, "FIELD": result.names["region"]}
+
+
+def _test(job: Job, units: Units, settings: Settings) -> SurrogateTest:
+    # Refinement would multiply the time by twenty, so it is left out on both sides.
+    plain, quiet = replace(settings, refine=False, subregions=0), job.monitor.quiet()
+
+    def score(values: Array) -> float:
+        graph = replace(units.graph, means=values)
+        hierarchy = Hierarchy(graph, merge(graph, plain.linkage, monitor=quiet), units.shore)
+        return graph.r_squared(hierarchy.regions(plain, quiet).labels)
+
+    repeats = job.integer("SURROGATES")
+    return surrogate_test(units.graph, score, repeats, settings.seed, job.monitor.span(0.7, 0.8))
+
+
+def _merge_table(tree: Tree, units: Units, linkage: str) -> dict[str, Any]:
+    """Each side of a merger is a feature's id or an earlier step."""
+    ids = [units.features.rows[row].id() for row in units.rows]
+    steps = np.arange(len(tree)) + 1
+    columns: dict[str, Any] = {"step": steps}
+    for side, nodes in (("a", tree.left), ("b", tree.right)):
+        columns[f"feature_{side}"] = by_position(ids, np.where(nodes < tree.leaves, nodes, -1))
+        columns[f"step_{side}"] = by_position(steps, nodes - tree.leaves)
+    columns["units"] = tree.totals(np.ones(tree.leaves, int))[tree.leaves :]
+    return {
+        **columns,
+        "cost": tree.cost,
+        "distance": tree.distances(linkage),
+        "regions": tree.leaves - steps,
+    }

@@ -1,0 +1,112 @@
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import MAX_CLUSTERS, MAX_SWEEP_CELLS, LandClassError, check_limit
+from ..core.labelling import Teacher
+from ..core.scaling import Summary
+from ..core.sweep import PROBE_ROWS, sweep
+from ..geodata.image import whole_numbers
+from ..geodata.pixel_sample import remark_on_bands, sample_pixels
+from ..geodata.sites import SitePixels
+from ..ui.reports.sweep import recommendation, sweep_report
+from ..ui.text import tr
+from . import parameters as p
+from .algorithm import CLUSTER, Algorithm
+from .job import Job
+
+
+class SweepClusters(Algorithm):
+    ID = "sweepclusters"
+    TITLE = tr("Choose the number of clusters")
+    GROUP = CLUSTER
+    TAGS = tr("kmeans,unsupervised,sweep,elbow,silhouette,calinski-harabasz,sample size")
+    HELP = tr(
+        "Runs k-means for several numbers of clusters and sample sizes, and recommends one.\n"
+        "With sites, it recommends the simplest setting whose cross-validated accuracy cannot be "
+        "told from the best. Without them it goes by the silhouette."
+    )
+
+    def declare(self) -> list[Any]:
+        return [
+            p.image(),
+            p.text(
+                "CLUSTER_COUNTS",
+                tr("Numbers of clusters"),
+                tr("A list such as 5, 10, 20 or 2-12."),
+                "5, 10, 15, 20, 30, 40, 60, 80",
+            ),
+            p.text(
+                "SAMPLE_SIZES",
+                tr("Sample sizes"),
+                tr("A list of pixel counts, written without thousands separators."),
+                "5000, 20000, 100000",
+            ),
+            *p.sites(tr("Training sites")),
+            p.scaling(),
+            *p.advanced(
+                p.integer(
+                    "REPEATS", tr("Repeats"), tr("Runs of each setting, for the spread."), 3, 1, 50
+                ),
+                p.seed(),
+            ),
+            *p.image_options(),
+            p.table_output("OUTPUT", tr("Sweep table"), tr("The figures for every setting.")),
+            p.report(),
+            p.result("BEST_CLUSTERS", tr("Recommended number of clusters")),
+            p.result("BEST_SAMPLE_SIZE", tr("Recommended sample size")),
+        ]
+
+    def perform(self, job: Job) -> dict[str, Any]:
+        monitor, seed, repeats = job.monitor, job.integer("SEED"), job.integer("REPEATS")
+        counts = sorted(
+            whole_numbers(job.text("CLUSTER_COUNTS"), "Numbers of clusters", MAX_SWEEP_CELLS)
+        )
+        sizes = sorted(whole_numbers(job.text("SAMPLE_SIZES"), "Sample sizes", MAX_SWEEP_CELLS))
+        if not counts or not sizes or counts[0] < 2 or sizes[0] < counts[0]:
+            raise LandClassError(
+                "List numbers of clusters from 2 upwards, and sample sizes that are larger, "
+                "without thousands separators."
+            )
+        check_limit(len(counts) * len(sizes), MAX_SWEEP_CELLS, "settings", "List fewer.")
+        check_limit(counts[-1], MAX_CLUSTERS, "clusters", "Ask for fewer.")
+
+        stack = job.image()
+        laid = SitePixels(job.sites(), stack.grid) if job.given("SITES") else None
+        sample = laid.sample(stack, monitor.span(0, 0.02)) if laid else None
+        pool = sample_pixels(
+            stack, max(2 * sizes[-1], PROBE_ROWS), seed, monitor.span(0.02, 0.1)
+        ).values
+        remark_on_bands(pool, stack.names, monitor)
+        probe = pool[np.random.default_rng([seed, repeats]).permutation(len(pool))[:PROBE_ROWS]]
+        taught = None
+        if laid and sample:
+            sites = laid.sites
+            taught = (
+                Teacher(sites.classes, len(sites.legend), seed, sample, probe, monitor.quiet()),
+                sample,
+            )
+        scaling = Summary.of(pool).scaling(job.choice("SCALING"))
+        found = sweep(
+            pool, probe, scaling, (counts, sizes, repeats), seed, monitor.span(0.1, 1), taught
+        )
+
+        columns = {
+            "clusters": np.repeat(counts, len(sizes)),
+            "sample_size": np.tile(sizes, len(counts)),
+        }
+        for name in found.figures:
+            columns[name] = found.mean(name).ravel()
+            columns[f"{name}_sd"] = found.spread(name).ravel()
+        columns["as_good_as_best"] = found.as_good.ravel().astype(int)
+        columns["too_few_pixels"] = found.unstable.ravel().astype(int)
+        job.write_table("OUTPUT", columns)
+        if job.outputs.wants("OUTPUT_HTML"):
+            job.report(sweep_report(found))
+        job.summary = recommendation(found)
+        return {
+            "BEST_CLUSTERS": counts[found.choice[0]],
+            "BEST_SAMPLE_SIZE": sizes[found.choice[1]],
+        }

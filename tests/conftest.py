@@ -1,0 +1,35 @@
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+# The checkout can have any name, so it is registered under the plugin's.
+_spec = importlib.util.spec_from_file_location("landclass", ROOT / "__init__.py")
+sys.modules["landclass"] = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(sys.modules["landclass"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def plugin(qgis_app, qgis_processing):
+    loaded = sys.modules["landclass"].classFactory(None)
+    loaded.initProcessing()
+    yield loaded
+    loaded.unload()
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    """The helpers write their files into the current folder."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("LANDCLASS_TEST_DATA", "missing"))
+    if not folder.is_dir():
+        pytest.skip("LANDCLASS_TEST_DATA does not name the folder of real data")
+    return folder.resolve()

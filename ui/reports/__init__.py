@@ -1,0 +1,1 @@
+"""One HTML report for each job."""

@@ -1,0 +1,95 @@
+"""The report of a k-means run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.arrays import Array, ratio
+from ...core.kmeans import Fit
+from ...core.legend import Legend
+from ...core.signatures import Signatures, closest_pairs
+from .. import charts
+from ..page import Page
+from ..text import number, percent
+
+_MAX_CURVES = 60
+_MAX_MEAN_COLUMNS = 8
+
+
+def ending(fit: Fit) -> str:
+    if fit.converged:
+        return f"The clusters settled after {len(fit.history)} iterations."
+    return f"The clusters had not settled when the limit of {len(fit.history)} iterations came."
+
+
+def add_profiles(page: Page, legend: Legend, names: Sequence[str], means: Array) -> None:
+    """A curve for each group across the variables, standardised if their units differ widely."""
+    size, unit = np.abs(np.nan_to_num(means)).max(axis=0), "Mean, in the input's units"
+    if size.max() > 10 * size.min():
+        means = np.nan_to_num(ratio(means - np.nanmean(means, axis=0), np.nanstd(means, axis=0)))
+        unit = "Mean, in standard deviations from the average of the means"
+    series = [charts.Series(*row) for row in zip(legend.names, means, legend.colours)]
+    page.chart(charts.lines(list(names), series[:_MAX_CURVES], "", unit))
+
+
+def mean_columns(names: Sequence[str], means: Array) -> dict[str, list[str]]:
+    """As many of the means as fit on a page. The space keeps a name apart from other headings."""
+    shown = list(zip(names, means.T))[:_MAX_MEAN_COLUMNS]
+    return {f"{name} ": list(map(number, column)) for name, column in shown}
+
+
+def cluster_report(
+    fit: Fit,
+    legend: Legend,
+    names: list[str],
+    signatures: Signatures,
+    hectares: Array,
+    sse: float,
+    sample: Array,
+    picture: str,
+) -> Page:
+    total, scale = signatures.count.sum(), fit.centres.scale
+    grand = signatures.sums.sum(axis=0) / total
+    spread = ((signatures.squares.sum(axis=0) - total * grand**2) / scale**2).sum()
+    explained = percent(1 - sse / spread if spread > 0 else None)
+    page = Page(
+        "K-means clusters",
+        f"{len(legend)} clusters account for {explained} of the variation. {ending(fit)}",
+        {
+            "clusters": number(len(legend)),
+            "variation accounted for": explained,
+            "sum of squared errors (SSE)": number(sse),
+            "pixels or features": number(total),
+        },
+    )
+    page.map(picture, legend)
+
+    page.section("Signatures", "Each cluster's mean in every band or field.")
+    add_profiles(page, legend, names, signatures.mean)
+    columns = {
+        "Cluster": legend.codes,
+        "Count": map(number, signatures.count),
+        "Hectares": map(number, hectares),
+    }
+    page.table({**columns, **mean_columns(names, signatures.mean)}, legend.colours)
+
+    pairs = closest_pairs(fit.centres, sample)
+    page.section(
+        "Hardest to separate",
+        "Separation is the distance between two centres over the sum of the clusters' standard "
+        "deviations in that direction. Under about 2, they are slices of one cloud.",
+    )
+    page.table(
+        {
+            "Clusters": [f"{first + 1} and {second + 1}" for first, second, _ in pairs],
+            "Separation": [f"{separation:.2f}" for _, _, separation in pairs],
+        }
+    )
+
+    cost = "SSE" if fit.centres.distance == "euclidean" else "Total city-block distance"
+    page.section("Convergence", f"{cost} of the rows that were fitted, at each iteration.")
+    steps = range(1, len(fit.history) + 1)
+    page.chart(charts.lines(steps, [charts.Series(cost, fit.history)], "Iteration", cost))
+    return page

@@ -1,0 +1,104 @@
+"""The report of a Bayes fusion: did it help, and which layer?"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...core.errors import listed
+from ...core.fusion_training import SourceWorth, Trained
+from ...core.legend import Legend
+from .. import charts
+from ..page import Page
+from ..text import number, percent, points
+from .labels import VALIDATION, add_rates
+
+_MAX_SOURCES = 40
+
+
+def fusion_report(
+    trained: Trained,
+    worth: SourceWorth,
+    legend: Legend,
+    names: list[str],
+    declined: float,
+    picture: str,
+) -> Page:
+    score, layers = trained.validated, names[len(names) - len(worth.without) :]
+    ranked = np.argsort([-np.nan_to_num(alone.overall) for alone in worth.alone], kind="stable")
+    best = worth.alone[ranked[0]]
+    conclusion = (
+        f"The fusion gets {percent(score.overall)} of the site pixels right, against "
+        f"{percent(best.overall)} for the best single source, “{names[ranked[0]]}”."
+    )
+    gains = [score.overall - without.overall for without in worth.without]
+    if layers and np.isfinite(score.overall):
+        most = int(np.argmax(gains))
+        conclusion += (
+            f" The ancillary layers change it by {points(score.overall - worth.bands_only.overall)} points; "
+            + (
+                f"“{layers[most]}” helps most."
+                if gains[most] > 0
+                else "none is missed when left out."
+            )
+        )
+    figures = {
+        "overall, cross-validated": percent(score.overall),
+        "class mean, cross-validated": percent(score.class_mean),
+        "of the map unclassified": percent(declined),
+    }
+    page = Page("Bayes fusion", conclusion, figures)
+    page.map(picture, legend)
+
+    page.section("Did fusion help?", VALIDATION)
+    baseline = "Bands only" if layers else f"“{names[ranked[0]]}” alone"
+    results = {"Fusion": score, baseline: worth.bands_only if layers else best}
+    add_rates(
+        page,
+        legend.names,
+        {**results, **{f"Without {n}": m for n, m in zip(layers, worth.without)}},
+    )
+    change = score.producers - results[baseline].producers
+    for verb, moved in (("gained", change > 0.005), ("lost", change < -0.005)):
+        found = listed(
+            (f"{legend.names[i]} ({points(change[i])})" for i in np.flatnonzero(moved)), 60
+        )
+        page.paragraph(
+            f"Classes that {verb} against the second column, in points: {found or 'none'}."
+        )
+
+    shown = sorted(ranked[:_MAX_SOURCES])
+    page.section("Each source alone")
+    add_rates(page, legend.names, {names[source]: worth.alone[source] for source in shown})
+
+    stated, found_right = (
+        column[np.isfinite(trained.reliability[0])] for column in trained.reliability
+    )
+    if len(stated):
+        page.section(
+            "Can the confidence be trusted?",
+            "Held-out site pixels, grouped by confidence. The closer the curves, the better.",
+        )
+        series = [
+            charts.Series("Share that is right", found_right),
+            charts.Series("Confidence", stated, "#999999"),
+        ]
+        page.chart(
+            charts.lines(np.round(stated, 3), series, "Confidence", "Share that is right", percent)
+        )
+
+    page.section(
+        "Class histograms", "Where the curves overlap, that source cannot tell the classes apart."
+    )
+    page.chart(charts.key(legend.names, legend.colours))
+    for source in shown:
+        histogram = worth.histograms[source]
+        x = (
+            histogram.centres
+            if histogram.codes is None
+            else [number(code) for code in histogram.codes]
+        )
+        series = [
+            charts.Series(*row) for row in zip(legend.names, histogram.shares, legend.colours)
+        ]
+        page.chart(charts.lines(x, series, "", names[source], percent, small=True))
+    return page

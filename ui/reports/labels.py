@@ -1,0 +1,91 @@
+"""The report of a labelling."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.accuracy import Matrix
+from ...core.arrays import Array
+from ...core.legend import UNCLASSIFIED, Legend
+from ...geodata.class_raster import UNCLASSIFIED_COLOUR
+from ..page import Page
+from ..text import UNDEFINED, number, percent
+
+VALIDATION = (
+    "Each site is scored by a result made without it, in five folds. A dash marks a class that is "
+    "not assessable, having one site or none; it is left out of the figures."
+)
+
+
+def add_rates(page: Page, names: Sequence[str], results: Mapping[str, Matrix]) -> None:
+    """Cross-validated rates: a row for each class after the two totals, a column for each result."""
+    rates = np.array([[m.overall, m.class_mean, *m.producers] for m in results.values()]).T
+    rows = ["Overall", "Class mean", *names]
+    page.matrix(("Share right", ""), rows, list(results), rates, 0.55 * rates, percent)
+
+
+def label_report(
+    legend: Legend,
+    classes: Array,
+    columns: Mapping[str, Any],
+    rule: str,
+    validated: Mapping[str, Matrix],
+    site_classes: Sequence[str],
+    picture: str,
+) -> Page:
+    hectares, mine = columns["area_ha"], list(columns["decided_by"]).count("you")
+    conclusion = f"{len(classes)} clusters became {len(set(classes.tolist()) - {-1})} classes."
+    figures = {
+        "clusters": number(len(classes)),
+        "unclassified clusters": number(np.sum(classes < 0)),
+    }
+    if validated:
+        score = validated[rule]
+        conclusion += (
+            f" On sites that it has not seen, the {rule} rule gets {percent(score.overall)} of the "
+            f"pixels right, and {percent(score.class_mean)} of the average class."
+        )
+        if mine:
+            conclusion += f" You changed {mine} labels, which those figures do not cover."
+        figures = {
+            "overall, cross-validated": percent(score.overall),
+            "class mean, cross-validated": percent(score.class_mean),
+            **figures,
+        }
+    page = Page("Clusters as classes", conclusion, figures)
+    page.map(picture, legend)
+    if validated:
+        page.section("The rules side by side", VALIDATION)
+        add_rates(page, site_classes, validated)
+
+    page.section("Classes")
+    page.table(
+        {
+            "Class": legend.names,
+            "Clusters": np.bincount(classes + 1, minlength=len(legend) + 1)[1:],
+            "Hectares": map(number, np.bincount(classes + 1, hectares, len(legend) + 1)[1:]),
+        },
+        legend.colours,
+    )
+    page.section(
+        "Clusters, doubtful ones first",
+        "Support is the site pixels in the cluster, and purity the share of them in its class.",
+    )
+    order = np.argsort(
+        np.where(classes < 0, -1, np.nan_to_num(columns["margin"], nan=2)), kind="stable"
+    )
+    shown = {
+        "Cluster": columns["cluster"],
+        "Class": [(*legend.names, UNCLASSIFIED)[place] for place in classes],
+        "Hectares": list(map(number, hectares)),
+        "Support": list(map(number, columns["support"])),
+        "Purity": list(map(percent, columns["purity"])),
+        "Runner-up": [UNDEFINED if name is None else name for name in columns["runner_up"]],
+        "Decided by": [name or UNDEFINED for name in columns["decided_by"]],
+    }
+    colours = [(*legend.colours, UNCLASSIFIED_COLOUR)[place] for place in classes[order]]
+    page.table({name: [cells[row] for row in order] for name, cells in shown.items()}, colours)
+    return page

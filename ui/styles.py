@@ -1,0 +1,131 @@
+"""How results look on the canvas."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsColorRampShader,
+    QgsExpression,
+    QgsMapLayer,
+    QgsPalettedRasterRenderer,
+    QgsProperty,
+    QgsRasterShader,
+    QgsRendererCategory,
+    QgsSingleBandPseudoColorRenderer,
+    QgsSingleSymbolRenderer,
+    QgsSymbol,
+    QgsSymbolLayer,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtGui import QColor
+
+from ..core.legend import ClassKey, Legend, class_key
+from .palettes import MAX_LEGEND_ROWS, distinct_colour
+from .text import tr
+
+Style = Callable[[Any], None]
+
+REGIONS_PROPERTY = "landclass/regions"
+NO_RESULT_COLOUR = "#d0d0d0"
+
+
+def symbol(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
+    made = QgsSymbol.defaultSymbol(layer.geometryType())
+    made.setColor(QColor(colour))
+    if layer.geometryType() == Qgis.GeometryType.Polygon:
+        # A hairline of nearly the fill's colour, so that dense layers do not turn black.
+        made.symbolLayer(0).setStrokeColor(QColor(colour).darker(115))
+        made.symbolLayer(0).setStrokeWidth(0)
+    return made
+
+
+def categories(field: str, legend: Legend, with_null: bool = False) -> Style:
+    def apply(layer: QgsVectorLayer) -> None:
+        column = QgsExpression.quotedColumnRef(field)
+        if len(legend) > MAX_LEGEND_ROWS:
+            varied = symbol(layer, NO_RESULT_COLOUR)
+            shade = QgsProperty.fromExpression(
+                f"color_hsl({column} * 137 % 360, 55, 45 + {column} % 4 * 10)"
+            )
+            varied.symbolLayer(0).setDataDefinedProperty(QgsSymbolLayer.Property.FillColor, shade)
+            layer.setRenderer(QgsSingleSymbolRenderer(varied))
+            return
+        rows = list(zip(legend.values, legend.colours, legend.names))
+        rows += [(None, NO_RESULT_COLOUR, tr("No result"))] * with_null
+        listed = [QgsRendererCategory(value, symbol(layer, c), name) for value, c, name in rows]
+        plain = field.isidentifier()
+        layer.setRenderer(QgsCategorizedSymbolRenderer(field if plain else column, listed))
+
+    return apply
+
+
+def ramp(low: float, high: float, colours: Sequence[str]) -> Style:
+    def apply(layer: Any) -> None:
+        step = (high - low) / (len(colours) - 1)
+        shading = QgsColorRampShader(low, high)
+        shading.setColorRampItemList(
+            [
+                QgsColorRampShader.ColorRampItem(low + place * step, QColor(colour))
+                for place, colour in enumerate(colours)
+            ]
+        )
+        shading.setSourceColorRamp(shading.createColorRamp())
+        shader = QgsRasterShader(low, high)
+        shader.setRasterShaderFunction(shading)
+        renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
+        renderer.setClassificationMin(low)
+        renderer.setClassificationMax(high)
+        layer.setRenderer(renderer)
+
+    return apply
+
+
+def segments(count: int) -> Style:
+    """Contrasting colours for more regions than a legend should list."""
+    return ramp(1, count, [distinct_colour(index) for index in range(97)])
+
+
+def confidence() -> Style:
+    return ramp(0, 1, ["#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"])
+
+
+def class_colours(layer: QgsMapLayer | None) -> dict[ClassKey | None, str]:
+    """The colour that a layer's own style gives each class."""
+    renderer = layer.renderer() if layer else None
+    if isinstance(renderer, QgsPalettedRasterRenderer):
+        return {class_key(entry.value): entry.color.name() for entry in renderer.classes()}
+    if not isinstance(renderer, QgsCategorizedSymbolRenderer):
+        return {}
+    return {
+        class_key(value): category.symbol().color().name()
+        for category in renderer.categories()
+        if category.symbol()
+        for value in (
+            category.value() if isinstance(category.value(), list) else [category.value()]
+        )
+    }
+
+
+def sample_points(layer: QgsVectorLayer) -> None:
+    """All alike, so that the map's class does not sway whoever labels them."""
+    layer.setRenderer(QgsSingleSymbolRenderer(symbol(layer, "#ffe119")))
+
+
+def agreement(field: str) -> Style:
+    names, colours = ("right", "partly right", "wrong"), ("#0072b2", "#f0e442", "#d55e00")
+    return categories(field, Legend((1, 2, 3), names, True, colours))
+
+
+def remembering(style: Style, memo: dict[str, Any]) -> Style:
+    """The style, and a note on the layer of how its regions were made, for the panel."""
+
+    def apply(layer: QgsVectorLayer) -> None:
+        style(layer)
+        layer.setCustomProperty(REGIONS_PROPERTY, json.dumps(memo))
+
+    return apply

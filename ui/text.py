@@ -1,0 +1,43 @@
+"""Translation, and numbers as people read them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from qgis.PyQt.QtCore import QCoreApplication
+
+UNDEFINED = "–"
+
+
+def tr(text: str) -> str:
+    # pylupdate files a bare tr() under this context.
+    return QCoreApplication.translate("@default", text)
+
+
+def _is_undefined(value: Any) -> bool:
+    return value is None or not math.isfinite(value)
+
+
+def percent(share: Any) -> str:
+    return UNDEFINED if _is_undefined(share) else f"{100 * share:.1f}%"
+
+
+def points(difference: Any) -> str:
+    """A difference between two shares, in percentage points."""
+    return UNDEFINED if _is_undefined(difference) else f"{100 * difference:+.1f}"
+
+
+def number(value: Any) -> str:
+    if _is_undefined(value):
+        return UNDEFINED
+    whole = abs(value) >= 1000 or value == round(value)
+    return f"{value:,.0f}" if whole and abs(value) < 1e15 else f"{value:.4g}"
+
+
+def probability(value: Any) -> str:
+    return UNDEFINED if _is_undefined(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def between(low: Any, high: Any, style: Any = percent) -> str:
+    return UNDEFINED if _is_undefined(low) else f"{style(low)} to {style(high)}"
