@@ -109,12 +109,22 @@ def clean_classes(
 
 
 def _last_cut(graph: RegionGraph, tree: Tree, regions: int, limits: Limits) -> int | None:
-    """The fewest regions in the tree among which that many are large, if there ever are."""
+    """The number of regions at which to cut the tree so that this many are large, if any.
+
+    Merging goes on until two of the large ones would be next, except that it stops at any merger
+    that costs more than theirs: a river between two regions has to go before they can touch.
+    """
     size = tree.totals(graph.size) if limits.min_size else np.zeros(1)
     large = limits.admit(tree.totals(graph.area), size).astype(int)
     change = large[tree.leaves :] - large[tree.left] - large[tree.right]
-    enough = np.flatnonzero(np.cumsum([large[: tree.leaves].sum(), *change.tolist()]) >= regions)
-    return tree.leaves - int(enough[-1]) if len(enough) else None
+    count = np.cumsum([large[: tree.leaves].sum(), *change.tolist()])
+    if count.max() < regions:
+        return None
+    steps = np.flatnonzero(count >= regions)[-1]
+    if steps < len(tree):
+        first = np.flatnonzero(count[:steps] != regions).max(initial=-1) + 1
+        steps = first + np.argmax(np.append(tree.cost[first:steps] > tree.cost[steps], True))
+    return tree.leaves - int(steps)
 
 
 def _across_barriers(
@@ -137,7 +147,7 @@ def _across_barriers(
         groups = graph.flood(np.where(in_strip, -1, finer))
         groups = renumber(np.where(groups < 0, finer, groups))
         bridged = without_weight(graph, in_strip).contract(groups)
-        again = merge(bridged, linkage, regions, monitor.quiet())
+        again = merge(bridged, linkage, max(regions - 1, 1), monitor.quiet())
         level = _last_cut(bridged, again, regions, limits)
         if level is None:
             break

@@ -11,8 +11,8 @@ from .arrays import Array, group_means, ratio
 from .graph import RegionGraph
 from .monitor import Monitor
 
-_MAX_MODES = 300
-_MAX_MODE_VALUES = 40_000_000
+_PATTERNS = 150
+_MIXED_TOGETHER = 4
 
 
 @dataclass(frozen=True)
@@ -111,37 +111,47 @@ def _multivariate(roots: Array, p: int, q: int, error_df: int) -> tuple[FTest, F
     return FTest(wilks, wilks_f, p * q, wilks_df), FTest(pillai, pillai_f, p * q, pillai_df)
 
 
+def _smoothest_patterns(graph: RegionGraph, rng: np.random.Generator, monitor: Monitor) -> Array:
+    """The graph's longest waves (nodes, waves), which are its Laplacian's first eigenvectors."""
+    from scipy.sparse import coo_matrix, diags, linalg
+
+    source, target, _ = graph.directed
+    size, mass = len(graph), graph.components()
+    count = min(_PATTERNS, size - int(mass.max()) - 2)
+    if count < 1:
+        return np.zeros((size, 0))
+    touching = coo_matrix((np.ones(len(source)), (source, target)), (size, size))
+    solve = linalg.splu(
+        (diags(np.bincount(source, minlength=size) + 1e-6) - touching).tocsc()
+    ).solve
+
+    def level(values: Array) -> Array:
+        return values - (np.bincount(mass, values) / np.bincount(mass))[mass]
+
+    def inverse(values: Array) -> Array:
+        monitor.check()
+        return level(solve(level(values)))
+
+    operator = linalg.LinearOperator((size, size), inverse, dtype=float)
+    return linalg.eigsh(operator, count, v0=rng.normal(size=size))[1][:, ::-1]
+
+
 def surrogates(graph: RegionGraph, rng: np.random.Generator, monitor: Monitor) -> Iterator[Array]:
     """Endless maps with the values' spatial autocorrelation at every scale, and their
     correlations with each other, but no borders.
 
-    The values are a sum of the graph's wave patterns; flipping each pattern's sign at random keeps
-    its strength. Lanczos iteration finds the patterns present without a full decomposition.
+    The values are a sum of waves on the graph, and a border is many waves in step. Mixing waves of
+    like length at random keeps the strength at each length, and puts them out of step.
     """
-    from scipy.sparse import coo_matrix
-
-    source, target, _ = graph.directed
-    touching = coo_matrix((np.ones(len(source)), (source, target)), (len(graph),) * 2).tocsr()
-    degree = np.bincount(source, minlength=len(graph))[:, None]
-    centred = graph.means - graph.means.mean(axis=0)
-    norm = np.linalg.norm(centred)
-    modes = int(np.clip(_MAX_MODE_VALUES // centred.size, 20, _MAX_MODES))
-    basis, projected = np.zeros((modes + 1, centred.size)), np.zeros((modes, modes))
-    basis[0] = centred.ravel() / (norm or 1)
-    for found in range(1, modes + 1):
-        monitor.check()
-        last = basis[found - 1].reshape(centred.shape)
-        following = (degree * last - touching @ last).ravel()
-        projected[found - 1, :found] = basis[:found] @ following
-        for _ in range(2):
-            following -= (basis[:found] @ following) @ basis[:found]
-        if np.linalg.norm(following) < 1e-8:
-            break
-        basis[found] = following / np.linalg.norm(following)
-    patterns = np.linalg.eigh(projected[:found, :found])[1]
+    patterns = _smoothest_patterns(graph, rng, monitor)
+    strengths = patterns.T @ graph.means
+    detail = graph.means - patterns @ strengths
     while True:
-        mixture = patterns @ (patterns[0] * rng.choice([-1.0, 1.0], found))
-        yield norm * (mixture @ basis[:found]).reshape(centred.shape)
+        mixed = []
+        for group in np.array_split(strengths, len(strengths) // _MIXED_TOGETHER + 1):
+            turn, triangle = np.linalg.qr(rng.normal(size=(len(group),) * 2))
+            mixed.append((turn * np.sign(np.diag(triangle))) @ group)
+        yield detail + patterns @ np.vstack(mixed)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from .cleanup import (
     without_weight,
 )
 from .graph import RegionGraph
-from .merging import Tree, merge
+from .merging import Dendrogram, Tree, merge
 from .monitor import SILENT, Monitor
 from .refinement import refine
 
@@ -59,6 +59,7 @@ class Settings:
 class Regions(Cleaned):
     """Labels run from 0, in order of the regions' mean values."""
 
+    settings: Settings = Settings(1)
     sublabels: Array | None = None
     masses: int = 1
 
@@ -83,22 +84,31 @@ class Hierarchy:
             return max(int(limits.admit(np.bincount(mass, found.area), np.inf)[mass].sum()), 1)
         return max(int(limits.admit(found.area, found.size).sum()), 1)
 
-    def r_squared_curve(self, most: int) -> tuple[Array, Array]:
-        """The numbers of regions in the last mergers, and R² for each."""
-        tree, graph = self.tree, self.graph
-        counts = np.arange(
-            tree.leaves - len(tree), min(tree.leaves - len(tree) + most, tree.leaves) + 1
-        )
-        labels = tree.cut(counts[-1])
-        top, unit = graph.contract(labels), np.unique(labels, return_index=True)[1]
-        curve = [top.r_squared(tree.cut(count)[unit]) for count in counts]
-        return counts, np.array(curve) * graph.r_squared(labels)
-
-    def regions(self, settings: Settings, monitor: Monitor = SILENT) -> Regions:
+    def _scope(self, settings: Settings) -> tuple[int, Limits, Array]:
+        """The number of regions, what is small for that number, and the units that get regions."""
         count = min(settings.regions, len(self.graph))
         limits = settings.smallness.limits(self.graph.area.sum() / count)
         limits = replace(limits, min_size=settings.min_size)
-        kept = self._mainland(count, limits, settings.every_mass_counts)
+        return count, limits, self._mainland(count, limits, settings.every_mass_counts)
+
+    def dendrogram(self, settings: Settings, mergers: int) -> Dendrogram:
+        """The last mergers, without the land masses that are too small for a region."""
+        kept = self._scope(settings)[2]
+        top = Dendrogram.of(self.tree.restricted(kept), mergers)
+        return replace(top, leaf_unit=np.flatnonzero(kept)[top.leaf_unit].tolist())
+
+    def r_squared_curve(self, settings: Settings, mergers: int) -> tuple[Array, Array]:
+        """The numbers of regions in the last mergers, and the R² of plain merging for each."""
+        kept = self._scope(settings)[2]
+        tree, host = self.tree.restricted(kept), np.cumsum(kept)[self._hosts(kept)] - 1
+        counts = tree.leaves - len(tree) + np.arange(min(mergers, len(tree)) + 1)
+        finest = tree.cut(counts[-1])
+        top, unit = self.graph.contract(finest[host]), np.unique(finest, return_index=True)[1]
+        curve = np.array([top.r_squared(tree.cut(count)[unit]) for count in counts])
+        return counts, curve * self.graph.r_squared(finest[host])
+
+    def regions(self, settings: Settings, monitor: Monitor = SILENT) -> Regions:
+        count, limits, kept = self._scope(settings)
         graph, tree = self.graph, self.tree
         if not kept.all():
             graph, tree = graph.take(np.flatnonzero(kept)), tree.restricted(kept)
@@ -121,7 +131,7 @@ class Hierarchy:
             sublabels = self._in_order(finer, labels)
         fate = np.where(kept, found.fate[host], DETACHED)
         masses = int(self._mass.max()) + 1
-        return Regions(labels, fate, found.islands, found.barriers, sublabels, masses)
+        return Regions(labels, fate, found.islands, found.barriers, settings, sublabels, masses)
 
     def _mainland(self, count: int, limits: Limits, every_mass_counts: bool) -> Array:
         """The units on land masses that get regions of their own."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -147,6 +147,13 @@ def area_by_code(codes: Array, block: Block, grid: Grid) -> tuple[Array, Array, 
     if grid.has_equal_pixels:
         return present, pixels, pixels * grid.mean_hectares
     return present, pixels, sum_by_key(codes, block.keep(grid.hectares(block.window)))[1]
+
+
+def stored_kind(path: str) -> str:
+    """What kind of map a file says that LandClass made, or nothing."""
+    with suppress(LandClassError, ValueError, KeyError, TypeError), reading(path):
+        return json.loads(gdal.Open(path).GetMetadataItem(RECORD_KEY))["kind"]
+    return ""
 
 
 def _read_encoding(layer: RasterLayer, dtype: np.dtype[Any]) -> Encoding:

@@ -17,7 +17,8 @@ def _explained(problem: str, remedy: str) -> Iterator[None]:
         try:
             yield
         except (RuntimeError, OSError) as error:
-            cause = str(getattr(error, "strerror", None) or error).splitlines()[0].rstrip(".")
+            said = getattr(error, "strerror", None) or str(error) or "part of the file is missing"
+            cause = said.splitlines()[0].rstrip(".")
             raise LandClassError(f"{problem}: {cause}. {remedy}") from error
 
 

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from qgis.core import (
     Qgis,
+    QgsCoordinateReferenceSystem,
     QgsCoordinateTransformContext,
     QgsFeature,
     QgsFeatureRequest,
+    QgsFields,
     QgsGeometry,
     QgsProcessingFeatureSource,
     QgsVariantUtils,
+    QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
     QgsWkbTypes,
 )
 
@@ -27,22 +33,46 @@ from .crs import Crs
 _PLAIN_TYPES = (int, float, str)
 
 
-class Features:
-    def __init__(
-        self,
-        source: QgsProcessingFeatureSource,
-        context: QgsCoordinateTransformContext,
-        monitor: Monitor,
-    ) -> None:
-        self.name = source.sourceName()
-        self.fields, self.wkb_type = source.fields(), source.wkbType()
-        self.qgis_crs = source.sourceCrs()
-        self.crs = Crs.of(self.qgis_crs)
-        self.context, self._monitor = context, monitor
+@dataclass(frozen=True)
+class FeatureSource:
+    """A layer's features, described on the main thread and readable from any other."""
+
+    name: str
+    fields: QgsFields
+    wkb_type: Qgis.WkbType
+    crs: QgsCoordinateReferenceSystem
+    iterate: Callable[[], Iterable[QgsFeature]]
+
+    @classmethod
+    def of_layer(cls, layer: QgsVectorLayer) -> FeatureSource:
+        """A snapshot, which outlives the layer if that is removed meanwhile."""
+        snapshot = QgsVectorLayerFeatureSource(layer)
+        return cls(
+            layer.name(),
+            layer.fields(),
+            layer.wkbType(),
+            layer.crs(),
+            lambda: snapshot.getFeatures(),
+        )
+
+    @classmethod
+    def of(cls, source: QgsProcessingFeatureSource) -> FeatureSource:
+        """For a selection, or another restriction that Processing applies."""
         # QGIS's own check aborts with a C++ exception that skips Python's clean-up.
         unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+        described = source.sourceName(), source.fields(), source.wkbType(), source.sourceCrs()
+        return cls(*described, lambda: source.getFeatures(QgsFeatureRequest(), unchecked))
+
+
+class Features:
+    def __init__(
+        self, source: FeatureSource, context: QgsCoordinateTransformContext, monitor: Monitor
+    ) -> None:
+        self.name, self.fields, self.wkb_type = source.name, source.fields, source.wkb_type
+        self.qgis_crs, self.crs = source.crs, Crs.of(source.crs)
+        self.context, self._monitor = context, monitor
         self.rows: list[QgsFeature] = []
-        for feature in source.getFeatures(QgsFeatureRequest(), unchecked):
+        for feature in source.iterate():
             self.rows.append(feature)
             if not len(self.rows) % 2_000:
                 monitor.check()

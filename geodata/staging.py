@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from osgeo import gdal
+from osgeo import gdal, ogr
 from qgis.core import QgsDataSourceUri
 
-from ..core.errors import LandClassError
 from .errors import writing
 
 _STALE_ENDINGS = (".aux.xml", ".ovr", ".msk", ".vat.dbf", ".vat.cpg")
@@ -88,7 +88,7 @@ class Staged:
     def commit(self) -> None:
         target = self.place.path
         with writing(target):
-            if self.place.is_geopackage and layer_names(target):
+            if self.place.is_geopackage and self._must_keep_file():
                 self._add_to_geopackage()
                 return
             made = sorted(self._folder.iterdir(), key=lambda path: path != self.path)
@@ -102,12 +102,17 @@ class Staged:
                 if path.name not in {new.name for new in made}:
                     path.unlink(missing_ok=True)
 
+    def _must_keep_file(self) -> bool:
+        """A GeoPackage with other layers, or one that is open elsewhere, cannot just be replaced."""
+        names = set(layer_names(self.place.path))
+        in_use = Path(f"{self.place.path}-wal").exists()
+        return bool(names - {self.place.layer_name} or (names and in_use))
+
     def _add_to_geopackage(self) -> None:
         """Replace one layer in one transaction, leaving the others alone."""
-        flags = gdal.OF_VECTOR | gdal.OF_UPDATE
         with (
             gdal.OpenEx(str(self.path), gdal.OF_VECTOR) as staged,
-            gdal.OpenEx(str(self.place.path), flags) as package,
+            gdal.OpenEx(str(self.place.path), gdal.OF_VECTOR | gdal.OF_UPDATE) as package,
         ):
             layer = staged.GetLayer(0)
             options = ["OVERWRITE=YES", f"FID={layer.GetFIDColumn()}"]
@@ -115,11 +120,20 @@ class Staged:
                 options.append(f"GEOMETRY_NAME={layer.GetGeometryColumn()}")
             package.StartTransaction()
             try:
-                copy = package.CopyLayer(layer, self.place.layer_name, options)
-                if copy is None or copy.GetFeatureCount() != layer.GetFeatureCount():
-                    raise LandClassError(f"{self.uri} could not be written. Check the disk's room.")
+                # Not CopyLayer, which commits as it goes.
+                copy = package.CreateLayer(
+                    self.place.layer_name, layer.GetSpatialRef(), layer.GetGeomType(), options
+                )
+                copy.CreateFields(layer.schema)
+                row = ogr.Feature(copy.GetLayerDefn())
+                for feature in layer:
+                    row.SetFrom(feature)
+                    row.SetFID(feature.GetFID())
+                    copy.CreateFeature(row)
+                copy.SyncToDisk()
             except BaseException:
-                package.RollbackTransaction()
+                with suppress(RuntimeError):
+                    package.RollbackTransaction()
                 raise
             package.CommitTransaction()
 

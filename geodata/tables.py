@@ -89,26 +89,35 @@ def _layouts(source: Features | Path) -> Iterator[tuple[list[list[str]], str]]:
         ) from error
 
 
-def read_table(source: Features | Path, *headers: Sequence[str]) -> Table:
-    """The rows beneath the first line that has all the columns of one of the headers."""
-    for cells, delimiter in _layouts(source):
-        for line, row in enumerate(cells[:_HEADER_ROWS]):
-            header = [column_key(cell.strip().strip('"')) for cell in row]
-            if not any(set(map(column_key, wanted)) <= set(header) for wanted in headers):
-                continue
-            rows, lines = [], []
-            for number, found in enumerate(cells[line + 1 :], line + 2):
-                found = [tidy(cell) for cell in found]
-                if any(found[len(header) :]):
-                    raise LandClassError(
-                        f"“{source.name}”, row {number}: there are more cells than columns. "
-                        "Put text that holds the delimiter in quotes."
-                    )
-                if any(found) and list(map(column_key, found)) != header:
-                    rows.append(found + [""] * (len(header) - len(found)))
-                    lines.append(number)
-            return Table(source.name, header, rows, lines, delimiter == ";")
+def read_table(source: Features | Path, *headers: Sequence[str], any_width: int = 0) -> Table:
+    """The rows beneath the first line that has all the columns of one of the headers or, failing
+    that, beneath the first that has `any_width` columns."""
+    layouts = list(_layouts(source))
+    for wanted in [*headers, *[()] * bool(any_width)]:
+        for cells, delimiter in layouts:
+            for line, row in enumerate(cells[:_HEADER_ROWS]):
+                header = [column_key(cell.strip().strip('"')) for cell in row]
+                wide_enough = sum(map(bool, header)) >= (len(wanted) or any_width)
+                if wide_enough and set(map(column_key, wanted)) <= set(header):
+                    return _beneath(source.name, header, cells, line, delimiter == ";")
     raise LandClassError(
         f"“{source.name}” has no header row with the columns {listed(headers[0])}. "
         "Name the columns so."
     )
+
+
+def _beneath(
+    name: str, header: list[str], cells: list[list[str]], line: int, decimal_comma: bool
+) -> Table:
+    rows, lines = [], []
+    for number, row in enumerate(cells[line + 1 :], line + 2):
+        row = [tidy(cell) for cell in row]
+        if any(row[len(header) :]):
+            raise LandClassError(
+                f"“{name}”, row {number}: there are more cells than columns. "
+                "Put text that holds the delimiter in quotes."
+            )
+        if any(row) and list(map(column_key, row)) != header:
+            rows.append(row + [""] * (len(header) - len(row)))
+            lines.append(number)
+    return Table(name, header, rows, lines, decimal_comma)

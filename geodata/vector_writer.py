@@ -149,9 +149,16 @@ class VectorResult:
             if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
                 raise OSError(writer.errorMessage())
             self.fill(writer, monitor, driver == "CSV")
+            gdal.ErrorReset()
         finally:
             del writer
         # The writer closes in its destructor, where a full disk goes unreported.
+        if gdal.GetLastErrorType() >= gdal.CE_Failure:
+            raise OSError(gdal.GetLastErrorMsg())
         with gdal.OpenEx(str(path), gdal.OF_VECTOR) as written:
-            if self.count and written.GetLayer(0).GetFeatureCount() != self.count:
-                raise OSError("the file came out incomplete")
+            if self.count:
+                rows = written.GetLayer(0)
+                found = rows.GetFeatureCount()
+                rows.SetNextByIndex(self.count - 1)
+                if found != self.count or rows.GetNextFeature() is None:
+                    raise OSError("the file came out incomplete")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +34,11 @@ class Variables:
         result = np.full(len(self.values), fill)
         result[self.complete] = per_complete
         return result
+
+    def fields_in(self, written: Mapping[str, str]) -> list[str]:
+        """The fields that hold these variables in an output that got `raster_columns`."""
+        named = zip(self.names, self.from_rasters)
+        return [written[f"mean_{name}"] if computed else name for name, computed in named]
 
     def raster_columns(self) -> dict[str, Array]:
         """The raster means as fields for an output, so that later steps need not repeat them."""

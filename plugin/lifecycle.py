@@ -20,17 +20,18 @@ class LandClassPlugin:
         self._provider: LandClassProvider | None = None
         self.menu: Menu | None = None
 
-    def initProcessing(self) -> None:
+    def initProcessing(self) -> LandClassProvider:
         """qgis_process calls only this."""
         if self._provider is None:
             self._provider = LandClassProvider()
             QgsApplication.processingRegistry().addProvider(self._provider)
+            self._provider.add_models()
+        return self._provider
 
     def initGui(self) -> None:
         from .menu import Menu
 
-        self.initProcessing()
-        self.menu = Menu(self._iface)
+        self.menu = Menu(self._iface, self.initProcessing())
 
     def unload(self) -> None:
         if self.menu:

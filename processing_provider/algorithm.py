@@ -11,6 +11,7 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingFeedback,
     QgsProcessingOutputDefinition,
+    QgsProcessingUtils,
 )
 from qgis.PyQt.QtGui import QIcon
 
@@ -77,6 +78,23 @@ class Algorithm(QgsProcessingAlgorithm):
             else:
                 self.addParameter(item)
 
+    def checkParameterValues(
+        self, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """For a list of rasters, QGIS's own message does not say which one is missing."""
+        valid, message = super().checkParameterValues(parameters, context)
+        lists = [one.name() for one in self.parameterDefinitions() if one.type() == "multilayer"]
+        for name in [] if valid else lists:
+            given = parameters.get(name) or []
+            for path in given if isinstance(given, list) else [given]:
+                if isinstance(path, str) and not QgsProcessingUtils.mapLayerFromString(
+                    path, context
+                ):
+                    return False, tr(
+                        "The raster “{}” given for {} is missing or unreadable; check its path."
+                    ).format(path, name)
+        return valid, message
+
     def prepareAlgorithm(
         self,
         parameters: dict[str, Any],
@@ -104,7 +122,9 @@ class Algorithm(QgsProcessingAlgorithm):
                 raise inputs
             with Job(self, parameters, context, feedback or QgsProcessingFeedback(), inputs) as job:
                 results = {name: plain(value) for name, value in self.perform(job).items()}
-                return {**results, **job.finish()}
+                results.update(job.finish())
+                self._memory_styles = job.outputs.memory_styles(results)
+                return results
         except LandClassError as error:
             message = str(error)
         except MemoryError:
@@ -119,3 +139,12 @@ class Algorithm(QgsProcessingAlgorithm):
             )
         # Outside the handlers, so that the worker threads are gone and no traceback is chained.
         raise QgsProcessingException(message)
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        """Back on the main thread. Inside a model, a style is how colours reach the next step."""
+        for layer_id, style in self._memory_styles.items():
+            if layer := context.temporaryLayerStore().mapLayer(layer_id):
+                style(layer)
+        return {}

@@ -90,7 +90,7 @@ def starting_means(job: Job, names: list[str]) -> Array | None:
     if not job.given("INITIAL_MEANS"):
         return None
     prefixed = [f"mean_{name}" for name in names]
-    table = job.read_table("INITIAL_MEANS", prefixed, names, ["cluster"], [])
+    table = job.read_table("INITIAL_MEANS", prefixed, names, ["cluster"], any_width=len(names))
     for wanted in (prefixed, names):
         columns = [column_key(name) for name in wanted]
         if set(columns) <= set(table.header):

@@ -9,14 +9,15 @@ from qgis.core import (
     QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
-    QgsProcessingFeatureSource,
     QgsProcessingFeatureSourceDefinition,
     QgsProviderRegistry,
     QgsRasterLayer,
+    QgsVariantUtils,
 )
 
 from ..core.errors import LandClassError
 from ..core.legend import ClassKey
+from ..geodata.features import FeatureSource
 from ..geodata.raster_layer import RasterSource
 from ..geodata.staging import Place
 from ..ui.styles import class_colours
@@ -30,7 +31,7 @@ class Inputs:
         context: QgsProcessingContext,
     ) -> None:
         self.rasters: dict[str, list[RasterSource]] = {}
-        self.sources: dict[str, QgsProcessingFeatureSource] = {}
+        self.sources: dict[str, FeatureSource] = {}
         self.text_files: dict[str, Path] = {}
         """Tables that are whole CSV files, which we read ourselves."""
         self.colours: dict[str, dict[ClassKey | None, str]] = {}
@@ -38,37 +39,44 @@ class Inputs:
         for definition in algorithm.parameterDefinitions():
             name, kind = definition.name(), definition.type()
             value = parameters.get(name)
-            if kind not in ("raster", "multilayer", "source", "file") or value in (None, "", []):
+            if value in (None, "", []) or QgsVariantUtils.isNull(value):
                 continue
             if kind == "file":
                 path = Path(algorithm.parameterAsFile(parameters, name, context))
                 self.places.append((path.name, Place(path)))
                 continue
             if kind == "source":
-                source = algorithm.parameterAsSource(parameters, name, context)
-                partial = isinstance(value, QgsProcessingFeatureSourceDefinition)
-                whole = {name: value.source if partial else value}
-                layers = [algorithm.parameterAsVectorLayer(whole, name, context)] if source else []
-                self.sources[name] = source
-                if layers and not (partial and value.selectedFeaturesOnly):
-                    self._note_text_file(name, layers[0])
-            else:
-                if kind == "raster":
-                    layers = [algorithm.parameterAsRasterLayer(parameters, name, context)]
-                else:
-                    layers = algorithm.parameterAsLayerList(parameters, name, context)
+                restricted = isinstance(value, QgsProcessingFeatureSourceDefinition)
+                whole = {name: value.source if restricted else value}
+                layers = [algorithm.parameterAsVectorLayer(whole, name, context)]
+            elif kind == "raster":
+                layers = [algorithm.parameterAsRasterLayer(parameters, name, context)]
+            elif kind == "multilayer":
+                layers = algorithm.parameterAsLayerList(parameters, name, context)
                 layers = [layer for layer in layers if isinstance(layer, QgsRasterLayer)]
-                self.rasters[name] = [RasterSource.of(layer) for layer in layers]
+            else:
+                continue
+            layers = [layer for layer in layers if layer is not None and layer.isValid()]
             if len(layers) < (len(value) if isinstance(value, list) else 1):
                 raise LandClassError(
-                    f"A layer given for “{definition.description()}” could not be loaded; "
+                    f"A layer given for {name} ({definition.description()}) could not be loaded; "
                     "check that its file exists."
                 )
+            if kind != "source":
+                self.rasters[name] = [RasterSource.of(layer) for layer in layers]
+            elif restricted:
+                self.sources[name] = FeatureSource.of(
+                    algorithm.parameterAsSource(parameters, name, context)
+                )
+            else:
+                self.sources[name] = FeatureSource.of_layer(layers[0])
+            if kind == "source" and not (restricted and value.selectedFeaturesOnly):
+                self._note_text_file(name, layers[0])
             self.colours[name] = class_colours(layers[0])
-            self.places += [(layer.name(), _place(layer)) for layer in layers if layer]
+            self.places += [(layer.name(), _place(layer)) for layer in layers]
 
-    def _note_text_file(self, name: str, layer: QgsMapLayer | None) -> None:
-        if layer is not None and not layer.subsetString() and not layer.isModified():
+    def _note_text_file(self, name: str, layer: QgsMapLayer) -> None:
+        if not layer.subsetString() and not layer.isModified():
             path = _place(layer).path
             if path.suffix.lower() in (".csv", ".tsv", ".txt"):
                 self.text_files[name] = path

@@ -31,6 +31,7 @@ from ..geodata.vector_writer import Columns, VectorResult
 from ..ui.page import Page
 from ..ui.palettes import coloured
 from .inputs import Inputs
+from .log import Log
 from .outputs import Outputs
 
 
@@ -44,22 +45,13 @@ class Job:
         inputs: Inputs,
     ) -> None:
         self._algorithm, self._parameters, self._context = algorithm, parameters, context
-        self._feedback, self.inputs = feedback, inputs
+        self._log, self.inputs = Log(feedback), inputs
         self.transform_context = context.transformContext()
-        self._warnings: list[str] = []
-        self._notes: list[str] = []
-        self._shown = 0.0
         self._layers: dict[str, list[RasterLayer]] = {}
         self._page: Page | None = None
         self.summary = ""
         """The figures that matter, for the last line of the log."""
-        self.monitor = Monitor(
-            max(context.maximumThreads(), 1),
-            self._info,
-            self._warn,
-            feedback.isCanceled,
-            self._show,
-        )
+        self.monitor = self._log.monitor(max(context.maximumThreads(), 1))
 
     def __enter__(self) -> Job:
         with ExitStack() as cleanup:
@@ -76,21 +68,6 @@ class Job:
             for layer in layers:
                 layer.close()
         self._cleanup.close()
-
-    def _info(self, text: str) -> None:
-        if text not in self._notes:
-            self._notes.append(text)
-            self._feedback.pushInfo(text)
-
-    def _warn(self, text: str) -> None:
-        if text not in self._warnings:
-            self._warnings.append(text)
-            self._feedback.pushWarning(text)
-
-    def _show(self, share: float) -> None:
-        if share > self._shown + 0.005:
-            self._shown = share
-            self._feedback.setProgress(100 * share)
 
     def given(self, name: str) -> bool:
         value = self._parameters.get(name)
@@ -136,7 +113,9 @@ class Job:
                 for path in layer.files():
                     self.outputs.protect(layer.name, Place(Path(path)))
                 if not layer.grid.crs.wkt:
-                    self._info(f"“{layer.name}” has no CRS, so areas take its units as metres.")
+                    self.monitor.info(
+                        f"“{layer.name}” has no CRS, so areas take its units as metres."
+                    )
         return self._layers[name]
 
     def features(self, name: str) -> Features:
@@ -144,8 +123,10 @@ class Job:
             raise LandClassError(f"A layer is needed for “{self._label(name)}”.")
         return Features(self.inputs.sources[name], self.transform_context, self.monitor)
 
-    def read_table(self, name: str, *headers: Sequence[str]) -> Table:
-        return read_table(self.inputs.text_files.get(name) or self.features(name), *headers)
+    def read_table(self, name: str, *headers: Sequence[str], any_width: int = 0) -> Table:
+        return read_table(
+            self.inputs.text_files.get(name) or self.features(name), *headers, any_width=any_width
+        )
 
     def sites(self, name: str = "SITES") -> Sites:
         sites = Sites.read(self.features(name), self.text("CLASS_FIELD"), self.monitor)
@@ -210,12 +191,12 @@ class Job:
 
     def finish(self) -> dict[str, str]:
         if self._page:
-            self._page.section("To repeat this run", " ".join(self._notes))
+            self._page.section("To repeat this run", " ".join(self._log.notes))
             self._page.table(self._settings(), css="settings")
-            self.outputs.text("OUTPUT_HTML", self._page.html(self._warnings))
-        results = self.outputs.deliver(self.monitor.span(self._shown, 1))
-        self._feedback.setProgress(100)
-        self._feedback.pushInfo(self.summary)
+            self.outputs.text("OUTPUT_HTML", self._page.html(self._log.warnings))
+        results = self.outputs.deliver(self.monitor.span(self._log.shown, 1))
+        self._log.show(1)
+        self._log.info(self.summary)
         return results
 
     def _label(self, name: str) -> str:
@@ -229,7 +210,7 @@ class Job:
             if name in self.inputs.rasters:
                 settings[name] = ", ".join(source.name for source in self.inputs.rasters[name])
             elif name in self.inputs.sources:
-                settings[name] = self.inputs.sources[name].sourceName()
+                settings[name] = self.inputs.sources[name].name
             elif not definition.isDestination():
                 text = self.text(name)
                 settings[name] = Path(text).name if definition.type() == "file" else text

@@ -68,7 +68,11 @@ class KMeansVector(Algorithm):
         }
         result = VectorResult.extending(features, columns)
         style = styles.categories(result.names["cluster"], legend, len(rows) < len(features))
-        job.outputs.vector("OUTPUT", result, monitor.span(0.6, 1), style)
+        memo = {
+            "cluster_field": result.names["cluster"],
+            "values": {"FIELDS": variables.fields_in(result.names)},
+        }
+        job.outputs.vector("OUTPUT", result, monitor.span(0.6, 1), styles.remembering(memo, style))
 
         if job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML"):
             signatures = Signatures.of(labels, rows, len(legend), summary.mean)

@@ -69,7 +69,10 @@ def write_clusters(
                 made.hectares += hectares
             yield window, [image]
 
-    job.outputs.rasters({"OUTPUT": made.encoding}, stack.grid, blocks())
+    image = [source.uri for source in job.inputs.rasters["INPUT"]]
+    values = {"IMAGE": image, "BANDS": job.text("BANDS"), "NODATA": job.optional_number("NODATA")}
+    style = {"OUTPUT": styles.remembering({"values": values})}
+    job.outputs.rasters({"OUTPUT": made.encoding}, stack.grid, blocks(), style)
     return made
 
 

@@ -145,6 +145,10 @@ class Outputs:
                 sip.transferto(styler, styler)
         return results
 
+    def memory_styles(self, results: dict[str, Any]) -> dict[str, Style]:
+        styled = {name: self._styles.get(name) for name in self._sinks}
+        return {results[name]: style for name, style in styled.items() if style}
+
     def _fill_sink(self, name: str, result: VectorResult, monitor: Monitor) -> str:
         with writing(name):
             sink, uri = self._algorithm.parameterAsSink(

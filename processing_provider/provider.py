@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .accuracy_raster import AccuracyRaster
@@ -45,14 +45,6 @@ ALGORITHMS = (
 )
 
 
-def ready_made_models() -> list[QgsProcessingModelAlgorithm]:
-    models = []
-    for path in sorted((Path(__file__).parent / "models").glob("*.model3")):
-        models.append(QgsProcessingModelAlgorithm())
-        models[-1].fromFile(str(path))
-    return models
-
-
 class LandClassProvider(QgsProcessingProvider):
     def id(self) -> str:
         return "landclass"
@@ -70,5 +62,18 @@ class LandClassProvider(QgsProcessingProvider):
         return ["tif", "tiff"]
 
     def loadAlgorithms(self) -> None:
-        for algorithm in [kind() for kind in ALGORITHMS] + ready_made_models():
-            self.addAlgorithm(algorithm)
+        for kind in ALGORITHMS:
+            self.addAlgorithm(kind())
+        if QgsApplication.processingRegistry().providerById(self.id()):
+            self._load_models()
+
+    def add_models(self) -> None:
+        """Called once the provider is registered: a model looks its steps up in the registry."""
+        self._load_models()
+        self.algorithmsLoaded.emit()
+
+    def _load_models(self) -> None:
+        for path in sorted((Path(__file__).parent / "models").glob("*.model3")):
+            model = QgsProcessingModelAlgorithm()
+            if model.fromFile(str(path)):
+                self.addAlgorithm(model)

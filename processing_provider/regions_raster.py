@@ -101,7 +101,9 @@ class RegionsRaster(Algorithm):
         )
         with_report = job.outputs.wants("OUTPUT_HTML") and count <= MAX_LEGEND_ROWS
         tree = merge(
-            segments.graph, stop=1 if with_report else count, monitor=monitor.span(0.7, 0.8)
+            segments.graph,
+            stop=1 if with_report else max(count - 1, 1),
+            monitor=monitor.span(0.7, 0.8),
         )
         hierarchy = Hierarchy(segments.graph, tree, segments.shore)
         found = hierarchy.regions(settings, monitor.quiet())

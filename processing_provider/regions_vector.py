@@ -150,18 +150,14 @@ class RegionsVector(Algorithm):
         columns["cleanup"] = by_position(FATES, units.spread(found.fate))
         result = VectorResult.extending(features, {**columns, **variables.raster_columns()})
         style = styles.categories(result.names["region"], legend, bool(np.any(region < 0)))
-        fields = [
-            result.names.get(f"mean_{name}", name) if raster else name
-            for name, raster in zip(variables.names, variables.from_rasters)
-        ]
         memo = {
-            "fields": fields,
+            "fields": variables.fields_in(result.names),
             "linkage": settings.linkage,
             "regions": len(legend),
             "recipe": vars(recipe),
         }
         job.outputs.vector(
-            "OUTPUT", result, monitor.span(0.8, 0.9), styles.remembering(style, memo)
+            "OUTPUT", result, monitor.span(0.8, 0.9), styles.remembering(memo, style)
         )
 
         values = variables.values[units.rows]

@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 import sys
@@ -18,6 +19,8 @@ def plugin(qgis_app, qgis_processing):
     loaded = sys.modules["landclass"].classFactory(None)
     loaded.initProcessing()
     yield loaded
+    # Tracebacks of expected errors hold layers, which must go before QGIS does.
+    gc.collect()
     loaded.unload()
 
 
@@ -25,6 +28,12 @@ def plugin(qgis_app, qgis_processing):
 def in_scratch_folder(tmp_path, monkeypatch):
     """The helpers write their files into the current folder."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def no_layer_tree_view(monkeypatch):
+    """pytest-qgis stands in a mock for the view, which QGIS refuses when it loads results."""
+    monkeypatch.setattr("processing.gui.Postprocessing.iface", None)
 
 
 @pytest.fixture(scope="session")

@@ -191,13 +191,13 @@ def refusal(name, **parameters):
     before = set(Path().rglob("*"))
     with pytest.raises(QgsProcessingException) as caught:
         run(name, **parameters)
-    assert "Traceback" not in str(caught.value)
+    assert "Traceback" not in str(caught.value), str(caught.value)
     left = {
         path
         for path in set(Path().rglob("*")) - before
         if not path.name.endswith(("-wal", "-shm", ".aux.xml"))
     }
-    assert not left
+    assert not left, left
     return str(caught.value)
 
 
@@ -216,7 +216,7 @@ COVERS = ("forest", "urban", "water")
 def landscape(size=60, noise=3.0, seed=0):
     """Three upright stripes of cover in three bands: the image and each pixel's stripe."""
     truth = np.tile(np.arange(size) * 3 // size, (size, 1))
-    means = np.array([[60, 90, 140], [150, 140, 130], [40, 30, 20]])
+    means = np.array([[50, 80, 40], [90, 130, 70], [140, 170, 110]])
     image = means[truth].transpose(2, 0, 1) + np.random.default_rng(seed).normal(
         0, noise, (3, size, size)
     )

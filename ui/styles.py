@@ -30,7 +30,7 @@ from .text import tr
 
 Style = Callable[[Any], None]
 
-REGIONS_PROPERTY = "landclass/regions"
+_MEMO_PROPERTY = "landclass/made_from"
 NO_RESULT_COLOUR = "#d0d0d0"
 
 
@@ -121,11 +121,16 @@ def agreement(field: str) -> Style:
     return categories(field, Legend((1, 2, 3), names, True, colours))
 
 
-def remembering(style: Style, memo: dict[str, Any]) -> Style:
-    """The style, and a note on the layer of how its regions were made, for the panel."""
+def remembering(memo: dict[str, Any], style: Style | None = None) -> Style:
+    """Any style, and a note on the layer of what it was made from, for the panel."""
 
-    def apply(layer: QgsVectorLayer) -> None:
-        style(layer)
-        layer.setCustomProperty(REGIONS_PROPERTY, json.dumps(memo))
+    def apply(layer: QgsMapLayer) -> None:
+        if style:
+            style(layer)
+        layer.setCustomProperty(_MEMO_PROPERTY, json.dumps(memo))
 
     return apply
+
+
+def memo_of(layer: QgsMapLayer) -> dict[str, Any]:
+    return json.loads(layer.customProperty(_MEMO_PROPERTY, "{}"))

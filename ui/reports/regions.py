@@ -9,7 +9,6 @@ import numpy as np
 from ...core.arrays import Array, ratio
 from ...core.cleanup import DETACHED
 from ...core.legend import Legend
-from ...core.merging import Dendrogram
 from ...core.region_tests import SurrogateTest, evaluate
 from ...core.regions import Hierarchy, Regions
 from .. import charts
@@ -70,7 +69,7 @@ def regions_page(
     )
 
     graph, tree = hierarchy.graph, hierarchy.tree
-    top = Dendrogram.of(tree, _MERGERS)
+    top = hierarchy.dendrogram(found.settings, _MERGERS)
     if len(top.leaf_x) <= 3 * _MERGERS and len(tree):
         page.section(
             "The last mergers",
@@ -80,7 +79,7 @@ def regions_page(
         cuts = [count] + ([] if found.sublabels is None else [int(found.sublabels.max()) + 1])
         colours = [legend.colours[found.labels[unit]] for unit in top.leaf_unit]
         page.chart(charts.dendrogram(top, colours, cuts))
-        counts, curve = hierarchy.r_squared_curve(max(_MERGERS, count))
+        counts, curve = hierarchy.r_squared_curve(found.settings, max(_MERGERS, count))
         # Raster regions start from merged pixels, whose own variation is not in the graph.
         curve = curve * np.nan_to_num(ratio(r_squared, graph.r_squared(found.labels)))
         page.section(

@@ -1,0 +1,174 @@
+"""Benchmark inputs, made once from the real data into an ignored folder."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal, gdal_array, ogr, osr
+
+gdal.UseExceptions()
+ROOT = Path(__file__).resolve().parent.parent
+FOLDER = ROOT / ".cache" / "bench"
+DATA = Path(os.environ.get("LANDCLASS_TEST_DATA", ROOT.parent / "shared" / "data"))
+NC = DATA / "nc-landsat7"
+FIELDS = [f"v{number}" for number in range(8)]
+# The part of the North Carolina scene where all six bands have data: column, row, width, height.
+_VALID = (70, 60, 360, 320)
+_ORIGIN = (300_000, 4_100_000)
+
+
+def _once(ending):
+    """Turn a function that writes a file into one that gives its path, writing it if missing."""
+
+    def cached(make, *args):
+        path = FOLDER / ("-".join(map(str, [make.__name__, *args])) + ending)
+        if not path.exists():
+            FOLDER.mkdir(parents=True, exist_ok=True)
+            unfinished = path.with_name("partial-" + path.name)
+            unfinished.unlink(missing_ok=True)
+            make(str(unfinished), *args)
+            unfinished.rename(path)
+        return str(path)
+
+    return lambda make: partial(cached, make)
+
+
+def _utm():
+    crs = osr.SpatialReference()
+    crs.ImportFromEPSG(32617)
+    return crs
+
+
+def _mirrored(size, length):
+    place = np.arange(size) % (2 * length)
+    return np.minimum(place, 2 * length - 1 - place)
+
+
+def _write(path, size, source, dtype, change, options=("TILED=YES",)):
+    kind = gdal_array.NumericTypeCodeToGDALTypeCode(dtype)
+    rows, columns = (_mirrored(size, length) for length in source.shape[1:])
+    driver = gdal.GetDriverByName("GTiff")
+    with driver.Create(path, size, size, len(source), kind, [*options, "BIGTIFF=IF_NEEDED"]) as out:
+        out.SetGeoTransform((_ORIGIN[0], 30, 0, _ORIGIN[1], 0, -30))
+        out.SetSpatialRef(_utm())
+        for top in range(0, size, 256):
+            strip = change(source[:, rows[top : top + 256]][:, :, columns]).astype(dtype)
+            out.WriteArray(strip if len(strip) > 1 else strip[0], 0, top)
+            out.FlushCache()
+
+
+@_once(".tif")
+def scene(path, size, bands=6, layout="tiled"):
+    """Real pixels, mirrored, with noise so that no two tiles are equal."""
+    rng = np.random.default_rng(0)
+    names = [NC / f"lsat7_2000_{band}0.tif" for band in (1, 2, 3, 4, 5, 7)]
+    real = np.array([gdal.Open(str(name)).ReadAsArray(*_VALID) for name in names], np.float32)
+    if bands != 6:
+        real = np.tensordot(rng.dirichlet(np.full(6, 0.3), bands).astype(np.float32), real, 1)
+
+    def noisy(strip):
+        return (40 * strip + 40 * rng.standard_normal(strip.shape, np.float32)).clip(1, 65535)
+
+    options = ["TILED=YES"] if layout == "tiled" else ["COMPRESS=DEFLATE"]
+    _write(path, size, real, np.uint16, noisy, options)
+
+
+@_once(".tif")
+def band(path, size, number):
+    gdal.Translate(path, scene(size), bandList=[number], creationOptions=["TILED=YES"])
+
+
+def _land_cover():
+    return gdal.Open(str(NC / "strata.tif")).ReadAsArray(*_VALID).clip(1, 7)[None]
+
+
+@_once(".tif")
+def classes(path, size, wrong):
+    """The 1996 land-cover map, with this share of its pixels set at random."""
+    rng = np.random.default_rng(int(1000 * wrong))
+
+    def speckled(strip):
+        return np.where(rng.random(strip.shape) < wrong, rng.integers(1, 8, strip.shape), strip)
+
+    _write(path, size, _land_cover(), np.uint8, speckled)
+
+
+def _save(path, crs, kind, shapes, columns):
+    with ogr.GetDriverByName("GPKG").CreateDataSource(path) as store:
+        layer = store.CreateLayer("layer", crs, kind)
+        for name, values in columns.items():
+            whole = values.dtype.kind == "i"
+            layer.CreateField(ogr.FieldDefn(name, ogr.OFTInteger if whole else ogr.OFTReal))
+        layer.StartTransaction()
+        for shape, *values in zip(shapes, *(column.tolist() for column in columns.values())):
+            feature = ogr.Feature(layer.GetLayerDefn())
+            feature.SetGeometry(shape)
+            for place, value in enumerate(values):
+                feature.SetField(place, value)
+            layer.CreateFeature(feature)
+        layer.CommitTransaction()
+
+
+def _square(column, row, side):
+    west, north = _ORIGIN[0] + 30 * column, _ORIGIN[1] - 30 * row
+    east, south = west + 30 * side, north - 30 * side
+    ring = f"{west} {north},{east} {north},{east} {south},{west} {south},{west} {north}"
+    return ogr.CreateGeometryFromWkt(f"POLYGON (({ring}))")
+
+
+@_once(".gpkg")
+def sites(path, size, count, side):
+    """Squares of `side` pixels, or points for 0, with the land-cover map's class at their centre."""
+    cover, rng = _land_cover()[0].astype(int), np.random.default_rng(count)
+    rows, columns = rng.integers(0, size - side, (2, 50 * count))
+    at = (_mirrored(size, n)[index + side // 2] for n, index in zip(cover.shape, (rows, columns)))
+    found = cover[tuple(at)]
+    chance = np.bincount(found)[found] ** -0.7
+    chosen = rng.choice(len(found), count, False, chance / chance.sum())
+    shapes = [_square(columns[i], rows[i], side or 1) for i in chosen]
+    shapes = shapes if side else [shape.Centroid() for shape in shapes]
+    _save(path, _utm(), ogr.wkbPolygon if side else ogr.wkbPoint, shapes, {"id": found[chosen]})
+
+
+def _smooth_fields(x, y):
+    """Eight smooth fields plus noise, and the strongest of them as a class."""
+    rng, columns = np.random.default_rng(1), {}
+    x, y = ((axis - axis.mean()) / axis.std() for axis in (x, y))
+    for name in FIELDS:
+        waves = rng.normal(0, 2, (6, 3))
+        smooth = sum(np.sin(a * x + b * y + c) for a, b, c in waves)
+        columns[name] = smooth / smooth.std() + 0.5 * rng.normal(size=len(x))
+    return {**columns, "kind": np.argmax(list(columns.values())[:7], axis=0) + 1}
+
+
+@_once(".gpkg")
+def squares(path, size, across):
+    """A grid of polygons over the scene of that size."""
+    rows, columns = np.divmod(np.arange(across**2), across)
+    side = size // across
+    shapes = (_square(side * column, side * row, side) for row, column in zip(rows, columns))
+    _save(path, _utm(), ogr.wkbPolygon, shapes, _smooth_fields(columns, rows))
+
+
+@_once(".gpkg")
+def communes(path, copies):
+    """The French communes, in that many copies side by side."""
+    with ogr.Open(str(DATA / "france-communes" / "communes.gpkg")) as store:
+        layer = store.GetLayer(0)
+        crs = layer.GetSpatialRef().Clone()
+        shapes = [ogr.ForceToMultiPolygon(feature.GetGeometryRef().Clone()) for feature in layer]
+    x, y = np.array([shape.GetEnvelope()[::2] for shape in shapes]).T
+
+    def shifted():
+        for copy in range(copies):
+            options = osr.CoordinateTransformationOptions()
+            options.SetOperation(f"+proj=affine +xoff={15 * copy}")
+            move = osr.CoordinateTransformation(None, None, options)
+            for shape in shapes:
+                moved = shape.Clone()
+                moved.Transform(move)
+                yield moved
+
+    across = np.concatenate([x + 15 * copy for copy in range(copies)])
+    _save(path, crs, ogr.wkbMultiPolygon, shifted(), _smooth_fields(across, np.tile(y, copies)))

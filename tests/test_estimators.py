@@ -1,0 +1,128 @@
+"""The published cases, and the coverage of the bounds."""
+
+import json
+
+import numpy as np
+import pytest
+
+from landclass.core.accuracy import Matrix
+from landclass.core.estimators import Design, Observations, allocate, assess, sample_size
+
+
+def points(counts):
+    cells = np.repeat(np.arange(np.size(counts)), np.ravel(counts))
+    return Observations(
+        np.arange(len(cells)), *np.divmod(cells, len(counts)), np.ones(len(cells)), len(counts)
+    )
+
+
+def published(data, name):
+    return json.loads((data / "published" / f"{name}.json").read_text())
+
+
+def check(counts, expected):
+    seen = points(counts)
+    size = len(seen.unit)
+    found = assess(seen, Design.simple(size))
+    for figure in ("overall", "kappa", "quantity", "allocation"):
+        assert getattr(found.matrix, figure) == pytest.approx(expected[figure])
+    # The textbook variance divides by n where the sampling one divides by n - 1.
+    assert found.kappa.error**2 * (size - 1) / size == pytest.approx(
+        expected["kappa_variance_delta_method"]
+    )
+    return found
+
+
+def test_congalton_1991(data):
+    case = published(data, "congalton1991")
+    found = check(case["counts"], case["recomputed"])
+    assert found.matrix.users.round(2).tolist() == case["published"]["users"]
+    assert found.matrix.producers.round(2).tolist() == case["published"]["producers"]
+
+
+@pytest.mark.parametrize("table", ["table2", "table3"])
+def test_pontius_and_millones_2011(data, table):
+    case = published(data, "pontius_millones2011")
+    check(case[f"counts_{table}"], case["recomputed"][table])
+
+
+def test_stehman_2014(data):
+    case = published(data, "stehman2014")
+    mapped, reference = (
+        np.array(["ABCD".index(c) for c in case[key]]) for key in ("map", "reference")
+    )
+    size = np.array(list(case["stratum_pixels"].values()), float)
+    found = assess(
+        Observations(np.arange(40), mapped, reference, np.ones(40), 4),
+        Design(np.array(case["stratum"]) - 1, size, size),
+    )
+    figures = {
+        "area_A": found.area[0],
+        "area_C": found.area[2],
+        "overall": found.overall,
+        "users_B": found.users[1],
+        "producers_B": found.producers[1],
+    }
+    for name, estimate in figures.items():
+        assert estimate[:2] == pytest.approx(case["recomputed"][name])
+    assert found.matrix.shares[1, 2] == pytest.approx(0.08)
+
+
+def test_matrix_worked_by_hand():
+    matrix = Matrix(np.array([[6.0, 1, 0], [2, 0, 0], [0, 0, 0], [0, 1, 0]]))
+    assert (matrix.overall, matrix.class_mean, matrix.unclassified) == (0.6, 0.375, 0.1)
+    assert np.isnan(matrix.producers[2])
+    assert matrix.confused_with.tolist() == [1, 0, -1]
+
+
+@pytest.mark.parametrize("sites", [10, 30, 100])
+@pytest.mark.parametrize("likeness", [0.7, 3, 12])
+def test_bounds_cover_with_unequal_polygon_sites(sites, likeness):
+    rng, hits = np.random.default_rng(sites), 0
+    design = Design.simple(sites, clustered=True)
+    for _ in range(1000):
+        size = np.ceil(30 * rng.lognormal(0, 1.2, sites))
+        right = rng.binomial(size.astype(int), rng.beta(0.82 * likeness, 0.18 * likeness, sites))
+        found = design.share(right * 1.0, size)
+        hits += found.low <= 0.82 <= found.high
+    assert 920 <= hits <= 990
+
+
+@pytest.mark.parametrize("count", [100, 500])
+@pytest.mark.parametrize("kind", ["random", "post-stratified", "equal", "proportional"])
+def test_bounds_cover_with_points(count, kind):
+    shares = (
+        np.array(
+            [[54, 4, 1.8, 0.2], [2.5, 21.5, 0.9, 0.1], [1.5, 1.4, 11, 0.1], [0.2, 0.1, 0.1, 0.6]]
+        )
+        / 100
+    )
+    area, rng, hits = shares.sum(axis=1), np.random.default_rng(count), np.zeros(2)
+    for _ in range(1000):
+        per_class = {
+            "equal": np.full(4, count // 4),
+            "proportional": allocate(count, area, np.full(4, 1e6), 5),
+        }
+        drawn = per_class.get(kind, rng.multinomial(count, area))
+        seen = points([rng.multinomial(n, row / row.sum()) for n, row in zip(drawn, shares)])
+        design = (
+            Design.simple(count)
+            if kind == "random" or drawn.min() < 2
+            else Design(seen.mapped, area)
+        )
+        overall, rare = (
+            design.share(part * 1.0, seen.amount)
+            for part in (seen.mapped == seen.reference, seen.reference == 3)
+        )
+        hits += overall.low <= np.trace(shares) <= overall.high, rare.low <= 0.01 <= rare.high
+    assert 920 <= hits[0] <= 990
+    assert hits[1] >= 900
+
+
+def test_allocation():
+    assert allocate(100, np.array([90.0, 9, 1]), np.array([9000, 900, 4]), 20).tolist() == [
+        76,
+        20,
+        4,
+    ]
+    assert sample_size(0.01, 0.8) == 1600

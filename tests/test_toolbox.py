@@ -1,0 +1,146 @@
+"""How the algorithms and the ready-made models present themselves, and what lands on the canvas."""
+
+import gc
+import json
+
+import numpy as np
+import pytest
+from cases import NAMES, all_outputs, inputs
+from helpers import COVERS, Log, fields, landscape, raster, report, run, stripe_sites
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsCategorizedSymbolRenderer,
+    QgsProcessingContext,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRendererCategory,
+    QgsSymbol,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtGui import QColor
+
+
+def algorithm(name):
+    return QgsApplication.processingRegistry().algorithmById(f"landclass:{name}")
+
+
+@pytest.fixture(autouse=True)
+def empty_project():
+    yield
+    QgsProject.instance().clear()
+
+
+def load(name, outputs, **parameters):
+    """Run as the toolbox does, with temporary outputs. Gives the results and the loaded layers."""
+    from processing.gui.Postprocessing import handleAlgorithmResults
+
+    project, context, log = QgsProject.instance(), QgsProcessingContext(), Log()
+    context.setProject(project)
+    for output in outputs:
+        parameters[output] = QgsProcessingOutputLayerDefinition("TEMPORARY_OUTPUT", project)
+    before = set(project.mapLayers())
+    results, succeeded = algorithm(name).run(parameters, context, log)
+    assert succeeded, log.lines
+    gc.collect()
+    handleAlgorithmResults(algorithm(name), context, log, parameters)
+    return results, {
+        layer.name(): layer for key, layer in project.mapLayers().items() if key not in before
+    }
+
+
+def legend_rows(layer):
+    renderer = layer.renderer()
+    if isinstance(layer, QgsRasterLayer):
+        return {entry.label: entry.color.name() for entry in renderer.classes()}
+    return {entry.label(): entry.symbol().color().name() for entry in renderer.categories()}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_help_and_a_short_dialog(name):
+    parameters = algorithm(name).parameterDefinitions()
+    assert len(algorithm(name).shortHelpString()) > 80
+    assert len(algorithm(name).tags()) >= 5
+    assert all(parameter.help() for parameter in parameters)
+    advanced = Qgis.ProcessingParameterFlag.Advanced
+    assert sum(not (one.flags() & advanced or one.isDestination()) for one in parameters) <= 8
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_declared_result_is_plain_json(name):
+    results = run(name, **inputs(name), **all_outputs(name))
+    declared = {output.name() for output in algorithm(name).outputDefinitions()}
+    assert declared - set(results) <= {"OUTPUT_CONFIDENCE"}
+    assert json.loads(json.dumps(results, allow_nan=False)) == results
+    assert not any(isinstance(value, np.generic) for value in results.values())
+    assert "To repeat this run" in report(results)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name in NAMES
+        if name.startswith(("kmeans", "label", "regions", "clean", "bayes", "apply"))
+    ],
+)
+def test_the_result_arrives_named_and_styled(name):
+    _, layers = load(name, ["OUTPUT"], **inputs(name))
+    ((title, layer),) = layers.items()
+    assert title == algorithm(name).parameterDefinition("OUTPUT").description()
+    assert len(set(legend_rows(layer).values())) == 3
+
+
+def test_classes_take_the_sites_colours_and_keep_them():
+    sites = QgsVectorLayer(stripe_sites(), "sites")
+    colours = dict(zip(COVERS, ("#112233", "#445566", "#778899")))
+    symbols = {name: QgsSymbol.defaultSymbol(sites.geometryType()) for name in colours}
+    for name, symbol in symbols.items():
+        symbol.setColor(QColor(colours[name]))
+    sites.setRenderer(
+        QgsCategorizedSymbolRenderer(
+            "cover", [QgsRendererCategory(n, s, n) for n, s in symbols.items()]
+        )
+    )
+    made = run("labelraster", INPUT=raster(landscape()[1]), SITES=sites, CLASS_FIELD="cover")
+    assert (
+        legend_rows(QgsRasterLayer(run("cleanraster", INPUT=made["OUTPUT"])["OUTPUT"])) == colours
+    )
+    _, layers = load(
+        "Unsupervised land-cover map",
+        ["land_cover"],
+        IMAGE=[raster(landscape()[0])],
+        SITES=sites,
+        CLASS_FIELD="cover",
+        class_accuracy="memory:",
+    )
+    assert legend_rows(layers["Land cover"]) == colours
+
+
+@pytest.mark.parametrize("name", ["Unsupervised land-cover map", "Object-based classification"])
+def test_classification_models_on_a_batch_of_two_scenes(name):
+    for seed in (0, 1):
+        outputs = ["land_cover", "class_accuracy"]
+        _, layers = load(
+            name,
+            outputs,
+            IMAGE=[raster(landscape(seed=seed)[0])],
+            SITES=stripe_sites(),
+            CLASS_FIELD="cover",
+        )
+        assert list(legend_rows(layers["Land cover"])) == list(COVERS)
+        assert fields(layers["Class accuracy"])["producers"] == [1, 1, 1]
+
+
+def test_regions_model():
+    polygons, image = inputs("regionsvector")["INPUT"], raster(landscape()[0])
+    _, layers = load(
+        "Regions from a raster time series",
+        ["units_by_region", "pairs_of_regions"],
+        POLYGONS=polygons,
+        RASTERS=[image],
+        REGIONS=3,
+    )
+    assert len(legend_rows(layers["Units by region"])) == 3
+    assert fields(layers["Pairs of regions"])["alike_in"] == [0, 0, 0]

@@ -1,0 +1,1 @@
+"""The dock panel, for the two steps that need an analyst's eye."""

@@ -1,0 +1,79 @@
+"""A layer of clusters, raster or vector, as the labelling page needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsMapLayer,
+    QgsPalettedRasterRenderer,
+    QgsPointXY,
+    QgsRasterLayer,
+    QgsRendererCategory,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtGui import QColor
+
+from ...core.legend import ClassKey, class_key
+from ...geodata.class_raster import stored_kind
+from .. import styles
+
+_FADED_ALPHA = 50
+
+
+def cluster_field(layer: QgsVectorLayer) -> str:
+    memo, names = styles.memo_of(layer), layer.fields().names()
+    field = memo.get("cluster_field", "") if memo else "" if "class" in names else "cluster"
+    return field if field in names else ""
+
+
+def holds_clusters(layer: QgsMapLayer) -> bool:
+    """Our own clusters, or another tool's raster once it is styled by unique values."""
+    if isinstance(layer, QgsVectorLayer):
+        return layer.geometryType() == Qgis.GeometryType.Polygon and bool(cluster_field(layer))
+    if (
+        not isinstance(layer, QgsRasterLayer)
+        or layer.providerType() != "gdal"
+        or layer.bandCount() != 1
+    ):
+        return False
+    kind = stored_kind(layer.source())
+    return kind == "clusters" if kind else isinstance(layer.renderer(), QgsPalettedRasterRenderer)
+
+
+def cluster_at(layer: QgsMapLayer, point: QgsPointXY) -> ClassKey | None:
+    if isinstance(layer, QgsRasterLayer):
+        return class_key(layer.dataProvider().sample(point, 1)[0])
+    request = QgsFeatureRequest(QgsGeometry.fromPointXY(point).boundingBox().buffered(1e-9))
+    hits = (f for f in layer.getFeatures(request) if f.geometry().contains(point))
+    return next((class_key(feature[cluster_field(layer)]) for feature in hits), None)
+
+
+def renderer(
+    layer: QgsMapLayer,
+    clusters: Sequence[Any],
+    colours: Sequence[str],
+    names: Sequence[str],
+    chosen: set[int],
+) -> Any:
+    """Each cluster in its colour; while some are chosen, the others fade."""
+    entries = []
+    for row, (cluster, colour, name) in enumerate(zip(clusters, colours, names)):
+        alpha = 255 if row in chosen or not chosen else _FADED_ALPHA
+        text = f"{cluster} {name}".strip()
+        if isinstance(layer, QgsRasterLayer):
+            shade = QColor(colour)
+            shade.setAlpha(alpha)
+            entries.append(QgsPalettedRasterRenderer.Class(cluster, shade, text))
+        else:
+            symbol = styles.symbol(layer, colour)
+            symbol.setOpacity(alpha / 255)
+            entries.append(QgsRendererCategory(cluster, symbol, text))
+    if isinstance(layer, QgsRasterLayer):
+        return QgsPalettedRasterRenderer(layer.dataProvider(), 1, entries)
+    return QgsCategorizedSymbolRenderer(cluster_field(layer), entries)
