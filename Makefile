@@ -15,6 +15,7 @@ lint: plugin-link
 	$(RUN) ruff format --check .
 	MYPYPATH=.cache/plugins $(RUN) mypy -p landclass.core -p landclass.geodata -p landclass.ui \
 		-p landclass.processing_provider -p landclass.plugin
+	$(RUN) python scripts/check_qt6.py --list-qt5 | scripts/in-env .ci/qt6.yml python scripts/check_qt6.py
 
 zip:
 	mkdir -p build

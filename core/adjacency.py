@@ -31,18 +31,17 @@ class Adjacency:
     shore_owner: Array
 
 
-def find_neighbours(
-    outlines: Outlines, tolerance: float | None = None, monitor: Monitor = SILENT
-) -> Adjacency:
+def find_neighbours(outlines: Outlines, reach: Array, monitor: Monitor = SILENT) -> Adjacency:
     """Most borders share their vertices, and sorting finds them. Only the edges left over are
-    compared by geometry."""
-    start, ring = outlines.edges()
-    owner = outlines.ring_owner[ring].astype(np.int32)
-    del ring
+    compared by geometry, across gaps up to the smaller of the two polygons' reach."""
     vertex, touching = _shared_vertices(outlines, monitor)
-    real = vertex[start] != vertex[start + 1]
-    start, owner = start[real], owner[real]
-    length = np.hypot(*(axis[start + 1] - axis[start] for axis in (outlines.x, outlines.y)))
+    real = vertex[:-1] != vertex[1:]
+    real[outlines.first_vertices()[1:] - 1] = False
+    start = np.flatnonzero(real).astype(np.int32)
+    owner = np.repeat(outlines.ring_owner.astype(np.int32), outlines.ring_size)[start]
+    length = np.hypot(
+        *(np.diff(axis)[real].astype(np.float32) for axis in (outlines.x, outlines.y))
+    )
     monitor.progress(0.4)
 
     key = np.minimum(vertex[start], vertex[start + 1]).astype(np.int64) << 32
@@ -50,10 +49,11 @@ def find_neighbours(
     del vertex
     order = np.argsort(key)
     monitor.progress(0.6)
-    key = key[order]
-    twin = np.flatnonzero(key[1:] == key[:-1])
-    one, other = order[twin], order[twin + 1]
-    del key, order, twin
+    key.sort()
+    twin = key[1:] == key[:-1]
+    del key
+    one, other = order[:-1][twin], order[1:][twin]
+    del order
     loose = np.ones(len(start), bool)
     loose[one] = loose[other] = False
     contacts = [touching, _summed(owner[one], owner[other], length[one])]
@@ -62,9 +62,6 @@ def find_neighbours(
     ends = [
         np.column_stack([outlines.x[at], outlines.y[at]]) for at in (start[loose], start[loose] + 1)
     ]
-    reach = RELATIVE_TOLERANCE * np.sqrt(np.abs(outlines.areas()))
-    if tolerance is not None:
-        reach = np.full(outlines.count, tolerance)
     middles, edge = _spaced_points(*ends)
     contacts += _near_contacts(ends[0], ends[1], owner[loose], reach, middles, edge, monitor)
 
@@ -94,7 +91,7 @@ def _shared_vertices(
     monitor.check()
     order = np.argsort(key)
     monitor.check()
-    key = key[order]
+    key.sort()
     repeats = np.append(key[1:] == key[:-1], False)
     del key
     vertex = np.empty(len(order), np.int32)

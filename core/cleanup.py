@@ -19,6 +19,9 @@ FATES = (None, "island", "barrier", "detached")
 ELONGATION = 8.0
 # A bank lines at least this share of a strip's outline; a patch that meets its tip does not.
 _BANK_SHARE = 0.1
+# A river or a lake differs from its surroundings by more than twice the usual scatter within a
+# region. A region that is merely small or ragged does not. Both are squared here.
+CONTRAST = 4
 _WEIGHTLESS = 1e-9
 
 
@@ -82,7 +85,7 @@ def clean_classes(
     limits = limits_for(float(patches.area.mean()))
     kind = per_group(patch, classes)
     variables = graph.means.shape[1]
-    noise = graph.within_squares(patch) / graph.weight.sum() / max(variables, 1) + 1e-18
+    noise = graph.scatter(patch) / max(variables, 1) + 1e-18
 
     def similar(one: Array, other: Array) -> Array:
         close = merge_costs(patches.means, patches.weight, one, other, "centroid") <= noise
@@ -140,7 +143,14 @@ def _across_barriers(
     if level is None:
         return None
     patch, finer = tree.cut(level), tree.cut(level + max(50, level // 4))
-    in_strip = limits.strips(graph.contract(patch))[patch]
+    patches = graph.contract(patch)
+    strip = limits.strips(patches)
+    source, target, length = patches.directed
+    alike = merge_costs(
+        patches.means, patches.weight, source, target, "centroid"
+    ) <= CONTRAST * graph.scatter(patch)
+    blends_in = np.bincount(source, length * alike, len(patches)) > _BANK_SHARE * patches.perimeter
+    in_strip = (strip & ~blends_in)[patch]
     for _ in range(3):
         if not in_strip.any():
             break

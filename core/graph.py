@@ -39,6 +39,9 @@ class RegionGraph:
     length: Array
     """The border shared by first and second. Each pair is listed once."""
 
+    inner_squares: float = 0.0
+    """The sum of squares inside the nodes, where they are merged pixels."""
+
     def __len__(self) -> int:
         return len(self.weight)
 
@@ -67,7 +70,7 @@ class RegionGraph:
         kept = low >= 0
         per_node = self.means, self.weight, self.area, self.perimeter, self.size
         edges = sum_by_pair(low[kept], high[kept], self.length[kept])
-        return RegionGraph(*(part[nodes] for part in per_node), *edges)
+        return RegionGraph(*(part[nodes] for part in per_node), *edges, self.inner_squares)
 
     def with_edges(self, kept: Array) -> RegionGraph:
         return replace(
@@ -104,9 +107,13 @@ class RegionGraph:
         centres = group_means(labels, self.means, int(labels.max()) + 1, self.weight)
         return float(self.weight @ ((self.means - centres[labels]) ** 2).sum(axis=1))
 
+    def scatter(self, labels: Array) -> float:
+        """The mean squared distance of a unit or a pixel from its group's mean."""
+        return (self.within_squares(labels) + self.inner_squares) / float(self.weight.sum())
+
     def r_squared(self, labels: Array) -> float:
-        total = self.within_squares(np.zeros_like(labels))
-        return 1 - self.within_squares(labels) / total if total else np.nan
+        total = self.scatter(np.zeros_like(labels))
+        return 1 - self.scatter(labels) / total if total > 1e-24 else np.nan
 
     def flood(self, labels: Array, cost: Array | None = None) -> Array:
         """Give each node labelled -1 the label of a neighbour, spreading a step at a time along

@@ -18,7 +18,8 @@ Result = TypeVar("Result")
 
 # The start is sought on this many rows at least; a cover of 0.1% still has 20 of them.
 _POOL_ROWS = 20_000
-_SEARCH_ROUNDS = 8
+_SEARCHES = 4
+_FEW_CLUSTERS = 32
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def fit(
     for attempt in range(attempts):
         part = monitor.span(attempt / attempts, (attempt + 1) / attempts)
         rng = np.random.default_rng([settings.seed, attempt])
-        means = _good_start(sample, scaling, settings, rng, part) if start is None else start
+        means = _best_start(sample, scaling, settings, rng, part) if start is None else start
         centres = Centres(means, scaling.scale, settings.distance)
         fits.append(migrate(all_rows or RowsInMemory(sample), centres, settings, part))
     best = min(fits, key=lambda candidate: candidate.history[-1])
@@ -156,8 +157,32 @@ def _farthest_rows(rows: Rows, centres: Centres, wanted: int) -> Array:
     return farthest(0, np.unique(np.concatenate(list(rows.visit(farthest))), axis=0))
 
 
-def _good_start(
+def _best_start(
     sample: Array, scaling: Scaling, settings: Settings, rng: np.random.Generator, monitor: Monitor
+) -> Array:
+    """With few clusters, luck moves the SSE by half a percent, and with a large sample a search
+    costs little beside the rest. So several are run."""
+    if len(sample) < 5 * _POOL_ROWS or settings.clusters > _FEW_CLUSTERS:
+        return _search(sample, scaling, settings, 8, rng, monitor)
+    rows = RowsInMemory(np.asfortranarray(sample[:: len(sample) // (2 * _POOL_ROWS)]))
+    settled = replace(settings, stable_share=0.997, max_iterations=30)
+    found = []
+    for _ in range(_SEARCHES):
+        centres = Centres(
+            _search(sample, scaling, settings, 4, rng, monitor), scaling.scale, settings.distance
+        )
+        found.append(migrate(rows, centres, settled, monitor.quiet()).centres)
+    best = min(found, key=lambda centres: centres.assign(sample)[1])
+    return np.resize(best.means, (settings.clusters, sample.shape[1]))
+
+
+def _search(
+    sample: Array,
+    scaling: Scaling,
+    settings: Settings,
+    rounds: int,
+    rng: np.random.Generator,
+    monitor: Monitor,
 ) -> Array:
     """Greedy k-means++, then rounds that add centres where they help most and drop the least
     useful. Migration alone cannot carry a centre across the space to a small, distinct cover."""
@@ -173,16 +198,13 @@ def _good_start(
 
     first = Centres(pool[rng.integers(len(pool))][None], unit, distance)
     best = settle(_add_centres(pool, first, settings.clusters - 1, rng, monitor))
-    extra = max(settings.clusters // 4, 2)
-    for _ in range(_SEARCH_ROUNDS):
+    for _ in range(rounds):
+        extra = int(rng.integers(1, max(settings.clusters // 2, 2) + 1))
         grown = settle(_add_centres(pool, best.centres, extra, rng, monitor)).centres
         if len(grown.means) <= settings.clusters:
             break
         trial = settle(_drop_centres(pool, grown, len(grown.means) - settings.clusters, monitor))
-        if trial.history[-1] < best.history[-1]:
-            best = trial
-        else:
-            extra = max(extra * 2 // 3, 1)
+        best = min(best, trial, key=lambda candidate: candidate.history[-1])
     # Centres that the pool could not supply start as copies, and are reseeded from all rows.
     return scaling.invert(np.resize(best.centres.means, (settings.clusters, pool.shape[1])))
 

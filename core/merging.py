@@ -70,7 +70,7 @@ def merge(
     """
     count, ward = len(graph), linkage == "ward"
     mean_array, weight_array = graph.means.astype(float), graph.weight.astype(float)
-    means, weight = list(map(tuple, mean_array.tolist())), weight_array.tolist()
+    means, weight = list(zip(*mean_array.T.tolist())), weight_array.tolist()
     neighbours = list(map(set, graph.neighbours()))
     node = list(range(count))
     monitor.check()

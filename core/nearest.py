@@ -46,6 +46,15 @@ class Centres:
         comes from float32, and is good to five digits or better.
         """
         clusters, bands = self.means.shape
+        if bands == 1 and values.itemsize <= 2 and len(values) > 2**17:
+            # So few values are possible that each is assigned once, and then looked up.
+            codes = values[:, 0].view(f"u{values.itemsize}").astype(np.intp)
+            count = np.bincount(codes)
+            possible = np.arange(len(count), dtype=f"u{values.itemsize}").view(values.dtype)[
+                :, None
+            ]
+            table = self.assign(possible)[0]
+            return np.take(table, codes), float((count * self.costs(possible, table)).sum())
         origin = exact_origin(np.median(self.means, axis=0))
         centres = (self.means - origin) / self.scale
         euclidean = self.distance == "euclidean"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,11 +32,24 @@ class Outlines:
         return first, ring[first]
 
     def signed_ring_areas(self) -> Array:
-        first, ring = self.edges()
-        base = self.x[(np.cumsum(self.ring_size) - self.ring_size)[ring]]
-        width = (self.x[first] - base) + (self.x[first + 1] - base)
-        rise = self.y[first + 1] - self.y[first]
-        return np.bincount(ring, width * rise / 2, len(self.ring_size))
+        if not len(self.x):
+            return np.zeros(0)
+        starts = self.first_vertices()
+        # From each ring's first vertex, so that large coordinates do not cancel.
+        width = self.x - np.repeat(self.x[starts], self.ring_size)
+        width[:-1] += width[1:]
+        width[:-1] *= np.diff(self.y)
+        width[starts + self.ring_size - 1] = 0
+        return np.add.reduceat(width, starts) / 2
+
+    def batches(self, rings: int = 4_000) -> Iterator[Outlines]:
+        """The same rings a few at a time, with their owners unchanged."""
+        edges = np.append(0, np.cumsum(self.ring_size))
+        for first in range(0, len(self.ring_size), rings):
+            part = slice(first, first + rings)
+            vertices = slice(edges[first], edges[min(first + rings, len(self.ring_size))])
+            described = self.ring_size[part], self.ring_owner[part], self.ring_is_hole[part]
+            yield Outlines(self.count, self.x[vertices], self.y[vertices], *described)
 
     def areas(self, ring_areas: Array | None = None) -> Array:
         area = np.abs(self.signed_ring_areas() if ring_areas is None else ring_areas)

@@ -10,14 +10,14 @@ import numpy as np
 
 from .arrays import Array, group_means, per_group, renumber, sum_by_pair
 from .cleanup import Limits
-from .graph import RegionGraph
+from .graph import POINT_CONTACT, RegionGraph
 from .merging import merge
 from .monitor import Monitor
 from .rounds import Rounds
 
-# Against tendrils: a piece may leave for a region only if their border is at least this share of
-# its border with the region that it is in.
-_MIN_CONTACT = 0.3
+# Against tendrils, borders have a price: one unit's whole outline costs this many times the mean
+# squared distance of a unit from its region's mean.
+_BORDER_PRICE = 0.85
 # Where this many steps round a piece find no way between its neighbours, it is taken to hold its
 # region together.
 _DETOUR = 80
@@ -49,7 +49,7 @@ def _can_leave(node: int, region: list[int], neighbours: list[list[int]]) -> boo
 
 
 def _move_nodes(graph: RegionGraph, labels: Array, limits: Limits, monitor: Monitor) -> Array:
-    """Move single nodes while that lowers the sum of squares and keeps every region whole."""
+    """Move single nodes while that lowers the cost and keeps every region whole."""
     source, target, length = graph.directed
     labels, count = labels.copy(), int(labels.max()) + 1
     region, neighbours = labels.tolist(), graph.neighbours()
@@ -71,15 +71,20 @@ def _move_nodes(graph: RegionGraph, labels: Array, limits: Limits, monitor: Moni
         rest = np.maximum(total[own] - weight, 1e-12 * total[own])
         gain = total[own] / rest * ((values - centres[own]) ** 2).sum(axis=1)
         gain -= total[to] / (total[to] + weight) * ((values - centres[to]) ** 2).sum(axis=1)
-        good = np.flatnonzero((gain > 1e-12) & (contact >= _MIN_CONTACT * at_home[node]))
-        good = good[np.argsort(-(gain * weight)[good], kind="stable")]
+        toll = at_home[node] - contact
+        gain = gain * weight - toll
+        good = np.flatnonzero(gain > 1e-9 * at_home[node] + 1e-300)
+        good = good[np.argsort(-gain[good], kind="stable")]
         moves = 0
-        for u, new, w, x in zip(*(part[good].tolist() for part in (node, to, weight, values))):
+        for u, new, w, x, price in zip(
+            *(part[good].tolist() for part in (node, to, weight, values, toll))
+        ):
             old = region[u]
             if stirred[u] or total[old] - w <= 1e-12 * total[old]:
                 continue
             saved = total[old] / (total[old] - w) * dist(x, centres[old].tolist()) ** 2
-            if saved <= total[new] / (total[new] + w) * dist(x, centres[new].tolist()) ** 2:
+            saved -= total[new] / (total[new] + w) * dist(x, centres[new].tolist()) ** 2
+            if saved * w <= price:
                 continue
             if not limits.admit(area[old] - graph.area[u], size[old] - graph.size[u]):
                 continue
@@ -148,13 +153,23 @@ def refine(graph: RegionGraph, labels: Array, limits: Limits, seed: int, monitor
     """As many regions, as connected and within the same limits, with a sum of squares no higher."""
     rng, quiet = np.random.default_rng(seed), monitor.quiet()
 
+    outline = np.bincount(graph.directed[0], graph.directed[2], len(graph))
+    share = graph.length / np.sqrt(outline[graph.first] * outline[graph.second])
+    price = _BORDER_PRICE * graph.within_squares(labels) / len(graph)
+    # From here on an edge's length is what it costs as a border.
+    graph = replace(graph, length=price * share + POINT_CONTACT)
+
+    def cost(partition: Array) -> float:
+        border = graph.length[partition[graph.first] != partition[graph.second]].sum()
+        return graph.within_squares(partition) + float(border)
+
     def too_small(partition: Array) -> int:
         area, size = np.bincount(partition, graph.area), np.bincount(partition, graph.size)
         return int(np.sum(~limits.admit(area, size)))
 
     count = int(labels.max()) + 1
     best = current = _coarse_to_fine(graph, labels, limits, rng, quiet)
-    lowest = level = graph.within_squares(best)
+    level = cost(best)
     trials, failures = min(_SEARCH_WORK // (len(graph) + 20 * count), _MAX_TRIALS), 0
     for trial in range(trials):
         monitor.progress(trial / trials)
@@ -163,9 +178,9 @@ def refine(graph: RegionGraph, labels: Array, limits: Limits, seed: int, monitor
         else:
             candidate, level = _afresh(graph, count, rng, quiet), np.inf
         candidate = _coarse_to_fine(graph, candidate, limits, rng, quiet)
-        squares, failures = graph.within_squares(candidate), failures + 1
-        if squares < level * (1 - 1e-9) and too_small(candidate) <= too_small(best):
-            current, level, failures = candidate, squares, 0
-            if squares < lowest * (1 - 1e-9):
-                best, lowest = candidate, squares
-    return renumber(best)
+        failures += 1
+        if too_small(candidate) <= too_small(best):
+            best = min(best, candidate, key=graph.within_squares)
+            if cost(candidate) < level * (1 - 1e-9):
+                current, level, failures = candidate, cost(candidate), 0
+    return renumber(min(labels, best, key=graph.within_squares))

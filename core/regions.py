@@ -10,6 +10,7 @@ import numpy as np
 
 from .arrays import Array, best_in_group, group_means, per_group, renumber
 from .cleanup import (
+    CONTRAST,
     DETACHED,
     ELONGATION,
     PLAIN,
@@ -171,12 +172,16 @@ class Hierarchy:
 
 
 def _rigid(graph: RegionGraph, labels: Array, fate: Array) -> tuple[RegionGraph, Array, Array]:
-    """The graph in which each island and barrier is one node with no weight, so that it neither
-    falls apart nor pulls its region towards itself. Also each unit's node, and each node's label."""
+    """The graph in which each island and barrier is one node, so that it cannot fall apart, and
+    a stark one has no weight to pull its region with. Also each unit's node, and each node's label."""
     forced = fate != PLAIN
     joined = graph.within(labels)
     node = joined.with_edges(forced[joined.first] & forced[joined.second]).components()
-    return without_weight(graph, forced).contract(node), node, per_group(node, labels)
+    nodes, labels, forced = graph.contract(node), per_group(node, labels), per_group(node, forced)
+    rest = without_weight(nodes, forced)
+    offset = nodes.means - rest.contract(labels).means[labels]
+    stark = forced & ((offset**2).sum(axis=1) > CONTRAST * rest.scatter(labels))
+    return without_weight(nodes, stark), node, labels
 
 
 def _refined(

@@ -7,7 +7,7 @@ ceilings, so that neighbouring tiles make the same choices where they overlap an
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,13 +37,6 @@ class Segments:
     node: Array
     """Each piece's node in the graph."""
     graph: RegionGraph
-    total_squares: float
-
-    def r_squared(self, labels: Array) -> float:
-        between = self.graph.within_squares(np.zeros_like(labels)) - self.graph.within_squares(
-            labels
-        )
-        return between / self.total_squares if self.total_squares > 0 else np.nan
 
     def shore(self) -> tuple[Array, Array]:
         """Pixels at the edge of a piece; every piece has some."""
@@ -151,8 +144,9 @@ def _merge_tile(read: Reader, core: Window, shape: tuple[int, int], ceilings: li
 
 def _pieces(
     read: Reader, shape: tuple[int, int], ceilings: list[float], monitor: Monitor
-) -> Segments:
-    """Merge every tile, and join the pieces that both tiles at a seam take for one region."""
+) -> tuple[Segments, float]:
+    """Merge every tile, and join the pieces that both tiles at a seam take for one region.
+    Also gives the pixels' total sum of squares."""
     image, windows = np.empty(shape, np.int32), tiles(*shape, TILE, TILE)
     nodes, edges, joins, squares, offset = [], [], [], 0.0, 0
     below: dict[int, Array] = {}
@@ -189,7 +183,7 @@ def _pieces(
     sums /= area[:, None]
     graph = RegionGraph(sums, area, area, perimeter, area, first, second, length).within(zone)
     node = components(offset, *np.hstack([np.zeros((2, 0), np.int32), *joins]))
-    return Segments(image, node, graph.contract(node), squares)
+    return Segments(image, node, graph.contract(node)), squares
 
 
 def segment(
@@ -199,11 +193,11 @@ def segment(
     numbers of some valid pixels spread over the scene."""
     mean_size = min(valid / nodes / 1.5, _MAX_TILE_REGION)
     ceilings = _schedule(read, shape, seeds, mean_size) if mean_size > 1 else []
-    found = _pieces(read, shape, ceilings, monitor.span(0, 0.8))
+    found, squares = _pieces(read, shape, ceilings, monitor.span(0, 0.8))
     # The pilot patches can miss a large flat area, which merges much further.
     while ceilings and len(found.graph) < nodes / 2:
         ceilings = ceilings[: len(ceilings) // 2]
-        found = _pieces(read, shape, ceilings, monitor.span(0, 0.8))
+        found, squares = _pieces(read, shape, ceilings, monitor.span(0, 0.8))
     graph = found.graph
     # Specks cut off by nodata can merge with nothing, so they do not count towards the goal.
     nodes += int(graph.components().max())
@@ -213,4 +207,6 @@ def segment(
         rounds.merge(rounds.cost <= rounds.cheapest(_ROUND_SHARE), rounds.count - nodes)
     labels = rounds.labels()
     del rounds
-    return Segments(found.image, labels[found.node], graph.contract(labels), found.total_squares)
+    graph = graph.contract(labels)
+    inner = max(squares - graph.within_squares(np.zeros(len(graph), int)), 0)
+    return Segments(found.image, labels[found.node], replace(graph, inner_squares=inner))

@@ -10,6 +10,7 @@ from qgis.core import Qgis, QgsCoordinateReferenceSystem
 
 from ..core.arrays import Array
 from ..core.earth import SQUARE_METRES_PER_HECTARE, Ellipsoid
+from ..core.monitor import Monitor
 from ..core.outlines import Outlines
 
 _POINTS_AT_A_TIME = 100_000
@@ -80,9 +81,14 @@ class Crs:
             x, y = self.transform(x, y, Crs(base.ExportToWkt()))
         return x * base.GetAngularUnits(), y * base.GetAngularUnits()
 
-    def hectares(self, outlines: Outlines) -> Array:
-        if self.on_ellipsoid:
-            x, y = self.radians(outlines.x, outlines.y)
-            if np.isfinite(x).all():
-                return self.ellipsoid.hectares(replace(outlines, x=x, y=y), not self.is_geographic)
-        return outlines.areas() * self.metres_per_unit**2 / SQUARE_METRES_PER_HECTARE
+    def hectares(self, outlines: Outlines, monitor: Monitor) -> Array:
+        def measure(part: Outlines) -> Array:
+            if self.on_ellipsoid:
+                x, y = self.radians(part.x, part.y)
+                if np.isfinite(x).all():
+                    return self.ellipsoid.hectares(replace(part, x=x, y=y), not self.is_geographic)
+            return part.areas() * self.metres_per_unit**2 / SQUARE_METRES_PER_HECTARE
+
+        return sum(
+            monitor.span(0, 0).map(measure, list(outlines.batches())), np.zeros(outlines.count)
+        )

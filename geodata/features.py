@@ -128,7 +128,7 @@ class Features:
 
     @cached_property
     def hectares(self) -> Array:
-        return self.crs.hectares(self.outlines)
+        return self.crs.hectares(self.outlines, self._monitor)
 
     def shapes_in(self, crs: Crs) -> list[QgsGeometry]:
         return shapes.transformed(self.shapes, self.crs, crs, self.context, self._monitor)

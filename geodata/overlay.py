@@ -74,7 +74,7 @@ def overlay(
     placed = sites.features.outlines_in(units.crs)
     sites = sites.keeping(site_of, f"“{units.name}”", extent, placed, monitor)
     pieces = [entry[2] for entry in entries]
-    hectares = units.crs.hectares(outlines_of(pieces, monitor))
+    hectares = units.crs.hectares(outlines_of(pieces, monitor), monitor)
     share = ratio(hectares, np.bincount(site_of, hectares)[site_of])
     return Overlay(sites, Tally(site_of, unit_of, np.nan_to_num(share, nan=1), hectares), pieces)
 

@@ -9,12 +9,16 @@ from qgis.core import QgsGeometry
 
 from ..core.monitor import Monitor
 from .errors import reading
-from .sieve import progress_callback
 
 
 def region_polygons(path: Path, count: int, monitor: Monitor) -> list[QgsGeometry]:
     """A multipolygon for each of the regions 1 to `count`."""
     parts: list[list[QgsGeometry]] = [[] for _ in range(count)]
+
+    def report(share: float, *_: object) -> bool:
+        monitor.show(share)
+        return not monitor.cancelled()
+
     with reading(path.name), gdal.Open(str(path)) as raster:
         # GDAL 3.11 renamed the driver, and warns about the old name.
         store = ogr.GetDriverByName(
@@ -24,9 +28,7 @@ def region_polygons(path: Path, count: int, monitor: Monitor) -> list[QgsGeometr
         layer.CreateField(ogr.FieldDefn("region", ogr.OFTInteger))
         band = raster.GetRasterBand(1)
         try:
-            gdal.Polygonize(
-                band, band.GetMaskBand(), layer, 0, [], progress_callback(monitor, [raster], 100)
-            )
+            gdal.Polygonize(band, band.GetMaskBand(), layer, 0, [], report)
         finally:
             monitor.check()
         for feature in layer:

@@ -1,83 +1,85 @@
-"""GDAL's sieve, on scratch files so that the map is never whole in memory."""
+"""GDAL's sieve, run on strips so that it uses threads and bounded memory."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from osgeo import gdal
+from osgeo import gdal, gdal_array
 
 from ..core.arrays import Array
 from ..core.monitor import Monitor
-from ..core.runs import Window
-from .class_raster import Encoding, write_rasters
-from .errors import writing
+from ..core.patches import PatchSummary, absorb_small, patch_summary
+from ..core.runs import Window, tiles
+from .errors import reading
 from .grid import Grid
 
-
-def progress_callback(
-    monitor: Monitor, datasets: Sequence[gdal.Dataset], steps: int
-) -> Callable[..., bool]:
-    """For a GDAL routine that reads line by line. It also empties GDAL's cache now and then."""
-    flushed = 0.0
-
-    def report(share: float, *_: object) -> bool:
-        nonlocal flushed
-        if share > flushed + 1 / steps:
-            flushed = share
-            monitor.show(share)
-            for dataset in datasets:
-                dataset.GetRasterBand(1).FlushCache()
-        return not monitor.cancelled()
-
-    return report
+# Fixed, because the largest neighbour is judged within a strip.
+STRIP_ROWS = 384
 
 
-class Sieve:
-    def __init__(self, grid: Grid, dtype: np.dtype[Any], masked: bool, folder: Path) -> None:
-        self._grid = grid
-        self._files = [
-            (folder / f"{name}.tif", Encoding(dtype, None)) for name in ("before", "after")
-        ]
-        if masked:
-            self._files.append((folder / "usable.tif", Encoding(np.dtype(np.uint8), None)))
+@dataclass(frozen=True)
+class Sieved:
+    window: Window
+    codes: Array
+    usable: Array
+    absorbed: PatchSummary
 
-    def run(
-        self,
-        read: Callable[[Window], tuple[Array, Array]],
-        strips: Sequence[Window],
-        size: int,
-        monitor: Monitor,
-    ) -> None:
-        """Absorb the patches under `size` pixels. `read` gives codes, and which may take part."""
 
-        def images(window: Window) -> tuple[Window, list[Array]]:
-            codes, usable = read(window)
-            return window, [codes, codes, usable.view(np.uint8)]
-
-        write_rasters(self._files, self._grid, monitor.span(0, 0.1).map(images, strips))
-        if size < 2:
-            return
-        with writing("A temporary file"), ExitStack() as closing:
-            datasets = [
-                closing.enter_context(gdal.Open(str(path), gdal.GA_Update))
-                for path, _ in self._files
-            ]
-            before, after, *mask = (dataset.GetRasterBand(1) for dataset in datasets)
-            callback = progress_callback(monitor.span(0.1, 1), datasets, 3 * len(strips))
+def _sieve(codes: Array, usable: Array, size: int, monitor: Monitor) -> Array:
+    result = codes.copy()
+    if size > 1:
+        with reading("The map"):
+            image, mask = map(
+                gdal_array.OpenArray, (result, np.ascontiguousarray(usable).view(np.uint8))
+            )
+            band, mask_band = (
+                image.GetRasterBand(1),
+                None if usable.all() else mask.GetRasterBand(1),
+            )
             try:
                 gdal.SieveFilter(
-                    before, mask[0] if mask else None, after, min(size, 2**31 - 1), 4, [], callback
+                    band, mask_band, band, size, 4, [], lambda *_: not monitor.cancelled()
                 )
             finally:
                 monitor.check()
-            datasets[1].FlushCache()
+            image.FlushCache()
+        # GDAL leaves two small patches as they are when each is the other's largest neighbour.
+        absorb_small(result, usable, size)
+    return result
 
-    def read(self, window: Window) -> list[Array]:
-        """The codes before and after."""
-        box = window.column, window.row, window.width, window.height
-        with writing("A temporary file"):
-            return [gdal.Open(str(path)).ReadAsArray(*box) for path, _ in self._files[:2]]
+
+def sieved(
+    read: Callable[[Window], tuple[Array, Array]], grid: Grid, size: int, monitor: Monitor
+) -> Iterator[Sieved]:
+    """The map from the top down, with patches under `size` pixels absorbed. `read` gives a
+    window's codes, and which of them may change or absorb."""
+    size = min(size, grid.size, 2**31 - 1)
+
+    def work(core: Window) -> Sieved:
+        # A small patch is less than `size` rows tall, so with this margin none is misjudged.
+        window = core.grown(size, grid.height, grid.width)
+        before, usable = read(window)
+        after = _sieve(before, usable, size, monitor)
+        before, usable, after = (image[core.slices(window)] for image in (before, usable, after))
+        return Sieved(core, after, usable, patch_summary(before, before != after))
+
+    strips = monitor.map(
+        work, tiles(grid.height, grid.width, max(STRIP_ROWS, 6 * size), grid.width)
+    )
+    upper = next(strips)
+    for lower in strips:
+        # Two strips can give the halves of a patch different classes, so the seam is sieved again.
+        reach = 3 * size
+        if size > 1:
+            codes = np.vstack([upper.codes[-reach:], lower.codes[:reach]])
+            usable = np.vstack([upper.usable[-reach:], lower.usable[:reach]])
+            mended = _sieve(codes, usable, size, monitor)
+            upper.codes[-size:], lower.codes[:size] = (
+                mended[reach - size : reach],
+                mended[reach : reach + size],
+            )
+        yield upper
+        upper = lower
+    yield upper

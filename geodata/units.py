@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.adjacency import find_neighbours
+from ..core.adjacency import RELATIVE_TOLERANCE, find_neighbours
 from ..core.arrays import Array, ratio
-from ..core.earth import SQUARE_METRES_PER_HECTARE
 from ..core.errors import LandClassError
 from ..core.graph import POINT_CONTACT, RegionGraph
 from ..core.monitor import Monitor
@@ -64,16 +63,18 @@ def units_of(
 
     Nodes are in order of their values, so that the order of the features changes nothing.
     """
-    outlines, metres = features.outlines, features.crs.metres_per_unit
-    x, y = outlines.x * metres, outlines.y * metres
+    flat, metres = features.outlines, features.crs.metres_per_unit
     if features.crs.is_geographic:
-        x *= max(np.cos(y.mean() / features.crs.ellipsoid.major), 0.05)
-    flat = replace(outlines, x=x, y=y)
-    found = find_neighbours(flat, tolerance, monitor)
+        latitude = flat.y.mean() * metres / features.crs.ellipsoid.major
+        flat = replace(flat, x=flat.x * max(np.cos(latitude), 0.05))
+    side = np.sqrt(np.abs(flat.areas()))
+    reach = (
+        RELATIVE_TOLERANCE * side if tolerance is None else np.full(len(side), tolerance / metres)
+    )
+    found = find_neighbours(flat, reach, monitor)
     # Lengths follow the same local scale as the true areas, so that elongation has no unit.
-    default = SQUARE_METRES_PER_HECTARE**-0.5
-    scale = np.sqrt(np.abs(ratio(features.hectares, flat.areas())))
-    scale = np.where(scale > 0, scale, default)
+    scale = ratio(np.sqrt(np.abs(features.hectares)), side)
+    scale = np.where(scale > 0, scale, 1.0)
     ones = np.ones(len(features))
     graph = RegionGraph(
         values,

@@ -11,12 +11,12 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import MAX_SEGMENTS, LandClassError, listed
 from ..core.legend import Legend, class_key
-from ..core.patches import count_patches, patch_summary
+from ..core.patches import count_patches
 from ..core.raster_barriers import find_barriers
 from ..core.runs import Window, tiles
 from ..geodata.class_raster import ClassRaster, Encoding
 from ..geodata.raster_layer import RasterLayer, RasterSource
-from ..geodata.sieve import Sieve
+from ..geodata.sieve import sieved
 from ..geodata.stack import BLOCK_PIXELS
 from ..ui import styles
 from ..ui.palettes import MAX_LEGEND_ROWS, coloured
@@ -81,7 +81,6 @@ class CleanRaster(Algorithm):
         if job.choice("SIZE_UNIT") == "hectares":
             # With slack for the projection's scale, or 1 ha of 10 m pixels could come to 101.
             size *= 0.998 / grid.mean_hectares
-        strips = tiles(grid.height, grid.width, max(BLOCK_PIXELS // grid.width, 1), grid.width)
         whole = Encoding.for_codes(int(census.codes[0]), int(census.codes[-1])).dtype
 
         def read(window: Window) -> tuple[Array, Array]:
@@ -92,8 +91,9 @@ class CleanRaster(Algorithm):
 
         barriers = None
         if job.flag("BARRIERS"):
+            strips = tiles(grid.height, grid.width, max(BLOCK_PIXELS // grid.width, 1), grid.width)
             rule = job.number("BARRIER_WIDTH"), job.number("ELONGATION")
-            barriers = find_barriers(read, strips, *rule, monitor.span(0.05, 0.3))
+            barriers = find_barriers(read, strips, *rule, monitor.span(0.05, 0.4))
 
         def without_barriers(core: Window) -> tuple[Array, Array]:
             if not barriers:
@@ -104,22 +104,17 @@ class CleanRaster(Algorithm):
                 core.slices(window)
             ]
 
-        has_nodata = census.pixels.sum() < grid.size
-        sieve = Sieve(grid, whole, bool(protected or has_nodata), job.scratch)
-        sieve.run(without_barriers, strips, math.ceil(size), monitor.span(0.3, 0.85))
-        summaries = []
-
-        def finish(window: Window) -> tuple[Window, Array, Any]:
-            before, after = sieve.read(window)
-            image = after.astype(encoding.dtype)
-            if has_nodata and (valid := stack.read(window).valid) is not None:
-                image[~valid.reshape(window.shape)] = encoding.nodata
-            return window, image, patch_summary(before, before != after)
+        has_nodata, summaries = census.pixels.sum() < grid.size, []
 
         def blocks() -> Iterator[tuple[Window, list[Array]]]:
-            for window, image, summary in monitor.span(0.85, 1).map(finish, strips):
-                summaries.append(summary)
-                yield window, [image]
+            for strip in sieved(without_barriers, grid, math.ceil(size), monitor.span(0.4, 1)):
+                image = strip.codes.astype(encoding.dtype, copy=False)
+                if has_nodata and (valid := stack.read(strip.window).valid) is not None:
+                    image = np.where(
+                        valid.reshape(image.shape), image, encoding.dtype.type(encoding.nodata)
+                    )
+                summaries.append(strip.absorbed)
+                yield strip.window, [image]
 
         style = {} if encoding.legend else {"OUTPUT": styles.segments(int(census.codes[-1]))}
         job.outputs.rasters({"OUTPUT": encoding}, grid, blocks(), style)

@@ -69,11 +69,13 @@ def elongation() -> p.Parameter:
     )
 
 
-def smallness(island_percent: float) -> list[p.Parameter]:
+def smallness(island_percent: float | None) -> list[p.Parameter]:
+    """With no default size for an island, it follows the number of regions."""
+    help_text = tr("Anything smaller is absorbed.")
+    if island_percent is None:
+        help_text += " " + tr("Empty is 10% for up to 10 regions, falling to 1% for 100 or more.")
     return [
-        p.number(
-            "ISLAND_SIZE", tr("Island size"), tr("Anything smaller is absorbed."), island_percent
-        ),
+        p.number("ISLAND_SIZE", tr("Island size"), help_text, island_percent),
         *p.advanced(
             p.number(
                 "BARRIER_SIZE",

@@ -64,7 +64,7 @@ class RegionsRaster(Algorithm):
                     p.source("ZONES", tr("Zones"), tr("Polygons whose borders no region crosses."))
                 ),
                 regions.barriers(),
-                *regions.smallness(5),
+                *regions.smallness(None),
             ),
             *p.image_options(),
             p.raster_output("OUTPUT", tr("Regions"), tr("The region of each pixel.")),
@@ -85,11 +85,18 @@ class RegionsRaster(Algorithm):
             count = max(round(sample.population / job.number("MEAN_SIZE")), 1)
             check_limit(count, MAX_SEGMENTS, "regions", "Choose a larger mean size.")
 
+        smallness = regions.read_smallness(job, 1 / grid.mean_hectares)
+        if not job.given("ISLAND_SIZE"):
+            # Among a few zones a lake is an island; among many segments it is one of the objects.
+            share = float(np.clip(1 / count, 0.01, 0.1))
+            smallness = replace(
+                smallness, island=share * (sample.population / count if smallness.absolute else 1)
+            )
         settings = Settings(
             count,
             clean=job.flag("CLEAN"),
             refine=False,
-            smallness=regions.read_smallness(job, 1 / grid.mean_hectares),
+            smallness=smallness,
             min_size=job.integer("MIN_SIZE"),
             every_mass_counts=True,
         )
@@ -107,7 +114,7 @@ class RegionsRaster(Algorithm):
         )
         hierarchy = Hierarchy(segments.graph, tree, segments.shore)
         found = hierarchy.regions(settings, monitor.quiet())
-        r_squared = segments.r_squared(found.labels)
+        r_squared = segments.graph.r_squared(found.labels)
         results = regions.conclude(job, found, count, r_squared, "pixels")
 
         count = results["REGION_COUNT"]

@@ -121,8 +121,11 @@ def test_protection_units_and_nodata():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_no_patch_under_the_unit_is_left(seed):
-    image = textured(70, seed).argmax(axis=0).astype(np.int16) - 1
+@pytest.mark.parametrize("grain", [0, 0.5])
+def test_no_patch_under_the_unit_is_left_even_at_seams(seed, grain, monkeypatch):
+    monkeypatch.setattr("landclass.geodata.sieve.STRIP_ROWS", 1)
+    noise = grain * np.random.default_rng(9).normal(size=(3, 290, 290))
+    image = (textured(290, seed) + noise).argmax(axis=0).astype(np.int16) - 1
     made = run("cleanraster", INPUT=raster(image), ISLAND_SIZE=12)
     assert np.bincount(label_patches(pixels(made["OUTPUT"])).ravel()).min() >= 12
     assert 0 < made["ISLANDS_REMOVED"] <= np.sum(np.bincount(label_patches(image).ravel()) < 12)

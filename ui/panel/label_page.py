@@ -142,15 +142,15 @@ class LabelPage(PanelPage):
 
     def _parameters(self, labels: dict[str, str]) -> tuple[str, dict[str, Any]]:
         parameters = {
-            "INPUT": self.layer,
+            "INPUT": self.layer.id(),
             "LABELS": _labels_file(labels),
             **self._memo.get("values", {}),
         }
         if self.image.currentLayer():
-            parameters["IMAGE" if self._is_raster else "RASTERS"] = [self.image.currentLayer()]
+            parameters["IMAGE" if self._is_raster else "RASTERS"] = [self.image.currentLayer().id()]
         if self.sites.currentLayer() and self.field.currentField():
             parameters.update(
-                SITES=self.sites.currentLayer(), CLASS_FIELD=self.field.currentField()
+                SITES=self.sites.currentLayer().id(), CLASS_FIELD=self.field.currentField()
             )
         if self._is_raster:
             return "labelraster", parameters

@@ -93,6 +93,7 @@ class PanelPage(QWidget):
         parameters: dict[str, Any],
         finish: Callable[[dict[str, Any], QgsProcessingContext], None],
     ) -> QgsProcessingContext:
+        """Layers go in by id: a layer object could be removed before the task reads it."""
         algorithm = QgsApplication.processingRegistry().algorithmById(f"landclass:{name}")
         context, feedback, results = QgsProcessingContext(), _Feedback(), {}
         context.setProject(QgsProject.instance())

@@ -186,7 +186,7 @@ class RegionPage(PanelPage):
         recipe = self._recipe
         weighting, _, weight_field = recipe.weight.partition(":")
         parameters: dict[str, Any] = {
-            "INPUT": self.layer,
+            "INPUT": self.layer.id(),
             "FIELDS": self.fields.checkedItems(),
             "REGIONS": self.count.value(),
             "LINKAGE": self._linkage,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.arrays import Array, ratio
+from ...core.arrays import Array
 from ...core.cleanup import DETACHED
 from ...core.legend import Legend
 from ...core.region_tests import SurrogateTest, evaluate
@@ -68,9 +68,8 @@ def regions_page(
         legend.colours,
     )
 
-    graph, tree = hierarchy.graph, hierarchy.tree
     top = hierarchy.dendrogram(found.settings, _MERGERS)
-    if len(top.leaf_x) <= 3 * _MERGERS and len(tree):
+    if len(top.leaf_x) <= 3 * _MERGERS and top.links:
         page.section(
             "The last mergers",
             "Plain merging, before clean-up and refinement. A leaf has the colour of the region "
@@ -80,8 +79,6 @@ def regions_page(
         colours = [legend.colours[found.labels[unit]] for unit in top.leaf_unit]
         page.chart(charts.dendrogram(top, colours, cuts))
         counts, curve = hierarchy.r_squared_curve(found.settings, max(_MERGERS, count))
-        # Raster regions start from merged pixels, whose own variation is not in the graph.
-        curve = curve * np.nan_to_num(ratio(r_squared, graph.r_squared(found.labels)))
         page.section(
             "R² against the number of regions", "Past the bend, a further region adds little."
         )
