@@ -11,6 +11,6 @@ if TYPE_CHECKING:
 
 
 def classFactory(iface: QgisInterface | None) -> LandClassPlugin:
-    from .plugin.lifecycle import LandClassPlugin
+    from .plugin import lifecycle
 
-    return LandClassPlugin(iface)
+    return lifecycle.LandClassPlugin(iface)

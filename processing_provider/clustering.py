@@ -14,7 +14,7 @@ from ..core.monitor import Monitor
 from ..core.scaling import Summary
 from ..core.signatures import Signatures
 from ..geodata.tables import column_key
-from ..ui.reports.clusters import ending
+from ..ui.reports import clusters
 from ..ui.text import number, tr
 from . import parameters as p
 from .job import Job
@@ -131,7 +131,7 @@ def fit(
     )
     scaling = summary.scaling(job.choice("SCALING"))
     found = kmeans.fit(sample, scaling, settings, monitor, start, all_rows)
-    (monitor.info if found.converged else monitor.warn)(ending(found))
+    (monitor.info if found.converged else monitor.warn)(clusters.ending(found))
     if len(found.centres.means) < settings.clusters:
         monitor.warn(
             f"There are {len(found.centres.means)} clusters and not {settings.clusters}, "

@@ -22,7 +22,7 @@ def methods(binding):
     classes = [
         item for module in modules for item in vars(module).values() if isinstance(item, type)
     ]
-    return {name for kind in classes for name in dir(kind)}
+    return {name for kind in classes for name in dir(kind) if name[0].islower()} - set(dir(int))
 
 
 def faults(tree, removed):
