@@ -41,7 +41,10 @@ class Menu:
             from ..ui.panel.dock import Panel
 
             self.panel = Panel(self._iface)
-            self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel)
+            # As a tab: stacked under the toolbox and the results viewer it would have no room.
+            self._iface.addTabifiedDockWidget(
+                Qt.DockWidgetArea.RightDockWidgetArea, self.panel, [], True
+            )
         self.panel.setUserVisible(True)
 
     def _edit(self, provider: LandClassProvider, name: str, *_: object) -> None:

@@ -75,8 +75,11 @@ class Algorithm(QgsProcessingAlgorithm):
         for item in self.declare():
             if isinstance(item, QgsProcessingOutputDefinition):
                 self.addOutput(item)
-            else:
-                self.addParameter(item)
+                continue
+            if item.name() == "OUTPUT_HTML":
+                # The results viewer lists reports by this text alone.
+                item.setDescription(f"{item.description()}: {self.TITLE}")
+            self.addParameter(item)
 
     def checkParameterValues(
         self, parameters: dict[str, Any], context: QgsProcessingContext

@@ -100,7 +100,7 @@ def test_typing_undoing_and_applying_labels(panel):
     page = opened(panel, layer)
     click_row(page, 0)
     click_row(page, 2, CONTROL)
-    assert [entry.color.alpha() == 255 for entry in layer.renderer().classes()] == [
+    assert [entry.color.lightness() < 200 for entry in layer.renderer().classes()] == [
         True,
         False,
         True,

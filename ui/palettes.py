@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import colorsys
+import itertools
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -70,6 +72,11 @@ def coloured(legend: Legend, preferred: Mapping[ClassKey | None, str] | None = N
         for words, shades in _BY_MEANING:
             if not colours[place] and re.search(rf"(?<![a-z])({words})", name.casefold()):
                 colours[place] = next((shade for shade in shades if shade not in colours), "")
-    taken = set(colours)
-    spare = (shade for shade in map(distinct_colour, range(10**9)) if shade not in taken)
+    taken = [bytes.fromhex(colour[1:]) for colour in colours if colour]
+
+    def stands_apart(index: int) -> bool:
+        shade = bytes.fromhex(distinct_colour(index)[1:])
+        return index > 200 or all(math.dist(shade, other) > 60 for other in taken)
+
+    spare = map(distinct_colour, filter(stands_apart, itertools.count()))
     return replace(legend, colours=tuple(colour or next(spare) for colour in colours))

@@ -23,8 +23,6 @@ from ...core.legend import ClassKey, class_key
 from ...geodata.class_raster import stored_kind
 from .. import styles
 
-_FADED_ALPHA = 50
-
 
 def cluster_field(layer: QgsVectorLayer) -> str:
     memo, names = styles.memo_of(layer), layer.fields().names()
@@ -64,16 +62,13 @@ def renderer(
     """Each cluster in its colour; while some are chosen, the others fade."""
     entries = []
     for row, (cluster, colour, name) in enumerate(zip(clusters, colours, names)):
-        alpha = 255 if row in chosen or not chosen else _FADED_ALPHA
+        if chosen and row not in chosen:
+            colour = "#" + bytes(level // 8 + 215 for level in bytes.fromhex(colour[1:])).hex()
         text = f"{cluster} {name}".strip()
         if isinstance(layer, QgsRasterLayer):
-            shade = QColor(colour)
-            shade.setAlpha(alpha)
-            entries.append(QgsPalettedRasterRenderer.Class(cluster, shade, text))
+            entries.append(QgsPalettedRasterRenderer.Class(cluster, QColor(colour), text))
         else:
-            symbol = styles.symbol(layer, colour)
-            symbol.setOpacity(alpha / 255)
-            entries.append(QgsRendererCategory(cluster, symbol, text))
+            entries.append(QgsRendererCategory(cluster, styles.symbol(layer, colour), text))
     if isinstance(layer, QgsRasterLayer):
         return QgsPalettedRasterRenderer(layer.dataProvider(), 1, entries)
     return QgsCategorizedSymbolRenderer(cluster_field(layer), entries)

@@ -102,7 +102,7 @@ class LabelPage(PanelPage):
         self.entry = QComboBox()
         self.entry.setEditable(True)
         self.entry.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        self.entry.lineEdit().setPlaceholderText(tr("Type a class for the chosen rows, then Enter"))
+        self.entry.lineEdit().setPlaceholderText(tr("Choose rows, type a class, press Enter"))
         self.pick, self.show_all = QPushButton(tr("Pick on map")), QPushButton(tr("Show all"))
         self.pick.setCheckable(True)
         self.undo, self.redo = QPushButton(tr("Undo")), QPushButton(tr("Redo"))
