@@ -1,4 +1,5 @@
-"""The peers' side of each benchmark. Runs in the environment of peers.yml; imports are not timed."""
+"""The peers' side of each benchmark. Runs in the environment of peers.yml; imports are not
+timed."""
 
 import json
 import re
@@ -110,7 +111,7 @@ def r_squared(path, labels):
     }
 
 
-def forest(path):
+def _forest(path):
     """Predictions for the rows of each fold, from the others."""
     stored = np.load(path)
     values, classes, folds = stored["values"], stored["classes"], stored["folds"]
@@ -119,7 +120,11 @@ def forest(path):
         model = RandomForestClassifier(100, random_state=0, n_jobs=-1)
         model.fit(values[folds != fold], classes[folds != fold])
         predicted[folds == fold] = model.predict(values[folds == fold])
-    return lambda: {"predicted": predicted.tolist()}
+    return predicted.tolist()
+
+
+def forests(paths):
+    return lambda: {"predicted": [_forest(path) for path in paths]}
 
 
 if __name__ == "__main__":

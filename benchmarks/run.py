@@ -9,6 +9,8 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 
 
 def main(chosen):
+    import interfaces
+    import quality
     import speed
 
     parts = [
@@ -20,6 +22,8 @@ def main(chosen):
         speed.geoda,
         speed.pixels,
         speed.cleaning,
+        quality.classification,
+        interfaces.everything,
     ]
     by_name = {part.__name__: part for part in parts}
     if set(chosen) - set(by_name):

@@ -94,7 +94,8 @@ def classes(path, size, wrong):
     _write(path, size, _land_cover(), np.uint8, speckled)
 
 
-def _save(path, crs, kind, shapes, columns):
+def save_layer(path, crs, kind, shapes, columns):
+    Path(path).unlink(missing_ok=True)
     with ogr.GetDriverByName("GPKG").CreateDataSource(path) as store:
         layer = store.CreateLayer("layer", crs, kind)
         for name, values in columns.items():
@@ -119,7 +120,8 @@ def _square(column, row, side):
 
 @_once(".gpkg")
 def sites(path, size, count, side):
-    """Squares of `side` pixels, or points for 0, with the land-cover map's class at their centre."""
+    """Squares of `side` pixels, or points for 0, with the land-cover map's class at their
+    centre."""
     cover, rng = _land_cover()[0].astype(int), np.random.default_rng(count)
     rows, columns = rng.integers(0, size - side, (2, 50 * count))
     at = (_mirrored(size, n)[index + side // 2] for n, index in zip(cover.shape, (rows, columns)))
@@ -128,7 +130,9 @@ def sites(path, size, count, side):
     chosen = rng.choice(len(found), count, False, chance / chance.sum())
     shapes = [_square(columns[i], rows[i], side or 1) for i in chosen]
     shapes = shapes if side else [shape.Centroid() for shape in shapes]
-    _save(path, _utm(), ogr.wkbPolygon if side else ogr.wkbPoint, shapes, {"id": found[chosen]})
+    save_layer(
+        path, _utm(), ogr.wkbPolygon if side else ogr.wkbPoint, shapes, {"id": found[chosen]}
+    )
 
 
 def _smooth_fields(x, y):
@@ -148,7 +152,7 @@ def squares(path, size, across):
     rows, columns = np.divmod(np.arange(across**2), across)
     side = size // across
     shapes = (_square(side * column, side * row, side) for row, column in zip(rows, columns))
-    _save(path, _utm(), ogr.wkbPolygon, shapes, _smooth_fields(columns, rows))
+    save_layer(path, _utm(), ogr.wkbPolygon, shapes, _smooth_fields(columns, rows))
 
 
 @_once(".gpkg")
@@ -171,4 +175,6 @@ def communes(path, copies):
                 yield moved
 
     across = np.concatenate([x + 15 * copy for copy in range(copies)])
-    _save(path, crs, ogr.wkbMultiPolygon, shifted(), _smooth_fields(across, np.tile(y, copies)))
+    save_layer(
+        path, crs, ogr.wkbMultiPolygon, shifted(), _smooth_fields(across, np.tile(y, copies))
+    )

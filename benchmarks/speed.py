@@ -163,7 +163,8 @@ def _seam_ratio(path, tile=384):
     """How much commoner region borders are on the internal tiles' edges than elsewhere."""
     labels = gdal.Open(path).ReadAsArray()
     rates = [(part[1:] != part[:-1]).mean(axis=1) for part in (labels, labels.T)]
-    return np.mean([rate[tile - 1 :: tile].mean() / rate.mean() for rate in rates])
+    # The scene is mirrored, and no border lies on a mirror's axis. Medians ignore those few rows.
+    return np.mean([np.median(rate[tile - 1 :: tile]) / np.median(rate) for rate in rates])
 
 
 def pixels():

@@ -35,17 +35,33 @@ def as_model(name, parameters):
     return model
 
 
+class Watch(QgsProcessingFeedback):
+    """Finds the longest stretch in which a run does not look for Cancel."""
+
+    def __init__(self):
+        super().__init__()
+        self.last, self.longest = time.perf_counter(), 0
+
+    def isCanceled(self):
+        now = time.perf_counter()
+        self.last, self.longest = now, max(self.longest, now - self.last)
+        return False
+
+
 def main(name, parameters, repeats, in_model):
     processing = headless.start()
     idle, times, peak = megabytes("VmRSS"), [], 0
     for _ in range(repeats):
         job = (as_model(name, parameters), {}) if in_model else (name, parameters)
         start = time.perf_counter()
-        results = processing.run(*job, feedback=QgsProcessingFeedback())
+        watch = Watch()
+        results = processing.run(*job, feedback=watch)
         times.append(time.perf_counter() - start)
         peak = peak or megabytes("VmHWM") - idle
     print(
-        json.dumps({**results, "seconds": min(times), "first": times[0], "mb": peak}, default=str)
+        json.dumps(
+            {**results, "seconds": min(times), "deaf": watch.longest, "mb": peak}, default=str
+        )
     )
     sys.stdout.flush()
     os._exit(0)

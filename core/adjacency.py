@@ -50,10 +50,12 @@ def find_neighbours(outlines: Outlines, reach: Array, monitor: Monitor = SILENT)
     order = np.argsort(key)
     monitor.progress(0.6)
     key.sort()
+    monitor.check()
     twin = key[1:] == key[:-1]
     del key
     one, other = order[:-1][twin], order[1:][twin]
     del order
+    monitor.check()
     loose = np.ones(len(start), bool)
     loose[one] = loose[other] = False
     contacts = [touching, _summed(owner[one], owner[other], length[one])]
@@ -85,6 +87,7 @@ def _shared_vertices(
     outlines: Outlines, monitor: Monitor
 ) -> tuple[Array, tuple[Array, Array, Array]]:
     """A number for each distinct vertex, and the pairs of polygons that share one."""
+    monitor.check()
     step = max(np.ptp(outlines.x), np.ptp(outlines.y), 1e-300) / (2**31 - 2)
     key = np.rint((outlines.x - outlines.x.min()) / step).astype(np.int64) << 32
     key |= np.rint((outlines.y - outlines.y.min()) / step).astype(np.int64)
@@ -98,7 +101,8 @@ def _shared_vertices(
     vertex[order] = np.cumsum(~np.roll(repeats, 1), dtype=np.int32)
     owner = np.repeat(outlines.ring_owner.astype(np.int32), outlines.ring_size)[order]
     del order
-    found, at, gap = [], np.flatnonzero(repeats), 1
+    found: list[tuple[Array, Array, Array]] = []
+    at, gap = np.flatnonzero(repeats), 1
     while not found or len(at):
         monitor.check()
         found.append(_summed(owner[at], owner[at + gap]))

@@ -100,7 +100,7 @@ def sum_by_pair(
     lows = int(first.min()), int(second.min())
     span = int(second.max()) - lows[1] + 1
     # Narrow keys are several times faster. Wrapping round is harmless: the true key fits.
-    kind = np.uint16 if (int(first.max()) - lows[0] + 1) * span < 2**16 else np.int64
+    kind: Any = np.uint16 if (int(first.max()) - lows[0] + 1) * span < 2**16 else np.int64
     keys = first.astype(kind) * kind(span) + second.astype(kind)
     keys -= np.array(lows[0] * span + lows[1]).astype(kind)
     keys, totals = sum_by_key(keys, weight)

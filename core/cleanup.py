@@ -142,6 +142,7 @@ def _across_barriers(
     level = _last_cut(graph, tree, regions, widest) or _last_cut(graph, tree, regions, limits)
     if level is None:
         return None
+    monitor.check()
     patch, finer = tree.cut(level), tree.cut(level + max(50, level // 4))
     patches = graph.contract(patch)
     strip = limits.strips(patches)
@@ -209,6 +210,7 @@ def clean_regions(
         labels = tree.cut(level) if level else _grow_to_size(graph, limits, monitor)
         in_barrier, barriers = np.zeros(len(graph), bool), 0
 
+    monitor.check()
     found = without_weight(graph, in_barrier).contract(labels)
     small = ~limits.admit(found.area, found.size)
     host = hosts(found, small)

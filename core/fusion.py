@@ -13,9 +13,12 @@ from .gaussians import IMPOSSIBLE, Gaussians, probabilities
 from .histograms import Histogram
 from .products import lowest_scores
 
-# With neighbours, a pixel's prior is (floor + the mean probability in its 3 by 3 window) ** 4.
-# The floor lets a pixel that is sure of itself, such as a pond, stand against all eight.
+# With neighbours, a pixel's prior is (floor + the mean probability in its 3 by 3 window) ** power.
+# Gaussian classes are too sure of themselves, so those probabilities are softened first. The floor
+# lets a pixel that is quite distinct, such as a pond, stand against all eight.
 _NEIGHBOUR_FLOOR = 0.01
+_NEIGHBOUR_POWER = 12
+_SOFTENING = 3
 _CHUNK_SCORES = 400_000
 
 
@@ -92,7 +95,7 @@ class Fusion:
             rows = slice(max(start - margin, 0), start + step + margin)
             scores = self.scores(bands[rows], list(ancillary[:, rows]))
             if self.neighbours:
-                shares = probabilities(scores)
+                shares = softened(scores)
                 if valid is not None:
                     shares *= valid[rows]
                 add_neighbours(scores, _window_sums(shares, width))
@@ -103,11 +106,16 @@ class Fusion:
         return labels, confidence
 
 
+def softened(scores: Array) -> Array:
+    """The class probabilities that a pixel offers its neighbours."""
+    return probabilities(scores / np.float32(_SOFTENING))
+
+
 def add_neighbours(scores: Array, window_sums: Array) -> None:
     """Add the evidence of the class probabilities summed over each 3 by 3 window."""
     window_sums += np.float32(9 * _NEIGHBOUR_FLOOR)
     np.log(window_sums, out=window_sums)
-    window_sums *= 4
+    window_sums *= _NEIGHBOUR_POWER
     scores += window_sums
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .accuracy import Matrix
 from .arrays import Array, ratio
-from .fusion import Fusion, add_neighbours
+from .fusion import Fusion, add_neighbours, softened
 from .gaussians import Gaussians, probabilities
 from .histograms import Histogram, fit_histogram
 from .labelling import SiteSample
@@ -116,9 +116,7 @@ class Trainer:
             scores = scores.reshape(held.count, len(windows), -1)
             plain[:, rows] = own = scores[:, :, 0].copy()
             if neighbours:
-                add_neighbours(
-                    own, (probabilities(scores) * np.isfinite(windows[:, :, 0])).sum(axis=2)
-                )
+                add_neighbours(own, (softened(scores) * np.isfinite(windows[:, :, 0])).sum(axis=2))
             together[:, rows] = own
         return plain, together
 

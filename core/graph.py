@@ -68,9 +68,12 @@ class RegionGraph:
         one, other = place[self.first], place[self.second]
         low, high = np.minimum(one, other), np.maximum(one, other)
         kept = low >= 0
-        per_node = self.means, self.weight, self.area, self.perimeter, self.size
-        edges = sum_by_pair(low[kept], high[kept], self.length[kept])
-        return RegionGraph(*(part[nodes] for part in per_node), *edges, self.inner_squares)
+        first, second, length = sum_by_pair(low[kept], high[kept], self.length[kept])
+        per_node = {
+            name: getattr(self, name)[nodes]
+            for name in ("means", "weight", "area", "perimeter", "size")
+        }
+        return replace(self, first=first, second=second, length=length, **per_node)
 
     def with_edges(self, kept: Array) -> RegionGraph:
         return replace(

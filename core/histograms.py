@@ -79,7 +79,7 @@ def fit_histogram(
     tally = np.bincount(classes * bins + empty.bins(values), weight, count * bins).reshape(
         count, bins
     )
-    shares = np.nan_to_num(ratio(tally, tally.sum(axis=1, keepdims=True)))
+    shares: Array = np.nan_to_num(ratio(tally, tally.sum(axis=1, keepdims=True)))
     if not smooth:
         return replace(empty, shares=shares)
 
@@ -89,7 +89,7 @@ def fit_histogram(
     worth = np.sqrt(pixels * sites)
     if not categorical:
         place = np.arange(bins)
-        variance = shares @ place**2 - (shares @ place) ** 2
+        variance: Array = shares @ place**2 - (shares @ place) ** 2
         # Few sites understate a class's spread, so it borrows from the classes' common spread.
         variance = (sites * variance + 2 * variance[pixels > 0].mean()) / (sites + 2)
         for row in np.flatnonzero(pixels):

@@ -134,7 +134,7 @@ def migrate(rows: Rows, centres: Centres, settings: Settings, monitor: Monitor =
             means = origin + sums / np.maximum(counts, 1)[:, None]
         else:
             means = rows.medians(counts)
-        converged = moved <= (1 - settings.stable_share) * counts.sum()
+        converged = moved <= (1 - settings.stable_share) * int(counts.sum())
         empty = np.flatnonzero(counts == 0)
         if len(empty):
             outliers = _farthest_rows(rows, replace(centres, means=means[counts > 0]), len(empty))

@@ -124,7 +124,8 @@ def merged(legend: Legend, renames: Mapping[ClassKey | None, str]) -> tuple[Lege
     position of each of its classes."""
     places: dict[ClassKey | None, int] = {}
     codes: list[int] = []
-    names, index = [], []
+    names: list[str] = []
+    index = []
     for name, value, code in zip(legend.names, legend.values, legend.codes):
         new = renames.get(class_key(name)) or renames.get(class_key(value))
         key = class_key(new or name) if renames else len(names)

@@ -71,6 +71,7 @@ def merge(
     count, ward = len(graph), linkage == "ward"
     mean_array, weight_array = graph.means.astype(float), graph.weight.astype(float)
     means, weight = list(zip(*mean_array.T.tolist())), weight_array.tolist()
+    monitor.check()
     neighbours = list(map(set, graph.neighbours()))
     node = list(range(count))
     monitor.check()
@@ -95,6 +96,7 @@ def merge(
     source, target, _ = graph.directed
     costs = merge_costs(mean_array, weight_array, source, target, linkage)
     best = best_in_group(source, costs)
+    monitor.check()
     one, other = source[best], target[best]
     columns = costs[best], weight_array[one] + weight_array[other], one, other, one, other
     heap = list(zip(*(column.tolist() for column in columns)))

@@ -63,8 +63,8 @@ def exact_origin(near: Array) -> Array:
 def lowest_scores(scores: Array, ceiling: Array) -> tuple[Array, Array]:
     """For scores (k, n): the row at or under each column's ceiling, and the columns where there
     is not exactly one. Several times faster than argmin over a short axis."""
-    kind = np.uint8 if len(scores) < 256 else np.uint16
-    under = (scores <= ceiling).view(np.uint8).astype(kind, copy=False)
+    kind: type = np.uint8 if len(scores) < 256 else np.uint16
+    under: Array = (scores <= ceiling).view(np.uint8).astype(kind, copy=False)
     doubtful = np.flatnonzero(np.add.reduce(under, axis=0, dtype=kind) != 1)
     under *= np.arange(len(scores), dtype=kind)[:, None]
     return np.add.reduce(under, axis=0, dtype=kind), doubtful

@@ -105,12 +105,16 @@ def _move_nodes(graph: RegionGraph, labels: Array, limits: Limits, monitor: Moni
     return labels
 
 
-def _groupings(graph: RegionGraph, labels: Array, rng: np.random.Generator) -> list[Array]:
-    """Ever coarser groups of similar neighbours inside the regions, a little different each time."""
+def _groupings(
+    graph: RegionGraph, labels: Array, rng: np.random.Generator, monitor: Monitor
+) -> list[Array]:
+    """Ever coarser groups of similar neighbours inside the regions, a little different each
+    time."""
     inner = graph.within(labels)
     rounds = Rounds(inner.means, inner.weight, inner.first, inner.second, np.arange(len(graph)))
     levels, last = [], rounds.count
     while rounds.count > 3 * (labels.max() + 1) and len(rounds.cost):
+        monitor.check()
         if not rounds.merge(rng.random(len(rounds.cost)) < 0.7) and len(rounds.cost) > 10:
             break
         if rounds.count <= 0.4 * last:
@@ -122,7 +126,7 @@ def _groupings(graph: RegionGraph, labels: Array, rng: np.random.Generator) -> l
 def _coarse_to_fine(
     graph: RegionGraph, labels: Array, limits: Limits, rng: np.random.Generator, monitor: Monitor
 ) -> Array:
-    for groups in reversed(_groupings(graph, labels, rng)):
+    for groups in reversed(_groupings(graph, labels, rng, monitor)):
         coarse = graph.contract(groups)
         labels = _move_nodes(coarse, per_group(groups, labels), limits, monitor)[groups]
     return _move_nodes(graph, labels, limits, monitor)
@@ -135,7 +139,7 @@ def _regroup(
     alone cannot give up a weak region to make a better one elsewhere."""
     count = int(labels.max()) + 1
     extra = int(rng.integers(1, max(count // 2, 4) + 1))
-    fine_enough = [g for g in _groupings(graph, labels, rng) if g.max() >= 6 * count]
+    fine_enough = [g for g in _groupings(graph, labels, rng, monitor) if g.max() >= 6 * count]
     groups = fine_enough[-1] if fine_enough else np.arange(len(graph))
     inner = graph.contract(groups).within(per_group(groups, labels))
     split = merge(inner, "ward", count + extra, monitor).cut(count + extra)[groups]

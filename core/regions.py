@@ -82,7 +82,9 @@ class Hierarchy:
         limits = replace(settings.smallness.limits(found.area.mean()), min_size=settings.min_size)
         if not settings.clean:
             mass = found.components()
-            return max(int(limits.admit(np.bincount(mass, found.area), np.inf)[mass].sum()), 1)
+            return max(
+                int(limits.admit(np.bincount(mass, found.area), np.array(np.inf))[mass].sum()), 1
+            )
         return max(int(limits.admit(found.area, found.size).sum()), 1)
 
     def _scope(self, settings: Settings) -> tuple[int, Limits, Array]:
@@ -103,9 +105,9 @@ class Hierarchy:
         kept = self._scope(settings)[2]
         tree, host = self.tree.restricted(kept), np.cumsum(kept)[self._hosts(kept)] - 1
         counts = tree.leaves - len(tree) + np.arange(min(mergers, len(tree)) + 1)
-        finest = tree.cut(counts[-1])
+        finest = tree.cut(int(counts[-1]))
         top, unit = self.graph.contract(finest[host]), np.unique(finest, return_index=True)[1]
-        curve = np.array([top.r_squared(tree.cut(count)[unit]) for count in counts])
+        curve = np.array([top.r_squared(tree.cut(count)[unit]) for count in counts.tolist()])
         return counts, curve * self.graph.r_squared(finest[host])
 
     def regions(self, settings: Settings, monitor: Monitor = SILENT) -> Regions:
@@ -173,7 +175,8 @@ class Hierarchy:
 
 def _rigid(graph: RegionGraph, labels: Array, fate: Array) -> tuple[RegionGraph, Array, Array]:
     """The graph in which each island and barrier is one node, so that it cannot fall apart, and
-    a stark one has no weight to pull its region with. Also each unit's node, and each node's label."""
+    a stark one has no weight to pull its region with. Also each unit's node, and each node's
+    label."""
     forced = fate != PLAIN
     joined = graph.within(labels)
     node = joined.with_edges(forced[joined.first] & forced[joined.second]).components()

@@ -86,8 +86,8 @@ class Rounds:
         changed = np.zeros(len(parent), bool)
         changed[keep] = True
         first, second = parent[self.first], parent[self.second]
-        touched = changed[first] | changed[second]
-        same, touched = np.flatnonzero(~touched), np.flatnonzero(touched)
+        stale = changed[first] | changed[second]
+        same, touched = np.flatnonzero(~stale), np.flatnonzero(stale)
         one, other = first[touched], second[touched]
         pairs = distinct((np.minimum(one, other) << 32 | np.maximum(one, other))[one != other])
         one, other = pairs >> 32, pairs & 0xFFFFFFFF

@@ -79,4 +79,6 @@ def looks_like_codes(values: Array) -> Array:
     ordered = np.sort(values, axis=0)
     levels = 1 + (ordered[1:] != ordered[:-1]).sum(axis=0)
     whole = (ordered == np.round(ordered)).all(axis=0)
-    return whole & (levels <= 12) & (levels.max() >= 50)
+    # A coarse measurement, such as a thermal band, has an unbroken run of values far from zero.
+    run = (ordered[-1].astype(float) - ordered[0] < levels + 2) & (ordered[0] > 1) & (levels > 3)
+    return whole & ~run & (levels <= 12) & (levels.max() >= 50)

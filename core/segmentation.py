@@ -42,7 +42,7 @@ class Segments:
         """Pixels at the edge of a piece; every piece has some."""
         width, found = self.image.shape[1], []
         mass = np.append(self.graph.components()[self.node], -1)
-        for window in tiles(*self.image.shape, 256, width):
+        for window in tiles(len(self.image), width, 256, width):
             part = mass[self.image[window.slices()]]
             around = np.pad(part, 1, constant_values=-1)
             inner = (around[:-2, 1:-1] == part) & (around[2:, 1:-1] == part)
@@ -81,7 +81,8 @@ def _schedule(read: Reader, shape: tuple[int, int], seeds: Array, mean_size: flo
         for row, column in zip(cells // across * _PILOT_SIDE, cells % across * _PILOT_SIDE)
     ]
     rounds = _pixel_rounds([(window, *read(window)) for window in windows], shape[1])
-    target, ceilings = rounds.count / mean_size, []
+    target = rounds.count / mean_size
+    ceilings: list[float] = []
     while len(rounds.cost) and len(ceilings) < 60:
         ceiling = rounds.cheapest(_ROUND_SHARE)
         rounds.merge(rounds.cost <= ceiling)
@@ -179,10 +180,12 @@ def _pieces(
     sums, area, perimeter, zone = map(np.concatenate, zip(*nodes))
     first, second, length = map(np.concatenate, zip(*edges))
     del nodes, edges
+    monitor.check()
     squares -= float((sums.sum(axis=0) ** 2).sum() / area.sum())
     sums /= area[:, None]
     graph = RegionGraph(sums, area, area, perimeter, area, first, second, length).within(zone)
     node = components(offset, *np.hstack([np.zeros((2, 0), np.int32), *joins]))
+    monitor.check()
     return Segments(image, node, graph.contract(node)), squares
 
 
@@ -199,14 +202,17 @@ def segment(
         ceilings = ceilings[: len(ceilings) // 2]
         found, squares = _pieces(read, shape, ceilings, monitor.span(0, 0.8))
     graph = found.graph
+    monitor.check()
     # Specks cut off by nodata can merge with nothing, so they do not count towards the goal.
     nodes += int(graph.components().max())
+    monitor.check()
     rounds = Rounds(graph.means, graph.weight, graph.first, graph.second, np.arange(len(graph)))
     while rounds.count > nodes and len(rounds.cost):
         monitor.progress(0.8 + 0.2 * nodes / rounds.count)
         rounds.merge(rounds.cost <= rounds.cheapest(_ROUND_SHARE), rounds.count - nodes)
     labels = rounds.labels()
     del rounds
+    monitor.check()
     graph = graph.contract(labels)
     inner = max(squares - graph.within_squares(np.zeros(len(graph), int)), 0)
     return Segments(found.image, labels[found.node], replace(graph, inner_squares=inner))

@@ -69,8 +69,10 @@ def _remark_on_nodata(
     place = legend.positions().get(class_key(thematic.nodata)) if not legend.made_up else None
     if place is not None:
         monitor.warn(
-            f"The reference class {legend.names[place]} is the nodata value of “{thematic.name}”, so "
-            f"the map cannot show it: {int(lost[place]):,} of its {noun} lie on nodata and are left "
+            f"The reference class {legend.names[place]} is the nodata value of "
+            f"“{thematic.name}”, so "
+            f"the map cannot show it: {int(lost[place]):,} of its {noun} lie on nodata "
+            "and are left "
             "out. If it is a real class, untick the nodata value in the layer's properties."
         )
 
@@ -202,7 +204,8 @@ def against_raster(
         if leave_out:
             count = int(found.pixels[found.state == TAUGHT].sum())
             monitor.warn(
-                f"{count:,} reference pixels lie in the sites that taught the map, and are left out."
+                f"{count:,} reference pixels lie in the sites that taught the map, "
+                "and are left out."
             )
         last = TESTED if leave_out else TAUGHT
         rows = (found.state <= last) & (truth >= 0)

@@ -65,6 +65,10 @@ class Census:
     pixels: Array
     hectares: Array
 
+    def hectares_of(self, codes: Sequence[int]) -> Array:
+        found = dict(zip(self.codes.tolist(), self.hectares))
+        return np.array([found.get(code, 0) for code in codes], float)
+
 
 class ClassRaster:
     """The first band of a raster, taken as whole-numbered classes."""
@@ -187,6 +191,9 @@ def _foreign_legend(band: gdal.Band) -> Legend | None:
     table = band.GetDefaultRAT()
     if table and table.GetRowCount() <= MAX_CLUSTERS:
         value, name = table.GetColOfUsage(gdal.GFU_MinMax), table.GetColOfUsage(gdal.GFU_Name)
+        headings = [table.GetNameOfCol(column).lower() for column in range(table.GetColumnCount())]
+        value = headings.index("value") if "value" in headings else value
+        value = value if value >= 0 else table.GetColOfUsage(gdal.GFU_Min)
         rgb = [table.GetColOfUsage(use) for use in (gdal.GFU_Red, gdal.GFU_Green, gdal.GFU_Blue)]
         for row in range(table.GetRowCount()):
             code = table.GetValueAsInt(row, value) if value >= 0 else row

@@ -89,6 +89,7 @@ class Features:
 
     def column(self, field: str) -> list[Any]:
         """A field's values, with None for NULL."""
+        self._monitor.check()
         index = self.fields.lookupField(field)
         if index < 0:
             raise LandClassError(
@@ -119,8 +120,7 @@ class Features:
     @cached_property
     def shapes(self) -> list[QgsGeometry]:
         """Valid, flat points and polygons. The features keep their own geometry."""
-        flat = [shapes.flattened(feature.geometry()) for feature in self.rows]
-        return shapes.repaired(flat, self._monitor)
+        return shapes.repaired([feature.geometry() for feature in self.rows], self._monitor)
 
     @cached_property
     def outlines(self) -> Outlines:

@@ -35,7 +35,8 @@ class Crossing:
     pixels: Array
     hectares: Array
     probes: Array
-    """(flat pixel, map code, reference code, state) for a spread of pixels, to show where errors lie."""
+    """(flat pixel, map code, reference code, state) for a spread of pixels, to show where errors
+    lie."""
 
 
 class RasterMap:
@@ -153,7 +154,7 @@ def _cross(
         if on_map is not None and on_truth is not None:
             state += ~(on_map | on_truth)
         areas = None if grid.has_equal_pixels else grid.hectares(window)
-        parts = []
+        parts: list[tuple[Array, ...]] = []
         for code in range(min(int(state.max()), NO_MAP) + 1):
             chosen = state == code if state.any() else slice(None)
             one, other, pixels = sum_by_pair(mapped[chosen], truth[chosen])

@@ -39,6 +39,9 @@ class ShapeIndex:
             if before is not None and row >= before:
                 break
             other = self._shapes[row]
+            if shape.wkbType() == Qgis.WkbType.Point:
+                found += [(row, shape)] * other.intersects(shape)
+                continue
             shared = flattened(shape.intersection(other))
             if not shared.isEmpty() and shared.area() >= _SLIVER * min(shape.area(), other.area()):
                 found.append((row, shared))
@@ -65,7 +68,8 @@ def overlay(
     for site in np.flatnonzero(sites.used).tolist():
         monitor.progress(site / len(shapes))
         is_point = shapes[site].type() == Qgis.GeometryType.Point
-        for part in shapes[site].asGeometryCollection() if is_point else [shapes[site]]:
+        several = is_point and shapes[site].isMultipart()
+        for part in shapes[site].asGeometryCollection() if several else [shapes[site]]:
             # A point on a border belongs to one unit only.
             found = [] if part.isEmpty() else index.overlaps(part)[: 1 if is_point else None]
             entries += [(site, unit, piece) for unit, piece in found]
@@ -74,7 +78,9 @@ def overlay(
     placed = sites.features.outlines_in(units.crs)
     sites = sites.keeping(site_of, f"“{units.name}”", extent, placed, monitor)
     pieces = [entry[2] for entry in entries]
-    hectares = units.crs.hectares(outlines_of(pieces, monitor), monitor)
+    hectares = np.zeros(len(pieces))
+    if np.any(placed.ring_size > 1):
+        hectares = units.crs.hectares(outlines_of(pieces, monitor), monitor)
     share = ratio(hectares, np.bincount(site_of, hectares)[site_of])
     return Overlay(sites, Tally(site_of, unit_of, np.nan_to_num(share, nan=1), hectares), pieces)
 
@@ -83,8 +89,14 @@ def _without_overlaps(
     shapes: list[QgsGeometry], sites: Sites, monitor: Monitor
 ) -> list[QgsGeometry]:
     """Ground under two sites goes to the first if they agree, and to neither if they do not."""
-    index, trimmed, disputes = ShapeIndex(shapes, sites.used), list(shapes), 0
-    for site in np.flatnonzero(sites.used).tolist():
+    outlines, suspect = sites.features.outlines, sites.used
+    if np.all(outlines.ring_size == 1):
+        _, place, count = np.unique(
+            outlines.x + 1j * outlines.y, return_inverse=True, return_counts=True
+        )
+        suspect = suspect & (np.bincount(outlines.ring_owner, count[place] > 1, len(shapes)) > 0)
+    index, trimmed, disputes = ShapeIndex(shapes, suspect), list(shapes), 0
+    for site in np.flatnonzero(suspect).tolist():
         monitor.check()
         for earlier, shared in index.overlaps(shapes[site], before=site):
             trimmed[site] = flattened(trimmed[site].difference(shared))

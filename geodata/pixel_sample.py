@@ -72,7 +72,7 @@ def sample_by_code(
 ) -> tuple[Array, Array]:
     """Pixels of the stack and the map's code at each, with some for even the rarest code."""
     stride = max(int(census.pixels.sum()) * len(stack.bands) // _PROBE_VALUES, 1)
-    rare = census.codes[census.pixels < _PROBE_PER_CODE * stride] if stride > 1 else []
+    rare = census.codes[(census.pixels < _PROBE_PER_CODE * stride) & (stride > 1)]
     rare_stride = np.maximum(census.pixels // _PROBE_PER_CODE, 1).astype(np.uint64)
 
     def pick(block: Block) -> tuple[Array, Array, Array]:

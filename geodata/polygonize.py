@@ -36,4 +36,4 @@ def region_polygons(path: Path, count: int, monitor: Monitor) -> list[QgsGeometr
             shape = QgsGeometry()
             shape.fromWkb(bytes(feature.GetGeometryRef().ExportToWkb()))
             parts[feature.GetField(0) - 1].append(shape)
-    return [QgsGeometry.collectGeometry(shapes) for shapes in parts]
+    return list(monitor.quiet().map(QgsGeometry.collectGeometry, parts))

@@ -109,8 +109,9 @@ class Band:
 class RasterLayer:
     def __init__(self, source: RasterSource, scratch: Path) -> None:
         self.name = source.name
+        self._options: list[str] = []
         if source.pipe is not None:
-            self.path, self._options = _export(source.pipe, source.name, scratch), []
+            self.path = _export(source.pipe, source.name, scratch)
         else:
             parts = QgsProviderRegistry.instance().decodeUri("gdal", source.uri)
             self._options = parts.pop("openOptions", None) or []
@@ -131,6 +132,7 @@ class RasterLayer:
             self.bands = [_band(dataset, number, source) for number in numbers]
             structure = dataset.GetMetadata("IMAGE_STRUCTURE") or {}
             self._by_pixel = structure.get("INTERLEAVE") == "PIXEL" and dataset.RasterCount > 1
+            self._is_mosaic = dataset.GetDriver().ShortName == "VRT"
             self._plain = dataset.GetDriver().ShortName == "GTiff" and not (
                 structure.get("COMPRESSION") or self.path.startswith("/vsi")
             )
@@ -146,6 +148,15 @@ class RasterLayer:
 
     def close(self) -> None:
         self._local = threading.local()
+
+    def _release_blocks(self) -> None:
+        """Otherwise they stay in a cache that may take a twentieth of the machine's memory."""
+        handles = vars(self._local)
+        for dataset in handles.values():
+            dataset.FlushCache()
+        # A VRT's sources give theirs up only when it is closed; what depends on it goes first.
+        while self._is_mosaic and handles:
+            handles.popitem()
 
     def files(self) -> list[str]:
         with reading(self.name):
@@ -181,9 +192,7 @@ class RasterLayer:
                 mask = mask if self._alpha else mask.GetMaskBand()
                 hidden = mask.ReadAsArray(*box).ravel() == 0
                 mask.FlushCache()
-                cached.FlushCache()
-            # Otherwise the blocks stay in a cache that may take a twentieth of the machine's memory.
-            dataset.FlushCache()
+            self._release_blocks()
         return values, hidden
 
     def read_onto(self, grid: Grid, numbers: list[int], window: Window) -> tuple[Array, Array]:
@@ -197,8 +206,7 @@ class RasterLayer:
         with reading(self.name):
             source = self._warp_source(numbers, same_crs)
             pieces = [_warp(source, grid.part(span), same_crs) for span in spans]
-            source.FlushCache()
-            self.dataset().FlushCache()
+            self._release_blocks()
         warped = np.concatenate(pieces, axis=2)[:, :, window.slices(spans[0])[1]]
         warped = warped.reshape(len(warped), -1)
         return warped[: len(numbers)], (warped[len(numbers) :] == 0).any(axis=0)

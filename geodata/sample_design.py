@@ -118,7 +118,8 @@ def _design(
     unsampled = np.setdiff1d(np.flatnonzero(area > 0), present)
     if len(unsampled):
         monitor.warn(
-            f"No test site lies in {listed(f'“{names[place]}”' for place in unsampled)}, so the figures "
+            f"No test site lies in {listed(f'“{names[place]}”' for place in unsampled)}, "
+            "so the figures "
             f"leave out that {area[unsampled].sum() / area.sum():.1%} of the area."
         )
     return Design(stratum, area[present], None if pixels is None else pixels[present])

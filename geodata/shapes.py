@@ -46,14 +46,14 @@ def flattened(geometry: QgsGeometry) -> QgsGeometry:
 
 
 def repaired(geometries: Sequence[QgsGeometry], monitor: Monitor) -> list[QgsGeometry]:
-    """Valid shapes that keep all their area, both halves of a bow tie included."""
+    """Valid, flat shapes that keep all their area, both halves of a bow tie included."""
 
     def repair(start: int) -> list[QgsGeometry]:
         return [
             shape
             if shape.type() != Qgis.GeometryType.Polygon or shape.isGeosValid()
             else flattened(shape.makeValid(Qgis.MakeValidMethod.Structure))
-            for shape in geometries[start : start + _BATCH]
+            for shape in map(flattened, geometries[start : start + _BATCH])
         ]
 
     batches = monitor.span(0, 0).map(repair, range(0, len(geometries), _BATCH))

@@ -77,7 +77,8 @@ class Sites:
         """Only the sites among `found`, which are those that have data beneath them."""
         if not len(found):
             raise LandClassError(
-                f"No site of “{self.features.name}” ({extent_text(placed.x, placed.y)}) lies on data "
+                f"No site of “{self.features.name}” ({extent_text(placed.x, placed.y)}) "
+                "lies on data "
                 f"in {where} ({extent}); check that their CRSs are right."
             )
         missed = np.bincount(found, minlength=len(self.classes)) == 0

@@ -124,6 +124,7 @@ class Stack:
         """Values (bands, pixels), and where each band has none."""
         parts: list[Array] = []
         order, gaps = [], {}
+        hidden: Array | None
         for layer in self.layers:
             places = [place for place, (owner, _) in enumerate(self.bands) if owner is layer]
             bands = [self.bands[place][1] for place in places]

@@ -103,7 +103,8 @@ class Staged:
                     path.unlink(missing_ok=True)
 
     def _must_keep_file(self) -> bool:
-        """A GeoPackage with other layers, or one that is open elsewhere, cannot just be replaced."""
+        """A GeoPackage with other layers, or one that is open elsewhere, cannot just be
+        replaced."""
         names = set(layer_names(self.place.path))
         in_use = Path(f"{self.place.path}-wal").exists()
         return bool(names - {self.place.layer_name} or (names and in_use))

@@ -67,11 +67,13 @@ def units_of(
     if features.crs.is_geographic:
         latitude = flat.y.mean() * metres / features.crs.ellipsoid.major
         flat = replace(flat, x=flat.x * max(np.cos(latitude), 0.05))
+    monitor.check()
     side = np.sqrt(np.abs(flat.areas()))
     reach = (
         RELATIVE_TOLERANCE * side if tolerance is None else np.full(len(side), tolerance / metres)
     )
     found = find_neighbours(flat, reach, monitor)
+    monitor.check()
     # Lengths follow the same local scale as the true areas, so that elongation has no unit.
     scale = ratio(np.sqrt(np.abs(features.hectares)), side)
     scale = np.where(scale > 0, scale, 1.0)
@@ -90,6 +92,7 @@ def units_of(
         graph = graph.with_edges(found.length > 1e9 * POINT_CONTACT)
     rows = np.flatnonzero(usable)
     rows = rows[np.lexsort((features.hectares[rows], *values[rows].T))]
+    monitor.check()
     node = np.full(len(features), -1)
     node[rows] = np.arange(len(rows))
     ashore = usable[found.shore_owner]

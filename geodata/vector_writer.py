@@ -40,7 +40,7 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
-def by_position(values: Sequence[Any], positions: Array) -> list[Any]:
+def by_position(values: Sequence[Any] | Array, positions: Array) -> list[Any]:
     """The value at each position, and None for -1."""
     return [values[place] if place >= 0 else None for place in positions.tolist()]
 
@@ -86,7 +86,7 @@ class VectorResult:
         self._values = []
         for name, raw in self.columns.items():
             if isinstance(raw, np.ndarray) and raw.dtype.kind in "fiu":
-                values = np.where(np.isfinite(raw), raw.astype(object), None).tolist()
+                values = np.where(np.isfinite(raw), raw.astype(object), np.array(None)).tolist()
             else:
                 values = [plain(value) for value in raw]
             self.names[name] = _free_name(name, self.fields.names())

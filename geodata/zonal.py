@@ -119,7 +119,7 @@ def variables_of(
     for name in np.compress(gaps == len(features), names):
         monitor.warn(f"“{name}” has no value for any feature, and is not used.")
     used = np.flatnonzero(gaps < len(features))
-    found = Variables([names[i] for i in used], values[:, used], [i >= len(fields) for i in used])
+    found = Variables([names[i] for i in used], values[:, used], (used >= len(fields)).tolist())
     if not len(used) or not found.complete.any():
         raise LandClassError(
             f"No feature of “{features.name}” has a value for every variable. "

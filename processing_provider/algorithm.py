@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -30,19 +31,17 @@ ACCURACY = ("accuracy", tr("Sites and accuracy"))
 
 
 class Algorithm(QgsProcessingAlgorithm):
+    """A subclass sets these, and defines `declare` and `perform`."""
+
     ID: str
     TITLE: str
     GROUP: tuple[str, str]
     TAGS: str
     HELP: str
-
-    def declare(self) -> list[Any]:
-        """The inputs, the options, the destinations and the numeric results, in that order."""
-        raise TypeError(f"{type(self).__name__} must declare its parameters")
-
-    def perform(self, job: Job) -> dict[str, Any]:
-        """Read, compute and write, and return the results that are not destinations."""
-        raise TypeError(f"{type(self).__name__} must say what it does")
+    declare: Callable[..., list[Any]]
+    """Gives the inputs, the options, the destinations and the numeric results, in that order."""
+    perform: Callable[..., dict[str, Any]]
+    """Reads, computes and writes for a job, and gives the results that are not destinations."""
 
     def name(self) -> str:
         return self.ID

@@ -38,7 +38,8 @@ def declarations(second_map: Sequence[p.Parameter]) -> list[Any]:
             "DESIGN",
             tr("How the sites were chosen"),
             tr(
-                "auto recognises points from “Draw sample points”, and takes anything else as sites, "
+                "auto recognises points from “Draw sample points”, "
+                "and takes anything else as sites, "
                 "which are areas that you chose. random and stratified are probability samples."
             ),
             ("auto", "sites", "random", "stratified"),

@@ -53,7 +53,8 @@ class BayesFusion(Algorithm):
                     "PRIORS",
                     tr("Priors"),
                     tr(
-                        "How common each class is taken to be: equal, as in the sites, or from the table."
+                        "How common each class is taken to be: equal, as in the sites, "
+                        "or from the table."
                     ),
                     ("equal", "proportional", "table"),
                 ),
@@ -183,6 +184,7 @@ def _priors(job: Job, legend: Legend) -> Array | None:
     lacking = np.isnan(priors) if priors.any() else priors == 0
     if lacking.any():
         raise LandClassError(
-            f"“{table.name}” gives no prior for {listed(np.compress(lacking, legend.names))}. Add it."
+            f"“{table.name}” gives no prior for "
+            f"{listed(np.compress(lacking, legend.names))}. Add it."
         )
     return priors

@@ -125,12 +125,9 @@ class CleanRaster(Algorithm):
             result = RasterLayer(RasterSource(path.name, str(path), grid.crs), job.scratch)
             after = ClassRaster(result).census(monitor.quiet(), len(census.codes))
             result.close()
-            areas = [
-                [dict(zip(c.codes, c.hectares)).get(code, 0) for code in legend.codes]
-                for c in (census, after)
-            ]
+            areas = [one.hectares_of(legend.codes) for one in (census, after)]
             job.report(
-                cleanup_report(*counts, legend, *np.array(areas), raster_picture(path, encoding))
+                cleanup_report(*counts, legend, areas[0], areas[1], raster_picture(path, encoding))
             )
         return {"ISLANDS_REMOVED": counts[0], "BARRIERS_REMOVED": counts[1]}
 
@@ -143,7 +140,8 @@ def _encoding(job: Job, raster: ClassRaster, present: Array) -> tuple[Encoding, 
     unknown = [name.strip() for name in names if class_key(name) not in known]
     if unknown:
         raise LandClassError(
-            f"“{raster.name}” has no class {listed(unknown)} to protect. It has {listed(legend.names)}."
+            f"“{raster.name}” has no class {listed(unknown)} to protect. "
+            f"It has {listed(legend.names)}."
         )
     encoding = raster.encoding
     if encoding.nodata is None or encoding.nodata in present or raster.layer.bands[0].is_scaled:

@@ -20,6 +20,7 @@ from . import parameters as p
 from .job import Job
 
 DEFAULT_SAMPLE = 200_000
+_QUICK_ROWS = 20_000
 
 
 def options() -> list[p.Parameter]:
@@ -55,8 +56,8 @@ def options() -> list[p.Parameter]:
             p.number(
                 "STABLE_PERCENT",
                 tr("Stop when this percentage keeps its cluster"),
-                tr("100 runs until no pixel or feature moves."),
-                100 * kmeans.Settings.stable_share,
+                tr("100 runs until nothing moves. Empty is 100 where that is quick, else 99.9."),
+                None,
                 50,
                 100,
             ),
@@ -121,10 +122,13 @@ def fit(
     monitor: Monitor,
     all_rows: kmeans.Rows | None = None,
 ) -> kmeans.Fit:
+    # The last thousandth of the moves takes most of the iterations, and hardly changes the SSE.
+    quick = all_rows is None and (len(sample) <= _QUICK_ROWS or not job.integer("SAMPLE_SIZE"))
+    usual = 1.0 if quick else kmeans.Settings.stable_share
     settings = kmeans.Settings(
         job.integer("CLUSTERS") if start is None else len(start),
         job.choice("DISTANCE"),
-        job.number("STABLE_PERCENT") / 100,
+        job.number("STABLE_PERCENT") / 100 or usual,
         job.integer("MAX_ITERATIONS"),
         job.integer("RESTARTS"),
         job.integer("SEED"),

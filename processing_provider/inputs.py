@@ -38,7 +38,7 @@ class Inputs:
         self.places: list[tuple[str, Place]] = []
         for definition in algorithm.parameterDefinitions():
             name, kind = definition.name(), definition.type()
-            value = parameters.get(name)
+            value: Any = parameters.get(name)
             if value in (None, "", []) or QgsVariantUtils.isNull(value):
                 continue
             if kind == "file":

@@ -191,7 +191,9 @@ class Job:
 
     def finish(self) -> dict[str, str]:
         if self._page:
-            self._page.section("To repeat this run", " ".join(self._log.notes))
+            if self._log.notes:
+                self._page.section("Notes", " ".join(self._log.notes))
+            self._page.section("To repeat this run")
             self._page.table(self._settings(), css="settings")
             self.outputs.text("OUTPUT_HTML", self._page.html(self._log.warnings))
         results = self.outputs.deliver(self.monitor.span(self._log.shown, 1))

@@ -20,8 +20,9 @@ from .algorithm import CLUSTER, Algorithm
 from .job import Job
 from .mapping import write_clusters
 
-# The default sample shrinks for hyperspectral stacks, so that memory stays bounded.
-_DEFAULT_SAMPLE_VALUES = 8_000_000
+# The default sample shrinks to this for hyperspectral stacks, and all pixels are streamed beyond
+# it.
+_VALUES_IN_MEMORY = 8_000_000
 
 
 class KMeansRaster(Algorithm):
@@ -49,7 +50,7 @@ class KMeansRaster(Algorithm):
         start = clustering.starting_means(job, stack.names)
         asked = size = job.integer("SAMPLE_SIZE")
         if asked in (0, clustering.DEFAULT_SAMPLE):
-            size = min(clustering.DEFAULT_SAMPLE, _DEFAULT_SAMPLE_VALUES // len(stack.bands))
+            size = min(asked or stack.grid.size, _VALUES_IN_MEMORY // max(len(stack.bands), 4))
         size = max(size, job.integer("CLUSTERS"))
         sample = sample_pixels(stack, size, job.integer("SEED"), monitor.span(0, 0.2))
         remark_on_bands(sample.values, stack.names, monitor)

@@ -51,7 +51,7 @@ class LabelRaster(Algorithm):
         tally = laid.tally(raster, monitor.span(0, 0.1)) if laid else None
         census = raster.census(monitor.span(0.1, 0.3), MAX_CLUSTERS)
         names, positions = raster.legend(census.codes)
-        hectares = np.bincount(positions(census.codes) + 1, census.hectares, len(names) + 1)[1:]
+        hectares = census.hectares_of(names.codes)
 
         record = raster.encoding.record
         signatures = dict(zip(record.get("bands", []), np.transpose(record.get("centres", []))))

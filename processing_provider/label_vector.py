@@ -88,7 +88,8 @@ class LabelVector(Algorithm):
             sites, tally = laid.sites, laid.tally
             amount = tally.count
             if np.all(tally.hectares > 0):
-                # The rules count in pixels. Here that is a usual polygon, or a usual site if smaller.
+                # The rules count in pixels. Here that is a usual polygon, or a usual site if
+                # smaller.
                 site_area = np.bincount(tally.site, tally.hectares)[tally.site]
                 amount = tally.hectares / min(
                     np.median(units.hectares[tally.value]), np.median(site_area)

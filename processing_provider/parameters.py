@@ -10,7 +10,6 @@ from qgis.core import (
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
     QgsProcessingParameterBoolean,
-    QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFeatureSource,
@@ -22,11 +21,11 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
 )
+from qgis.core import QgsProcessingParameterDefinition as Parameter
 
 from ..ui.text import tr
 
-Parameter = QgsProcessingParameterDefinition
-Defined = TypeVar("Defined", bound=QgsProcessingParameterDefinition)
+Defined = TypeVar("Defined", bound=Parameter)
 
 POLYGONS = (Qgis.ProcessingSourceType.VectorPolygon,)
 POINTS_OR_POLYGONS = (Qgis.ProcessingSourceType.VectorPoint, *POLYGONS)
@@ -186,7 +185,8 @@ def image_options() -> list[Parameter]:
             "NODATA",
             tr("Nodata value"),
             tr(
-                "Nodata in every band, beside the rasters' own. It replaces the search for a zero border."
+                "Nodata in every band, beside the rasters' own. "
+                "It replaces the search for a zero border."
             ),
             None,
             -1e308,

@@ -42,7 +42,8 @@ class RegionsRaster(Algorithm):
     HELP = tr(
         "Merges neighbouring pixels with similar values, into a few zones or many segments.\n"
         "Regions never cross nodata or the borders of the zone layer. For object-based "
-        "classification, write the regions as polygons and pass them to “K-means clusters (vector)”."
+        "classification, write the regions as polygons and pass them to “K-means "
+        "clusters (vector)”."
     )
 
     def declare(self) -> list[Any]:

@@ -94,7 +94,8 @@ class RegionsVector(Algorithm):
                     "SURROGATES",
                     tr("Surrogate maps for the test"),
                     tr(
-                        "99 tests the regions against smooth maps with no borders; 0 skips the test."
+                        "99 tests the regions against smooth maps with no borders; "
+                        "0 skips the test."
                     ),
                     0,
                     0,
@@ -162,13 +163,13 @@ class RegionsVector(Algorithm):
 
         values = variables.values[units.rows]
         means = group_means(found.labels, values, len(legend), units.graph.weight)
-        count, hectares = np.bincount(found.labels), np.bincount(found.labels, units.graph.area)
+        sizes, hectares = np.bincount(found.labels), np.bincount(found.labels, units.graph.area)
         if job.outputs.wants("OUTPUT_REGIONS"):
             groups = [
                 [features.shapes[row] for row in units.rows[nodes]]
                 for nodes in members(found.labels, len(legend))
             ]
-            columns = {"region": legend.codes, "units": count, "area_ha": hectares}
+            columns = {"region": legend.codes, "units": sizes, "area_ha": hectares}
             columns.update(
                 {f"mean_{name}": column for name, column in zip(variables.names, means.T)}
             )

@@ -222,7 +222,8 @@ def test_limits_are_refused():
     os.truncate(huge, 200_000_000)
     assert "limit is 100,000,000" in refusal("applymodel", INPUT=image, MODEL=huge)
     vast = text_file(
-        '<VRTDataset rasterXSize="20000" rasterYSize="20000"><VRTRasterBand dataType="Byte" band="1"/></VRTDataset>',
+        '<VRTDataset rasterXSize="20000" rasterYSize="20000">'
+        '<VRTRasterBand dataType="Byte" band="1"/></VRTDataset>',
         ".vrt",
     )
     assert "limit is 250,000,000" in refusal("regionsraster", INPUT=[vast])

@@ -256,7 +256,8 @@ def test_formats(ending, options):
 
 def test_virtual_raster_layer():
     layer = QgsRasterLayer(
-        f'?crs=EPSG:{UTM}&extent={WEST},{NORTH - 1800},{WEST + 1800},{NORTH}&width=60&height=60&formula="a@1"*2&a:uri={raster(IMAGE)}&a:provider=gdal',
+        f"?crs=EPSG:{UTM}&extent={WEST},{NORTH - 1800},{WEST + 1800},{NORTH}"
+        f'&width=60&height=60&formula="a@1"*2&a:uri={raster(IMAGE)}&a:provider=gdal',
         "doubled",
         "virtualraster",
     )

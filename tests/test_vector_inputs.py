@@ -207,6 +207,11 @@ def test_overlapping_sites(name):
     made = run(name, INPUT=layer, MAP_FIELD="kind", SITES=sites, CLASS_FIELD="cover")
     assert made["OVERALL"] == pytest.approx(5 / 7, rel=1e-5)
     assert "different classes" in made["log"]
+    points = vector([point(column, 0) for column in (0, 0, 1, 1, 2)], cover=[1, 1, 1, 2, 2])
+    assert (
+        run(name, INPUT=layer, MAP_FIELD="kind", SITES=points, CLASS_FIELD="cover")["OVERALL"]
+        == 0.5
+    )
 
 
 @pytest.mark.parametrize("ending", [".gpkg", ".shp"])

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.arrays import Array, spread_evenly
 from ..core.merging import Dendrogram
 from .palettes import distinct_colour
-from .text import between, number, percent
+from .text import between, number, percent, shortened
 
 _WIDTH = 720
 _INK, _GRID = "#444", "#e2e2e2"
@@ -26,7 +26,7 @@ class Series:
 
 
 def _text(x: float, y: float, content: str, anchor: str = "middle", most: int = 90) -> str:
-    shown = content if len(content) <= most else content[: most - 1] + "…"
+    shown = shortened(content, most)
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(shown)}</text>'
 
 
@@ -52,8 +52,10 @@ def ticks(low: float, high: float) -> Array:
 
 
 def key(names: Sequence[str], colours: Sequence[str], most: int = 60) -> str:
+    most_letters = 60 if len(names) <= 12 else 24
     entries = [
-        f'<span><i style="background:{escape(colour)}"></i>{escape(name)}</span>'
+        f'<span><i style="background:{escape(colour)}"></i>'
+        f"{escape(shortened(name, most_letters))}</span>"
         for name, colour in list(zip(names, colours))[:most]
     ]
     more = f"<span>and {len(names) - most:,} more</span>" if len(names) > most else ""

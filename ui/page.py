@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.legend import Legend
 from . import charts
+from .text import shortened
 
 _MAX_ROWS = 200
 _MAX_COLUMNS = 80
@@ -25,7 +26,7 @@ p{margin:6px 0}.lead{font-size:15px}.note{color:#555;font-size:12.5px}
 .figures b{display:block;font-size:20px}
 .warnings{background:#fff6e0;border-left:3px solid #e69f00;padding:6px 10px 6px 26px}
 .map{display:flex;gap:16px;align-items:flex-start;margin:12px 0}
-.map img{flex:none;max-width:55%}
+.map img{flex:none;max-width:55%;max-height:300px}
 .key{font-size:12px;display:flex;flex-wrap:wrap;gap:2px 12px}
 i{display:inline-block;width:11px;height:11px;margin-right:5px;border-radius:2px}
 .wide{overflow-x:auto}
@@ -42,7 +43,8 @@ thead{border-bottom:1.5px solid #555}
 svg{max-width:100%;height:auto;font-size:11px;fill:#333}
 svg,tr,.map,.figures{break-inside:avoid}
 *{print-color-adjust:exact;-webkit-print-color-adjust:exact}
-@media print{body{margin:0 auto;zoom:.8}.wide{overflow:visible}h2{margin-top:12px}}
+@media print{body{margin:0 auto;zoom:.72}.map img{max-height:200px}
+.wide{overflow:visible}h2{margin-top:12px}}
 """
 
 
@@ -109,10 +111,13 @@ class Page:
             f'<tr><th></th><th colspan="{len(columns)}" style="text-align:center">'
             f'{escape(axes[1])}</th></tr><tr><th class="text">{escape(axes[0])}</th>'
         )
-        head += "".join(f"<th{upright}><span>{escape(name)}</span></th>" for name in columns)
+        room = 20 if dense else 48
+        head += "".join(
+            f"<th{upright}><span>{escape(shortened(name, room))}</span></th>" for name in columns
+        )
         body = []
         for name, row, shades in zip(rows, values, np.nan_to_num(shade).clip(0, 1)):
-            cells = [f'<td class="text">{escape(name)}</td>']
+            cells = [f'<td class="text">{escape(shortened(name, room))}</td>']
             for column, value, level in zip(columns, row, shades):
                 look = f"background:rgba(0,92,150,{level:.2f})" + ";color:#fff" * int(level > 0.6)
                 tip = escape(f"{name} / {column}: {style(value)}")

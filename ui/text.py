@@ -41,3 +41,9 @@ def probability(value: Any) -> str:
 
 def between(low: Any, high: Any, style: Any = percent) -> str:
     return UNDEFINED if _is_undefined(low) else f"{style(low)} to {style(high)}"
+
+
+def shortened(name: str, most: int) -> str:
+    """Cut in the middle, because long names often differ only at one end."""
+    tail = (most - 1) // 2
+    return name if len(name) <= most else f"{name[: most - 1 - tail]}…{name[-tail:]}"

@@ -23,7 +23,8 @@ class Panel(QgsDockWidget):
         self._hint = QLabel(
             tr(
                 "Choose a layer of clusters in the Layers panel to label it, or a layer of regions "
-                "to explore its mergers.\n\nBoth are made in the Processing Toolbox, under LandClass."
+                "to explore its mergers.\n\nBoth are made in the Processing Toolbox, "
+                "under LandClass."
             )
         )
         self._hint.setWordWrap(True)

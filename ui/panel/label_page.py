@@ -239,7 +239,6 @@ class LabelPage(PanelPage):
         bands = [name for name in (self._rows or [{}])[0] if name.startswith("mean_")]
         means = np.array([[row[name] for name in bands] for row in self._rows], float)
         self.plot.show_clusters([name[5:] for name in bands], means, colours, chosen)
-        self.entry.setEnabled(bool(chosen))
         if on_map and self._rows:
             clusters, names = [row["cluster"] for row in self._rows], list(self._labels().values())
             self.show_renderer(cluster_layer.renderer(self.layer, clusters, colours, names, chosen))
@@ -254,7 +253,7 @@ class LabelPage(PanelPage):
 
     def _assign(self) -> None:
         name = tidy(self.entry.currentText())
-        if name:
+        if name and self._chosen():
             self._undo.append(self._typed)
             self._redo.clear()
             self._typed = {
@@ -297,7 +296,8 @@ class LabelPage(PanelPage):
 
 
 def _labels_file(labels: dict[str, str]) -> str:
-    """The labels as a table that outlasts QGIS, so that the step can be repeated from the history."""
+    """The labels as a table that outlasts QGIS, so that the step can be repeated from the
+    history."""
     text = io.StringIO()
     csv.writer(text).writerows(
         [("cluster", "class"), *(map(guard_formula, row) for row in labels.items())]

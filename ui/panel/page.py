@@ -109,7 +109,8 @@ class PanelPage(QWidget):
         return context
 
     def apply(self, name: str, parameters: dict[str, Any]) -> None:
-        """Run an algorithm as the toolbox would: into the history, with its result on the canvas."""
+        """Run an algorithm as the toolbox would: into the history, with its result on the
+        canvas."""
         from processing.gui.Postprocessing import handleAlgorithmResults
 
         algorithm = QgsApplication.processingRegistry().algorithmById(f"landclass:{name}")

@@ -66,7 +66,7 @@ class SignaturePlot(_Plot):
         title = tr("Cluster means, {} to {}").format(number(low), number(high))
         painter.drawText(QPointF(self.area().left(), metrics.height()), title)
         x = (np.arange(len(self._names)) + 0.5) / len(self._names)
-        shown = spread_evenly(len(x), 6)
+        shown = spread_evenly(len(x), 7)
         room = self.area().width() / len(shown)
         for band in shown:
             text = metrics.elidedText(self._names[band], Qt.TextElideMode.ElideLeft, int(room) - 2)
@@ -77,7 +77,11 @@ class SignaturePlot(_Plot):
                 text,
             )
         # A single band becomes a short level line, since one point would not show.
-        x, means = (x, self._means) if len(x) > 1 else ([0.3, 0.7], self._means.repeat(2, axis=1))
+        x, means = (
+            (x, self._means)
+            if len(x) > 1
+            else (np.array([0.3, 0.7]), self._means.repeat(2, axis=1))
+        )
         for row in sorted(range(len(means)), key=self._chosen.__contains__):
             colour, chosen = QColor(self._colours[row]), row in self._chosen
             colour.setAlpha(255 if chosen or not self._chosen else 55)

@@ -46,7 +46,10 @@ def _by_id(ids: Array, labels: Array) -> str:
         return f"if($id < {low + span // 2}, {', '.join(halves)})"
     letters = np.full(span, ord("-"), "<u2")
     letters[ids - low] = _FIRST_LETTER + labels
-    return f"if($id < {low}, NULL, substr('{letters.tobytes().decode('utf-16-le')}', $id - ({low}) + 1, 1))"
+    return (
+        f"if($id < {low}, NULL, substr('{letters.tobytes().decode('utf-16-le')}', "
+        f"$id - ({low}) + 1, 1))"
+    )
 
 
 class _TreeTask(QgsTask):

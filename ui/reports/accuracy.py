@@ -23,13 +23,19 @@ def conclusion(verdict: Verdict) -> str:
     text = f"Overall {title(verdict).lower()} is {percent(overall.value)}"
     if np.isfinite(overall.low):
         text += f" (95% bounds {between(overall.low, overall.high)})"
-    text += f", the class mean {percent(verdict.found.matrix.class_mean)} and kappa {verdict.found.kappa.value:.3f}."
+    text += (
+        f", the class mean {percent(verdict.found.matrix.class_mean)} and kappa "
+        f"{verdict.found.kappa.value:.3f}."
+    )
     if agreement:
         text += " These sites taught the map, so that flatters it."
         if verdict.cross_validated is not None:
             text += f" Its cross-validated accuracy is {percent(verdict.cross_validated)}."
     elif verdict.independent is None:
-        text += " Whether the reference is independent is unknown: the map has no record of its training."
+        text += (
+            " Whether the reference is independent is unknown: "
+            "the map has no record of its training."
+        )
     return text
 
 
@@ -53,10 +59,14 @@ def accuracy_report(verdict: Verdict, picture: str, shown_legend: Legend) -> Pag
     page.paragraph(
         f"Design: {verdict.method}; {basis}. "
         + (
-            f"The figures are area-based estimates for the whole map. Count-based, overall accuracy is "
+            "The figures are area-based estimates for the whole map. Count-based, "
+            "overall accuracy is "
             f"{percent(counts.overall)} and the class mean {percent(counts.class_mean)}. "
             if by_area
-            else "The figures describe the reference area, with each class weighed by its share of it. "
+            else (
+                "The figures describe the reference area, "
+                "with each class weighed by its share of it. "
+            )
         )
         + f"Conventional 95% half-width: {percent(found.overall.half_width)}. "
         f"Quantity disagreement {percent(found.matrix.quantity)}, allocation disagreement "
@@ -73,11 +83,17 @@ def accuracy_report(verdict: Verdict, picture: str, shown_legend: Legend) -> Pag
             if difference.value > 0
             else "No, it is worse"
         )
-        test = f" (95% bounds {between(difference.low, difference.high, points)}; p {probability(p)} by {verdict.comparison.test})"
+        test = (
+            f" (95% bounds {between(difference.low, difference.high, points)}; "
+            f"p {probability(p)} by {verdict.comparison.test})"
+        )
         page.paragraph(
             f"{answer}: its overall accuracy differs by {points(difference.value)} points{test}."
             if np.isfinite(p)
-            else f"Its overall accuracy differs by {points(difference.value)} points. There is no test."
+            else (
+                f"Its overall accuracy differs by {points(difference.value)} points. "
+                "There is no test."
+            )
         )
 
     rows = verdict.row_names
@@ -87,7 +103,8 @@ def accuracy_report(verdict: Verdict, picture: str, shown_legend: Legend) -> Pag
 
     page.section(
         "Classes",
-        "Producer's accuracy is the share of a class that the map finds; user's accuracy is the share "
+        "Producer's accuracy is the share of a class that the map finds; "
+        "user's accuracy is the share "
         "of the mapped class that is right. Bars are 95% bounds. A dash is undefined.",
     )
     panels = [

@@ -34,7 +34,8 @@ def fusion_report(
     if layers and np.isfinite(score.overall):
         most = int(np.argmax(gains))
         conclusion += (
-            f" The ancillary layers change it by {points(score.overall - worth.bands_only.overall)} points; "
+            " The ancillary layers change it by "
+            f"{points(score.overall - worth.bands_only.overall)} points; "
             + (
                 f"“{layers[most]}” helps most."
                 if gains[most] > 0

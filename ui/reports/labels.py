@@ -21,7 +21,8 @@ VALIDATION = (
 
 
 def add_rates(page: Page, names: Sequence[str], results: Mapping[str, Matrix]) -> None:
-    """Cross-validated rates: a row for each class after the two totals, a column for each result."""
+    """Cross-validated rates: a row for each class after the two totals, a column for each
+    result."""
     rates = np.array([[m.overall, m.class_mean, *m.producers] for m in results.values()]).T
     rows = ["Overall", "Class mean", *names]
     page.matrix(("Share right", ""), rows, list(results), rates, 0.55 * rates, percent)

@@ -16,7 +16,9 @@ from ..text import number, percent
 
 
 def _has_accuracy(found: Sweep) -> bool:
-    return "balanced_overall" in found.figures and np.isfinite(found.mean("balanced_overall")).any()
+    return "balanced_overall" in found.figures and bool(
+        np.isfinite(found.mean("balanced_overall")).any()
+    )
 
 
 def recommendation(found: Sweep) -> str:
