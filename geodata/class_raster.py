@@ -18,7 +18,7 @@ from ..core.legend import UNCLASSIFIED, Legend
 from ..core.model_file import read_legend
 from ..core.monitor import Monitor
 from ..core.runs import Window
-from .errors import reading, writing
+from .errors import closing, reading, writing
 from .grid import Grid
 from .raster_layer import RasterLayer
 from .stack import Block, Stack
@@ -215,10 +215,10 @@ def write_rasters(
     """Write one single-band GeoTIFF for each target, from blocks that have an image for each."""
     datasets: list[gdal.Dataset] = []
     declined = [False] * len(targets)
-    with writing(targets[0][0].name), ExitStack() as closing:
+    with writing(targets[0][0].name), ExitStack() as files:
         for window, images in blocks:
             for path, encoding in targets[len(datasets) :]:
-                datasets.append(closing.enter_context(_create(path, grid, encoding, window)))
+                datasets.append(files.enter_context(closing(_create(path, grid, encoding, window))))
             for place, (dataset, image) in enumerate(zip(datasets, images)):
                 band = dataset.GetRasterBand(1)
                 band.WriteArray(image, window.column, window.row)

@@ -33,3 +33,18 @@ def writing(path: object) -> Iterator[None]:
     remedy = "Check that the folder can be written to, and that the disk has room."
     with _explained(f"{path} could not be written", remedy):
         yield
+
+
+@contextmanager
+def closing(dataset: gdal.Dataset) -> Iterator[gdal.Dataset]:
+    """For a dataset that is written to. If `Close` itself raises, as on a full disk, GDAL 3.10's
+    bindings free the dataset a second time later and QGIS crashes."""
+    try:
+        yield dataset
+    finally:
+        with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
+            gdal.ErrorReset()
+            failed = dataset.Close() or gdal.GetLastErrorType() >= gdal.CE_Failure
+            cause = gdal.GetLastErrorMsg()
+    if failed:
+        raise OSError(cause)

@@ -12,7 +12,7 @@ from pathlib import Path
 from osgeo import gdal, ogr
 from qgis.core import QgsDataSourceUri
 
-from .errors import writing
+from .errors import closing, writing
 
 _STALE_ENDINGS = (".aux.xml", ".ovr", ".msk", ".vat.dbf", ".vat.cpg")
 _STALE_SHAPEFILE_PARTS = (".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx")
@@ -113,7 +113,7 @@ class Staged:
         """Replace one layer in one transaction, leaving the others alone."""
         with (
             gdal.OpenEx(str(self.path), gdal.OF_VECTOR) as staged,
-            gdal.OpenEx(str(self.place.path), gdal.OF_VECTOR | gdal.OF_UPDATE) as package,
+            closing(gdal.OpenEx(str(self.place.path), gdal.OF_VECTOR | gdal.OF_UPDATE)) as package,
         ):
             layer = staged.GetLayer(0)
             options = ["OVERWRITE=YES", f"FID={layer.GetFIDColumn()}"]

@@ -20,6 +20,7 @@ from qgis.core import (
     QgsGeometry,
     QgsVectorFileWriter,
 )
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QMetaType
 
 from ..core.arrays import Array
@@ -151,7 +152,7 @@ class VectorResult:
             self.fill(writer, monitor, driver == "CSV")
             gdal.ErrorReset()
         finally:
-            del writer
+            sip.delete(writer)
         # The writer closes in its destructor, where a full disk goes unreported.
         if gdal.GetLastErrorType() >= gdal.CE_Failure:
             raise OSError(gdal.GetLastErrorMsg())

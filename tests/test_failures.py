@@ -31,7 +31,13 @@ from helpers import (
     with_outputs,
 )
 from osgeo import gdal
-from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingException, QgsVectorLayer
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
 
 from landclass.geodata import stack
 
@@ -197,7 +203,10 @@ def test_runs_at_once_leave_each_other_and_qgis_alone():
     def state():
         return gdal.GetCacheMax(), gdal.GetConfigOptions(), gdal.GetUseExceptions(), np.geterr()
 
-    image, before = [raster(np.random.default_rng(0).random((3, 300, 300)))], state()
+    image = [raster(np.random.default_rng(0).random((3, 300, 300)))]
+    # QGIS sets options of its own when it first opens a raster.
+    assert QgsRasterLayer(image[0]).isValid()
+    before = state()
 
     def cluster(seed):
         algorithm = QgsApplication.processingRegistry().createAlgorithmById(
@@ -234,3 +243,17 @@ def test_missing_scipy_is_said_plainly(monkeypatch):
     for name in [name for name in sys.modules if name.startswith("scipy")] + ["scipy"]:
         monkeypatch.setitem(sys.modules, name, None)
     assert "needs scipy" in refusal("regionsvector", **parameters)
+
+
+@posix_only
+def test_a_full_disk_spares_every_layer_of_a_geopackage(capsys):
+    package = cells(v=[[1, 2, 9]])
+    target = f"ogr:dbname='{package}' table=\"result\" (geom)"
+    run("kmeansvector", INPUT=package, FIELDS=["v"], CLUSTERS=2, OUTPUT=target)
+    larger = cells(v=np.arange(2500).reshape(50, 50))
+    alone = run("kmeansvector", INPUT=larger, FIELDS=["v"])["OUTPUT"]
+    with disk_with_room_for(Path(alone).stat().st_size + 8192):
+        message = refusal("kmeansvector", INPUT=larger, FIELDS=["v"], OUTPUT=target)
+    assert "could not be written" in message
+    assert fields(f"{package}|layername=result")["cluster"] == [1, 1, 2]
+    assert fields(f"{package}|layername=layer")["v"] == [1, 2, 9]
