@@ -229,6 +229,12 @@ def write_rasters(
         for dataset, (_, encoding), any_declined in zip(datasets, targets, declined):
             _describe(dataset, encoding, any_declined)
             dataset.FlushCache()
+    for path, encoding in targets:
+        # Older GDALs let some failed writes pass, which leaves a short file or a broken directory.
+        with writing(path.name), gdal.Open(str(path)) as written:
+            if path.stat().st_size < grid.size * encoding.dtype.itemsize:
+                raise OSError("the file came out incomplete")
+            written.ReadAsArray(window.column, window.row, window.width, window.height)
 
 
 def _create(path: Path, grid: Grid, encoding: Encoding, first: Window) -> gdal.Dataset:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import threading
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +16,29 @@ from ..core.monitor import Monitor
 from ..core.outlines import Outlines
 
 _POINTS_AT_A_TIME = 100_000
+
+# GDAL 3.10.0 to 3.10.2, which QGIS 3.40 ships, crash when a cached transformation passes from a
+# thread that has ended to a new one (GDAL pull request 11846). The cache goes by the options, so
+# there each thread sets one to a value of its own that changes nothing else.
+_CACHE_IS_UNSAFE = "3100000" <= gdal.VersionInfo() < "3100300"
+_threads, _this_thread = itertools.count(1), threading.local()
+
+
+def _thread_number() -> int:
+    return vars(_this_thread).setdefault("number", next(_threads) % 1_000_000)
+
+
+def warp_options() -> str:
+    """For any gdal.Warp that reprojects."""
+    north = 90 - _thread_number() * 1e-6
+    return f" -to AREA_OF_INTEREST=-180,-90,180,{north:.6f}" if _CACHE_IS_UNSAFE else ""
+
+
+def _transformation_options() -> osr.CoordinateTransformationOptions:
+    options = osr.CoordinateTransformationOptions()
+    if _CACHE_IS_UNSAFE:
+        options.SetDesiredAccuracy(-1 - _thread_number())
+    return options
 
 
 @dataclass(frozen=True)
@@ -67,7 +92,9 @@ class Crs:
             return x, y
         points = np.column_stack([x, y]).astype(float)
         with osr.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
-            operation = osr.CreateCoordinateTransformation(self._reference(), target._reference())
+            operation = osr.CreateCoordinateTransformation(
+                self._reference(), target._reference(), _transformation_options()
+            )
             for start in range(0, len(points), _POINTS_AT_A_TIME):
                 part = points[start : start + _POINTS_AT_A_TIME]
                 part[:] = np.array(operation.TransformPoints(part))[:, :2] if operation else np.nan

@@ -22,7 +22,7 @@ from qgis.core import (
 from ..core.arrays import Array, spread_evenly
 from ..core.errors import LandClassError
 from ..core.runs import Window
-from .crs import Crs
+from .crs import Crs, warp_options
 from .errors import reading
 from .grid import Grid
 
@@ -236,7 +236,8 @@ def _warp(source: gdal.Dataset, grid: Grid, same_crs: bool) -> Array:
     target.SetGeoTransform(grid.transform)
     target.SetProjection("" if same_crs else grid.crs.wkt)
     options = "-r near -et 0.01 -ovr NONE -novshift -nomd -dstalpha -nosrcalpha -wo INIT_DEST=0"
-    gdal.Warp(target, source, options=options + " -wo DST_ALPHA_MAX=1 -wo USE_OPENCL=NO")
+    options += " -wo DST_ALPHA_MAX=1" + ("" if same_crs else warp_options())
+    gdal.Warp(target, source, options=options)
     target.FlushCache()
     return values
 

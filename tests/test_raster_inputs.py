@@ -328,3 +328,16 @@ def test_awkward_paths():
         OUTPUT_TABLE=str(folder.absolute() / "т.csv"),
     )
     assert np.array_equal(found, TRUTH + 1)
+
+
+def test_reprojection_is_the_same_in_any_blocks_and_threads(monkeypatch):
+    other = fresh(".tif")
+    noise = raster(
+        np.random.default_rng(0).random((70, 70)),
+        transform=(WEST - 200, 35, 0, NORTH + 200, 0, -35),
+    )
+    gdal.Warp(other, noise, dstSRS="EPSG:4326").Close()
+    tiled = raster(IMAGE, options=["TILED=YES", "BLOCKXSIZE=16", "BLOCKYSIZE=16"])
+    whole = mapped([tiled, other], CLUSTERS=9)[0]
+    monkeypatch.setattr("landclass.geodata.stack.BLOCK_PIXELS", 256)
+    assert np.array_equal(mapped([tiled, other], CLUSTERS=9)[0], whole)
