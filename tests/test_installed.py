@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 from cases import inputs
-from helpers import ROOT, landscape, raster, with_outputs
+from helpers import ROOT, landscape, pixels, raster, with_outputs
+from test_docs import example_files, snippets
 
 SETTINGS = """[core]
 NewsFeed\\httpsfeedqgisorg\\disabled=true
@@ -107,3 +108,10 @@ def test_the_desktop_loads_runs_and_unloads_it(environment, tmp_path):
     assert seen["legend"] == ["Clusters", "Cluster 1", "Cluster 2", "Cluster 3"]
     assert (seen["panel_rows"], seen["editable"]) == (3, True)
     assert seen["after"] == seen["before"]
+
+
+def test_the_manuals_shell_commands(environment):
+    example_files()
+    for snippet in snippets("sh"):
+        subprocess.run(["sh", "-e", "-c", snippet], env=environment, check=True)
+    assert pixels("scene-clusters.tif").max() == 20
