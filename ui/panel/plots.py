@@ -36,8 +36,10 @@ class _Plot(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         painter = QPainter(self)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.fillRect(self.rect(), self.palette().base())
-        self.draw(painter, self.palette().text().color())
+        paper = self.palette().base().color()
+        painter.fillRect(self.rect(), paper)
+        # QGIS's dark themes leave the palette's text black on a plain widget.
+        self.draw(painter, QColor("#dddddd" if paper.lightness() < 128 else "#222222"))
         painter.end()
 
 
