@@ -83,9 +83,12 @@ def geoda(path, fields, regions):
         "schc": lambda: pygeoda.schc(regions, weights, values, "ward"),
         "redcap": lambda: pygeoda.redcap(regions, weights, values, "fullorder-wardlinkage"),
         "skater": lambda: pygeoda.skater(regions, weights, values),
-        "azp_greedy": lambda: pygeoda.azp_greedy(regions, weights, values),
-        "azp_sa": lambda: pygeoda.azp_sa(regions, weights, values, 0.85),
     }
+    # On the counties these give no answer within minutes.
+    if layer.num_obs < 1000:
+        methods["azp_greedy"] = lambda: pygeoda.azp_greedy(regions, weights, values)
+        methods["azp_sa"] = lambda: pygeoda.azp_sa(regions, weights, values, 0.85)
+        methods["azp_tabu"] = lambda: pygeoda.azp_tabu(regions, weights, values, 10, 25)
     found = {name: method() for name, method in methods.items()}
     ratio = "The ratio of between to total sum of squares"
     best = max(found, key=lambda name: found[name][ratio])

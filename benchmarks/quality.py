@@ -149,3 +149,19 @@ def classification():
     for method, figures in scores.items():
         by_set = 100 * np.reshape(figures, (len(sets), len(SEEDS), 2)).mean(axis=1)
         row(method, *(f"{a:.1f} / {b:.1f}" for a, b in (*by_set, by_set.mean(axis=0))))
+
+
+def coverage():
+    headless.start()
+    sys.path.insert(0, str(ROOT / "tests"))
+    import simulations
+
+    heading("Coverage of the 95% bounds", "Reference", "Overall accuracy", "Area of a 1% class")
+    for count in simulations.SITE_COUNTS:
+        found = [
+            simulations.polygon_coverage(count, likeness) for likeness in simulations.LIKENESSES
+        ]
+        row(f"{count} polygon sites", f"{min(found):.1%} to {max(found):.1%}", "")
+    for count in simulations.POINT_COUNTS:
+        found = np.array([simulations.point_coverage(count, kind) for kind in simulations.DESIGNS])
+        row(f"{count} points", *(f"{part.min():.1%} to {part.max():.1%}" for part in found.T))

@@ -23,6 +23,7 @@ def main(chosen):
         speed.pixels,
         speed.cleaning,
         quality.classification,
+        quality.coverage,
         interfaces.everything,
     ]
     by_name = {part.__name__: part for part in parts}

@@ -156,7 +156,9 @@ def geoda():
             )
             theirs = peer("geoda", path, fields.split(), count, repeats=1)
             note = f"R² {mine['R2']:.4f} against {theirs['R2']:.4f} ({theirs['method']})"
-            versus(f"{name.split('/')[0]}, {count}", mine, "pygeoda, five methods", theirs, note)
+            versus(
+                f"{name.split('/')[0]}, {count}", mine, "pygeoda, all methods tried", theirs, note
+            )
 
 
 def _seam_ratio(path, tile=384):

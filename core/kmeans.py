@@ -30,6 +30,8 @@ class Settings:
     max_iterations: int = 300
     restarts: int = 1
     seed: int = 0
+    thorough: bool = True
+    """Whether to spend time on the last few tenths of a percent of the SSE."""
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,8 @@ def _best_start(
 ) -> Array:
     """With few clusters, luck moves the SSE by half a percent, and with a large sample a search
     costs little beside the rest. So several are run."""
+    if not settings.thorough:
+        return _search(sample, scaling, settings, 3, rng, monitor)
     if len(sample) < 5 * _POOL_ROWS or settings.clusters > _FEW_CLUSTERS:
         return _search(sample, scaling, settings, 8, rng, monitor)
     rows = RowsInMemory(np.asfortranarray(sample[:: len(sample) // (2 * _POOL_ROWS)]))

@@ -18,7 +18,7 @@ ALL_SITES = -2
 
 # What a cluster looks like counts for as much as this many single-pixel sites in it.
 _PSEUDO_COUNT = 10
-_PROBE_ROWS = 20_000
+PROBE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -30,16 +30,34 @@ class SiteSample:
 
 
 @dataclass(frozen=True)
+class Looks:
+    """What the clusters look like: their means, and some rows of each to judge it by."""
+
+    means: Array
+    probe: Array
+    cluster: Array
+    weight: Array
+    """The pixels that each row of the probe stands for."""
+
+    @classmethod
+    def of(cls, values: Array, cluster: Array, sizes: Array) -> Looks:
+        """From rows in random order, and each cluster's full size."""
+        count = len(sizes)
+        most = max(PROBE_ROWS // count, 30)
+        rows = np.concatenate([rows[:most] for rows in members(cluster, count)])
+        weight = ratio(sizes, np.bincount(cluster[rows], minlength=count))[cluster[rows]]
+        return cls(group_means(cluster, values, count), values[rows], cluster[rows], weight)
+
+
+@dataclass(frozen=True)
 class Clusters:
     count: int
     site: Array
     cluster: Array
     amount: Array
     """The pixels of each of those sites in each of those clusters."""
-    means: Array | None = None
-    probe_cluster: Array | None = None
-    """The cluster of each of the teacher's probe rows."""
-    probe_weight: Array | None = None
+    looks: Looks | None = None
+    """With the same probe as the teacher's."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +87,7 @@ class Teacher:
         self.site_class, self.classes = site_class, classes
         self.folds = site_folds(site_class, seed)
         self.rules = RULES if sample else RULES[:-1]
-        self._looks: dict[int, tuple[Array, Array]] = {}
+        self._learnt: dict[int, tuple[Array, Array]] = {}
         if sample is None or probe is None:
             return
         self._scale = np.where(np.ptp(probe, axis=0) > 0, probe.std(axis=0, dtype=float), 1)
@@ -84,7 +102,7 @@ class Teacher:
             shares = probabilities(gaussians.log_densities(probe))
             return fold, (means, shares * np.isfinite(means[:, :1]))
 
-        self._looks = dict(
+        self._learnt = dict(
             monitor.map(learn, [ALL_SITES, *set(self.folds[self.folds >= 0].tolist())])
         )
 
@@ -102,20 +120,20 @@ class Teacher:
         if rule == "percentage":
             counts = self.counts(clusters, fold)
             return ratio(counts, counts.sum(axis=0))
-        if rule == "nearest":
-            centres, means = np.asarray(clusters.means), self._looks[fold][0]
-            return 1 / (
-                cost_matrix(centres / self._scale, means / self._scale, "euclidean") + 1e-12
-            )
+        looks = clusters.looks if self._learnt else None
+        if rule == "nearest" and looks:
+            means = self._learnt[fold][0]
+            costs = cost_matrix(looks.means / self._scale, means / self._scale, "euclidean")
+            return 1 / (costs + 1e-12)
         # Pixels of one site are not independent, so a site speaks with the square root of them.
         counts = self.counts(clusters, fold, power=0.5)
         scores = _tempered(counts) * counts.sum()
-        if self._looks and clusters.probe_cluster is not None:
-            shares = self._looks[fold][1].T
-            looks = _tempered(
-                group_sums(clusters.probe_cluster, shares, clusters.count, clusters.probe_weight), 1
+        if looks:
+            shares = self._learnt[fold][1].T
+            likely = _tempered(group_sums(looks.cluster, shares, clusters.count, looks.weight), 1)
+            scores += _PSEUDO_COUNT * np.nan_to_num(
+                ratio(likely, likely.sum(axis=1, keepdims=True))
             )
-            scores += _PSEUDO_COUNT * np.nan_to_num(ratio(looks, looks.sum(axis=1, keepdims=True)))
         return scores
 
     def label(self, clusters: Clusters, rule: str, fold: int = ALL_SITES) -> Labels:
@@ -143,12 +161,6 @@ class Teacher:
 
     def cross_validate(self, clusters: Clusters, rule: str) -> Matrix:
         return self.held_out(clusters).score(self.predictions(clusters, rule))
-
-
-def probe_rows(cluster: Array, clusters: int) -> Array:
-    """Enough of some shuffled rows to judge each cluster's looks by."""
-    most = max(_PROBE_ROWS // clusters, 30)
-    return np.concatenate([rows[:most] for rows in members(cluster, clusters)])
 
 
 def _tempered(counts: Array, floor: float = 0) -> Array:

@@ -10,13 +10,12 @@ import numpy as np
 from . import kmeans
 from .arrays import Array, ratio, sum_by_pair
 from .estimators import Design
-from .labelling import Clusters, SiteSample, Teacher
+from .labelling import Clusters, Looks, SiteSample, Teacher
 from .monitor import Monitor
 from .nearest import cost_matrix
 from .scaling import Scaling
 
 PIXELS_PER_CLUSTER = 50
-PROBE_ROWS = 20_000
 _SILHOUETTE_ROWS = 1_500
 _SAME_SSE = 0.01
 
@@ -87,7 +86,7 @@ def sweep(
 
     def run(cell: tuple[int, int, int]) -> tuple[dict[str, float], Array | None]:
         count, size, repeat = cell
-        settings = kmeans.Settings(count, seed=seed + repeat)
+        settings = kmeans.Settings(count, seed=seed + repeat, thorough=False)
         centres = kmeans.fit(
             pool[orders[repeat][:size]], scaling, settings, monitor.quiet()
         ).centres
@@ -102,7 +101,7 @@ def sweep(
             return figures, None
         teacher, sample = taught
         tally = sum_by_pair(sample.site, centres.assign(sample.values)[0], sample.weight)
-        clusters = Clusters(found, *tally, centres.means, labels.astype(np.intp))
+        clusters = Clusters(found, *tally, Looks(centres.means, probe, labels, np.ones(len(probe))))
         held = teacher.held_out(clusters)
         for rule in reversed(teacher.rules):
             predicted = teacher.predictions(clusters, rule)

@@ -43,7 +43,11 @@ class Encoding:
     def for_codes(cls, low: int, high: int) -> Encoding:
         """The smallest type with room for nodata and unclassified beside these codes."""
         kinds = [np.iinfo(kind) for kind in (np.uint8, np.uint16, np.int16, np.int32)]
-        kind = next(kind for kind in kinds if kind.min <= low and high < kind.max - 1)
+        kind = next((kind for kind in kinds if kind.min <= low and high < kind.max - 1), None)
+        if kind is None:
+            raise LandClassError(
+                f"The code {high} is too large for a class. If it is nodata, set it so."
+            )
         return cls(kind.dtype, 0 if low > 0 else kind.max, unclassified=kind.max - 1)
 
     @classmethod

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from qgis.core import QgsProcessingParameterFile
 
 from ..core import model_file
-from ..core.errors import MAX_MODEL_BYTES, LandClassError, check_limit
+from ..core.errors import MAX_MODEL_BYTES, check_limit
 from ..core.nearest import Centres
 from ..geodata.errors import reading
 from ..geodata.pixel_sample import sample_pixels
@@ -80,24 +81,11 @@ class ApplyModel(Algorithm):
             if job.outputs.wants("OUTPUT_CONFIDENCE"):
                 monitor.warn("A k-means model gives no confidence raster.")
         else:
-            ancillary, categorical = mapping.ancillary_stack(job, stack)
-            ancillary = ancillary or Stack(stack.grid, ())
-            order = model_file.match_bands(model.ancillary, ancillary.names, "ancillary layers")
-            histograms = model.classifier.histograms[
-                len(model.classifier.histograms) - len(order) :
-            ]
-            for name, place, histogram in zip(model.ancillary, order, histograms):
-                if histogram.codes is None and categorical[place]:
-                    raise LandClassError(
-                        f"The model learnt “{name}” as continuous. Give it as such."
-                    )
-            layers = replace(ancillary, bands=tuple(ancillary.bands[place] for place in order))
-            encoding, declined = mapping.write_fusion(
-                job, stack, layers if order else None, model, monitor
-            )
+            ancillary = _ancillary(job, stack, model)
+            encoding, declined = mapping.write_fusion(job, stack, ancillary, model, monitor)
             figures = {"classes": number(len(legend)), "unclassified": percent(declined)}
 
-        job.summary = ", ".join(f"{name} {value}" for name, value in figures.items()).capitalize()
+        job.summary = "Applied: " + ", ".join(f"{value} {name}" for name, value in figures.items())
         if job.outputs.wants("OUTPUT_HTML"):
             page = Page(
                 "Saved model applied", f"“{path.name}” was applied to {stack.title}.", figures
@@ -111,6 +99,12 @@ class ApplyModel(Algorithm):
         return {}
 
 
-def _reordered(stack: Stack, names: list[str], what: str) -> Stack:
+def _reordered(stack: Stack, names: Sequence[str], what: str) -> Stack:
     order = model_file.match_bands(names, stack.names, what)
     return replace(stack, bands=tuple(stack.bands[place] for place in order))
+
+
+def _ancillary(job: Job, image: Stack, model: model_file.Model) -> Stack | None:
+    given, _ = mapping.ancillary_stack(job, image)
+    layers = _reordered(given or Stack(image.grid, ()), model.ancillary, "ancillary layers")
+    return layers if layers.bands else None

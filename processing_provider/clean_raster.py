@@ -100,9 +100,8 @@ class CleanRaster(Algorithm):
                 return read(core)
             window = core.grown(barriers.reach, grid.height, grid.width)
             codes, usable = read(window)
-            return barriers.remove(codes, usable, window)[core.slices(window)], usable[
-                core.slices(window)
-            ]
+            inner = core.slices(window)
+            return barriers.remove(codes, usable, window)[inner], usable[inner]
 
         has_nodata, summaries = census.pixels.sum() < grid.size, []
 

@@ -50,8 +50,7 @@ class CleanVector(Algorithm):
         features, monitor = job.features("INPUT"), job.monitor
         legend, before = classes_of(features.column(job.text("CLASS_FIELD")), monitor)
         legend = coloured(legend, job.inputs.colours["INPUT"])
-        usable = usable_polygons(features, before >= 0, monitor)
-        values = np.empty((len(features), 0))
+        usable, values = before >= 0, np.empty((len(features), 0))
         if job.given("FIELDS") or job.given("RASTERS"):
             variables = job.variables(features, monitor.span(0.1, 0.3), "They keep their class")
             usable &= variables.complete
@@ -59,6 +58,7 @@ class CleanVector(Algorithm):
                 job.choice("SCALING")
             )
             values = scaling.apply(variables.values)
+        usable = usable_polygons(features, usable, monitor)
         neighbours = job.choice("CONTIGUITY"), job.optional_number("TOLERANCE")
         units = units_of(features, values, usable, *neighbours, monitor.span(0.3, 0.6))
         found = clean_classes(units.graph, before[units.rows], regions.read_smallness(job).limits)

@@ -77,7 +77,9 @@ class KMeansVector(Algorithm):
         if job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML"):
             signatures = Signatures.of(labels, rows, len(legend), summary.mean)
             area = (
-                features.hectares[variables.complete] if features.are_polygons else labels * np.nan
+                features.hectares[variables.complete]
+                if features.hectares.any()
+                else labels * np.nan
             )
             hectares = np.bincount(labels, area, len(legend))
             clustering.write_table(job, names, signatures, hectares)

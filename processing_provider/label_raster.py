@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, group_means, ratio, translate
+from ..core.arrays import Array, translate
 from ..core.errors import MAX_CLUSTERS
-from ..core.labelling import Clusters, Teacher, probe_rows
+from ..core.labelling import Clusters, Looks
 from ..core.runs import Window
 from ..geodata.class_raster import Encoding
 from ..geodata.pixel_sample import sample_by_code
@@ -54,31 +54,31 @@ class LabelRaster(Algorithm):
         hectares = census.hectares_of(names.codes)
 
         record = raster.encoding.record
-        signatures = dict(zip(record.get("bands", []), np.transpose(record.get("centres", []))))
-        sample = probe = means = probed = weight = taught = None
-        if job.given("IMAGE"):
+        centres = record.get("centres", [])
+        signatures = (
+            dict(zip(record["bands"], np.transpose(centres)))
+            if len(centres) == len(names) > 0
+            else {}
+        )
+        looks = sample = taught = None
+        if job.given("IMAGE") and len(names):
             image = job.image("IMAGE", raster)
-            probe, codes = sample_by_code(image, raster, census, seed, monitor.span(0.3, 0.5))
-            probe, probed = probe[positions(codes) >= 0], positions(codes)[positions(codes) >= 0]
-            means = group_means(probed, probe, len(names))
-            signatures = dict(zip(image.names, means.T))
-            rows = probe_rows(probed, len(names))
-            probe, probed = probe[rows], probed[rows]
-            weight = ratio(
-                hectares / raster.grid.mean_hectares, np.bincount(probed, minlength=len(names))
-            )[probed]
-            if laid:
-                sample = laid.copy().sample(image, monitor.quiet())
+            values, codes = sample_by_code(image, raster, census, seed, monitor.span(0.3, 0.5))
+            cluster = positions(codes)
+            looks = Looks.of(
+                values[cluster >= 0], cluster[cluster >= 0], hectares / raster.grid.mean_hectares
+            )
+            signatures = dict(zip(image.names, looks.means.T))
+            sample = laid.copy().sample(image, monitor.quiet()) if laid else None
         if laid and tally:
             sites, cluster = laid.sites, positions(tally.value)
             on = cluster >= 0
-            teacher = Teacher(
-                sites.classes, len(sites.legend), seed, sample, probe, monitor.span(0.5, 0.7)
+            teacher = labels.teacher(job, sites, sample, looks)
+            taught = (
+                sites,
+                teacher,
+                Clusters(len(names), tally.site[on], cluster[on], tally.count[on], looks),
             )
-            clusters = Clusters(
-                len(names), tally.site[on], cluster[on], tally.count[on], means, probed, weight
-            )
-            taught = sites, teacher, clusters
 
         decision = labels.decide(job, names, hectares, taught)
         training = (

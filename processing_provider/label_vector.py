@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import group_means, ratio, sum_by_pair
+from ..core.arrays import Array, sum_by_pair
 from ..core.errors import MAX_CLUSTERS, LandClassError, check_limit
-from ..core.labelling import Clusters, SiteSample, Teacher, probe_rows
+from ..core.labelling import Clusters, Looks, SiteSample
 from ..core.legend import UNCLASSIFIED, classes_of
 from ..geodata import training_record
+from ..geodata.features import Features
 from ..geodata.overlay import overlay
+from ..geodata.sites import Tally
 from ..geodata.vector_writer import VectorResult, by_position
 from ..ui import styles
 from ..ui.pictures import vector_picture
@@ -59,54 +61,34 @@ class LabelVector(Algorithm):
         check_limit(len(names), MAX_CLUSTERS, "clusters", f"Check that “{field}” holds clusters.")
         hectares = np.bincount(cluster + 1, units.hectares, len(names) + 1)[1:]
 
-        signatures, sample, probe, means, probed, weight, taught = (
-            {},
-            None,
-            None,
-            None,
-            None,
-            None,
-            None,
-        )
+        signatures, looks, sample, taught = {}, None, None, None
         if has_values:
             variables = job.variables(
                 units, monitor.span(0.1, 0.3), "They do not describe their cluster"
             )
             known = np.flatnonzero(variables.complete & (cluster >= 0))
+            # Sorted first, so that the order of the features changes nothing.
             known = np.random.default_rng(0).permutation(
                 known[np.lexsort(variables.values[known].T)]
             )
-            means = group_means(cluster[known], variables.values[known], len(names))
-            signatures = dict(zip(variables.names, means.T))
-            rows = known[probe_rows(cluster[known], len(names))]
-            probe, probed = variables.values[rows], cluster[rows]
-            weight = ratio(
-                *(np.bincount(cluster[part], minlength=len(names)) for part in (known, rows))
-            )[probed]
+            looks = Looks.of(
+                variables.values[known],
+                cluster[known],
+                np.bincount(cluster[known], minlength=len(names)),
+            )
+            signatures = dict(zip(variables.names, looks.means.T))
         if sites:
             laid = overlay(sites, units, cluster >= 0, monitor.span(0.3, 0.5))
-            sites, tally = laid.sites, laid.tally
-            amount = tally.count
-            if np.all(tally.hectares > 0):
-                # The rules count in pixels. Here that is a usual polygon, or a usual site if
-                # smaller.
-                site_area = np.bincount(tally.site, tally.hectares)[tally.site]
-                amount = tally.hectares / min(
-                    np.median(units.hectares[tally.value]), np.median(site_area)
-                )
+            sites, tally, amount = laid.sites, laid.tally, _as_pixels(laid.tally, units)
             if has_values:
                 on = variables.complete[tally.value]
                 sample = SiteSample(tally.site[on], variables.values[tally.value[on]], amount[on])
-            teacher = Teacher(
-                sites.classes,
-                len(sites.legend),
-                job.integer("SEED"),
-                sample,
-                probe,
-                monitor.quiet(),
-            )
             counts = sum_by_pair(tally.site, cluster[tally.value], amount)
-            taught = sites, teacher, Clusters(len(names), *counts, means, probed, weight)
+            taught = (
+                sites,
+                labels.teacher(job, sites, sample, looks),
+                Clusters(len(names), *counts, looks),
+            )
 
         decision = labels.decide(job, names, hectares, taught)
         legend, classes = decision.legend, np.append(decision.classes, -1)[cluster]
@@ -128,3 +110,11 @@ class LabelVector(Algorithm):
             job, decision, sites, signatures, lambda: vector_picture(units, classes, legend.colours)
         )
         return {**results, "FIELD": result.names["class"]}
+
+
+def _as_pixels(tally: Tally, units: Features) -> Array:
+    """The rules count pixels. Here one is a point, a usual polygon, or a usual site if smaller."""
+    if not np.all(tally.hectares > 0):
+        return tally.count
+    site_area = np.bincount(tally.site, tally.hectares)[tally.site]
+    return tally.hectares / min(np.median(units.hectares[tally.value]), np.median(site_area))

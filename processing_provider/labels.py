@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array, ratio
 from ..core.errors import MAX_CLASSES, LandClassError, check_limit, listed
-from ..core.labelling import RULES, Clusters, Labels, Teacher
+from ..core.labelling import RULES, Clusters, Labels, Looks, SiteSample, Teacher
 from ..core.legend import UNCLASSIFIED, Legend, class_key, classes_of
 from ..geodata.sites import Sites
 from ..geodata.vector_writer import by_position
@@ -66,6 +66,12 @@ def read_sites(job: Job, has_values: bool, values_name: str) -> Sites | None:
     if job.choice("RULE") == "nearest" and not has_values:
         raise LandClassError(f"The nearest rule compares means, so it needs {values_name}.")
     return job.sites()
+
+
+def teacher(job: Job, sites: Sites, sample: SiteSample | None, looks: Looks | None) -> Teacher:
+    probe = looks.probe if looks and len(looks.probe) else None
+    monitor = job.monitor.span(0.5, 0.6)
+    return Teacher(sites.classes, len(sites.legend), job.integer("SEED"), sample, probe, monitor)
 
 
 def _own_labels(job: Job, clusters: Legend) -> dict[int, str]:

@@ -86,33 +86,16 @@ class RegionsRaster(Algorithm):
             count = max(round(sample.population / job.number("MEAN_SIZE")), 1)
             check_limit(count, MAX_SEGMENTS, "regions", "Choose a larger mean size.")
 
-        smallness = regions.read_smallness(job, 1 / grid.mean_hectares)
-        if not job.given("ISLAND_SIZE"):
-            # Among a few zones a lake is an island; among many segments it is one of the objects.
-            share = float(np.clip(1 / count, 0.01, 0.1))
-            smallness = replace(
-                smallness, island=share * (sample.population / count if smallness.absolute else 1)
-            )
-        settings = Settings(
-            count,
-            clean=job.flag("CLEAN"),
-            refine=False,
-            smallness=smallness,
-            min_size=job.integer("MIN_SIZE"),
-            every_mass_counts=True,
-        )
+        settings = _settings(job, count, sample.population, grid.mean_hectares)
         spare = count // 3 if settings.clean or settings.min_size else 0
         read, shape = _reader(job, stack, scaling), (grid.height, grid.width)
         nodes = count + spare + _EXACT_MERGERS
         segments = segment(
             read, shape, sample.population, sample.pixels, nodes, monitor.span(0.05, 0.7)
         )
-        with_report = job.outputs.wants("OUTPUT_HTML") and count <= MAX_LEGEND_ROWS
-        tree = merge(
-            segments.graph,
-            stop=1 if with_report else max(count - 1, 1),
-            monitor=monitor.span(0.7, 0.8),
-        )
+        # The report's dendrogram needs the whole tree; clean-up needs one merger past the count.
+        stop = 1 if count <= MAX_LEGEND_ROWS else count - 1
+        tree = merge(segments.graph, stop=stop, monitor=monitor.span(0.7, 0.8))
         hierarchy = Hierarchy(segments.graph, tree, segments.shore)
         found = hierarchy.regions(settings, monitor.quiet())
         r_squared = segments.graph.r_squared(found.labels)
@@ -152,7 +135,7 @@ class RegionsRaster(Algorithm):
             columns = {"region": np.arange(count) + 1, "pixels": pixels, "area_ha": hectares}
             columns.update({f"mean_{name}": column for name, column in zip(stack.names, means.T)})
             result = VectorResult(columns, shapes, Qgis.WkbType.MultiPolygon, grid.crs.to_qgis())
-            look = styles.categories("region", legend or numbered_legend("", MAX_LEGEND_ROWS + 1))
+            look = styles.categories("region", legend) if legend else styles.varied("region")
             job.outputs.vector("OUTPUT_REGIONS", result, monitor.span(0.95, 1), look)
         if job.outputs.wants("OUTPUT_HTML"):
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
@@ -162,6 +145,22 @@ class RegionsRaster(Algorithm):
                 )
             )
         return results
+
+
+def _settings(job: Job, count: int, pixels: int, pixel_hectares: float) -> Settings:
+    smallness = regions.read_smallness(job, 1 / pixel_hectares)
+    if not job.given("ISLAND_SIZE"):
+        # Among a few zones a lake is an island; among many segments it is one of the objects.
+        share = float(np.clip(1 / count, 0.01, 0.1))
+        smallness = replace(smallness, island=share * (pixels / count if smallness.absolute else 1))
+    return Settings(
+        count,
+        clean=job.flag("CLEAN"),
+        refine=False,
+        smallness=smallness,
+        min_size=job.integer("MIN_SIZE"),
+        every_mass_counts=True,
+    )
 
 
 def _reader(job: Job, stack: Stack, scaling: Scaling) -> Reader:

@@ -55,7 +55,10 @@ class SplitSites(Algorithm):
             job.monitor.warn(
                 f"With a single site, these stay in training and cannot be tested: {names}."
             )
-        style = styles.categories(job.text("CLASS_FIELD"), legend)
+        field = job.text("CLASS_FIELD")
+        style = styles.categories(
+            field, legend, not set(features.column(field)) <= set(legend.values)
+        )
         for name, side in (("OUTPUT_TRAIN", ~testing), ("OUTPUT_TEST", testing)):
             result = VectorResult.extending(features, {}, np.flatnonzero(side))
             job.outputs.vector(name, result, job.monitor, style)

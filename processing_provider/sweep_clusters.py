@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import MAX_CLUSTERS, MAX_SWEEP_CELLS, LandClassError, check_limit
-from ..core.labelling import Teacher
+from ..core.labelling import PROBE_ROWS, Teacher
 from ..core.scaling import Summary
-from ..core.sweep import PROBE_ROWS, sweep
+from ..core.sweep import sweep
 from ..geodata.image import whole_numbers
 from ..geodata.pixel_sample import remark_on_bands, sample_pixels
 from ..geodata.sites import SitePixels

@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+from functools import cache
 from pathlib import Path
 
 from qgis.core import QgsApplication
@@ -10,6 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 _alive = []
 
 
+@cache
 def start():
     """Returns QGIS's `processing` module."""
     application = QgsApplication([], False, str(ROOT / ".cache" / "headless"))

@@ -4,16 +4,10 @@ import json
 
 import numpy as np
 import pytest
+import simulations
 
 from landclass.core.accuracy import Matrix
 from landclass.core.estimators import Design, Observations, allocate, assess, sample_size
-
-
-def points(counts):
-    cells = np.repeat(np.arange(np.size(counts)), np.ravel(counts))
-    return Observations(
-        np.arange(len(cells)), *np.divmod(cells, len(counts)), np.ones(len(cells)), len(counts)
-    )
 
 
 def published(data, name):
@@ -21,7 +15,7 @@ def published(data, name):
 
 
 def check(counts, expected):
-    seen = points(counts)
+    seen = simulations.points(counts)
     size = len(seen.unit)
     found = assess(seen, Design.simple(size))
     for figure in ("overall", "kappa", "quantity", "allocation"):
@@ -75,48 +69,18 @@ def test_matrix_worked_by_hand():
     assert matrix.confused_with.tolist() == [1, 0, -1]
 
 
-@pytest.mark.parametrize("sites", [10, 30, 100])
-@pytest.mark.parametrize("likeness", [0.7, 3, 12])
+@pytest.mark.parametrize("sites", simulations.SITE_COUNTS)
+@pytest.mark.parametrize("likeness", simulations.LIKENESSES)
 def test_bounds_cover_with_unequal_polygon_sites(sites, likeness):
-    rng, hits = np.random.default_rng(sites), 0
-    design = Design.simple(sites, clustered=True)
-    for _ in range(1000):
-        size = np.ceil(30 * rng.lognormal(0, 1.2, sites))
-        right = rng.binomial(size.astype(int), rng.beta(0.82 * likeness, 0.18 * likeness, sites))
-        found = design.share(right * 1.0, size)
-        hits += found.low <= 0.82 <= found.high
-    assert 920 <= hits <= 990
+    assert 0.92 <= simulations.polygon_coverage(sites, likeness) <= 0.99
 
 
-@pytest.mark.parametrize("count", [100, 500])
-@pytest.mark.parametrize("kind", ["random", "post-stratified", "equal", "proportional"])
+@pytest.mark.parametrize("count", simulations.POINT_COUNTS)
+@pytest.mark.parametrize("kind", simulations.DESIGNS)
 def test_bounds_cover_with_points(count, kind):
-    shares = (
-        np.array(
-            [[54, 4, 1.8, 0.2], [2.5, 21.5, 0.9, 0.1], [1.5, 1.4, 11, 0.1], [0.2, 0.1, 0.1, 0.6]]
-        )
-        / 100
-    )
-    area, rng, hits = shares.sum(axis=1), np.random.default_rng(count), np.zeros(2)
-    for _ in range(1000):
-        per_class = {
-            "equal": np.full(4, count // 4),
-            "proportional": allocate(count, area, np.full(4, 1e6), 5),
-        }
-        drawn = per_class.get(kind, rng.multinomial(count, area))
-        seen = points([rng.multinomial(n, row / row.sum()) for n, row in zip(drawn, shares)])
-        design = (
-            Design.simple(count)
-            if kind == "random" or drawn.min() < 2
-            else Design(seen.mapped, area)
-        )
-        overall, rare = (
-            design.share(part * 1.0, seen.amount)
-            for part in (seen.mapped == seen.reference, seen.reference == 3)
-        )
-        hits += overall.low <= np.trace(shares) <= overall.high, rare.low <= 0.01 <= rare.high
-    assert 920 <= hits[0] <= 990
-    assert hits[1] >= 900
+    overall, rare_area = simulations.point_coverage(count, kind)
+    assert 0.92 <= overall <= 0.99
+    assert rare_area >= 0.9
 
 
 def test_allocation():

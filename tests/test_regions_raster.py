@@ -129,3 +129,12 @@ def test_no_patch_under_the_unit_is_left_even_at_seams(seed, grain, monkeypatch)
     made = run("cleanraster", INPUT=raster(image), ISLAND_SIZE=12)
     assert np.bincount(label_patches(pixels(made["OUTPUT"])).ravel()).min() >= 12
     assert 0 < made["ISLANDS_REMOVED"] <= np.sum(np.bincount(label_patches(image).ravel()) < 12)
+
+
+def test_a_report_does_not_change_the_regions():
+    settings = {"INPUT": [raster(textured(90) ** 5)], "REGIONS": 12}
+    plain, reported = (
+        run("regionsraster", **settings),
+        run("regionsraster", OUTPUT_HTML=True, **settings),
+    )
+    assert np.array_equal(pixels(plain["OUTPUT"]), pixels(reported["OUTPUT"]))

@@ -44,19 +44,29 @@ def symbol(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
     return made
 
 
+def varied(field: str) -> Style:
+    """Contrasting colours by a number, for more of them than a legend should list."""
+
+    def apply(layer: QgsVectorLayer) -> None:
+        column, fill = QgsExpression.quotedColumnRef(field), symbol(layer, NO_RESULT_COLOUR)
+        shade = QgsProperty.fromExpression(
+            f"color_hsl(abs({column}) * 137 % 360, 55, 45 + {column} % 4 * 10)"
+        )
+        fill.symbolLayer(0).setDataDefinedProperty(QgsSymbolLayer.Property.FillColor, shade)
+        layer.setRenderer(QgsSingleSymbolRenderer(fill))
+
+    return apply
+
+
 def categories(field: str, legend: Legend, with_null: bool = False) -> Style:
+    """`with_null` adds a row that takes NULL and any other value."""
+    if len(legend) > MAX_LEGEND_ROWS and not legend.made_up:
+        return varied(field)
+
     def apply(layer: QgsVectorLayer) -> None:
         column = QgsExpression.quotedColumnRef(field)
-        if len(legend) > MAX_LEGEND_ROWS:
-            varied = symbol(layer, NO_RESULT_COLOUR)
-            shade = QgsProperty.fromExpression(
-                f"color_hsl({column} * 137 % 360, 55, 45 + {column} % 4 * 10)"
-            )
-            varied.symbolLayer(0).setDataDefinedProperty(QgsSymbolLayer.Property.FillColor, shade)
-            layer.setRenderer(QgsSingleSymbolRenderer(varied))
-            return
         rows = list(zip(legend.values, legend.colours, legend.names))
-        rows += [(None, NO_RESULT_COLOUR, tr("No result"))] * with_null
+        rows += [(None, NO_RESULT_COLOUR, tr("None or other"))] * with_null
         listed = [QgsRendererCategory(value, symbol(layer, c), name) for value, c, name in rows]
         plain = field.isidentifier()
         layer.setRenderer(QgsCategorizedSymbolRenderer(field if plain else column, listed))
