@@ -88,7 +88,7 @@ def geoda(path, fields, regions):
     if layer.num_obs < 1000:
         methods["azp_greedy"] = lambda: pygeoda.azp_greedy(regions, weights, values)
         methods["azp_sa"] = lambda: pygeoda.azp_sa(regions, weights, values, 0.85)
-        methods["azp_tabu"] = lambda: pygeoda.azp_tabu(regions, weights, values, 10, 25)
+        methods["azp_tabu"] = lambda: pygeoda.azp_tabu(regions, weights, values, 10)
     found = {name: method() for name, method in methods.items()}
     ratio = "The ratio of between to total sum of squares"
     best = max(found, key=lambda name: found[name][ratio])

@@ -4,7 +4,6 @@ import json
 import os
 import sys
 import threading
-import time
 import traceback
 from pathlib import Path
 
@@ -35,10 +34,8 @@ def traces():
 
 def exercise():
     seen = {"before": traces()}
-    start = time.perf_counter()
     utils.loadPlugin("landclass")
     utils.startPlugin("landclass")
-    seen["load_seconds"] = time.perf_counter() - start
     parameters = {"INPUT": [str(FOLDER / "image.tif")], "CLUSTERS": 3, "OUTPUT": "TEMPORARY_OUTPUT"}
     processing.runAndLoadResults("landclass:kmeansraster", parameters)
     (layer,) = QgsProject.instance().mapLayers().values()
