@@ -133,7 +133,9 @@ class Features:
     def shapes_in(self, crs: Crs) -> list[QgsGeometry]:
         return shapes.transformed(self.shapes, self.crs, crs, self.context, self._monitor)
 
-    def outlines_in(self, crs: Crs) -> Outlines:
+    def placed_in(self, crs: Crs) -> tuple[list[QgsGeometry], Outlines]:
+        """The shapes in another CRS, and their outlines."""
         if self.crs.agrees_with(crs):
-            return self.outlines
-        return shapes.outlines_of(self.shapes_in(crs), self._monitor)
+            return self.shapes, self.outlines
+        moved = self.shapes_in(crs)
+        return moved, shapes.outlines_of(moved, self._monitor)

@@ -60,7 +60,7 @@ class Overlay:
 def overlay(
     sites: Sites, units: Features, usable: Array, monitor: Monitor, resolve_overlaps: bool = True
 ) -> Overlay:
-    shapes = sites.features.shapes_in(units.crs)
+    shapes, placed = sites.features.placed_in(units.crs)
     if resolve_overlaps:
         shapes = _without_overlaps(shapes, sites, monitor)
     index = ShapeIndex(units.shapes, usable)
@@ -75,7 +75,6 @@ def overlay(
             entries += [(site, unit, piece) for unit, piece in found]
     site_of, unit_of = (np.array([entry[i] for entry in entries], np.intp) for i in (0, 1))
     extent = extent_text(units.outlines.x, units.outlines.y)
-    placed = sites.features.outlines_in(units.crs)
     sites = sites.keeping(site_of, f"“{units.name}”", extent, placed, monitor)
     pieces = [entry[2] for entry in entries]
     hectares = np.zeros(len(pieces))

@@ -134,8 +134,8 @@ class SitePixels:
 
     def __init__(self, sites: Sites, grid: Grid, resolve_overlaps: bool = True) -> None:
         self.sites, self.grid, self._resolve = sites, grid, resolve_overlaps
-        self._outlines = sites.features.outlines_in(grid.crs)
-        runs = runs_of(sites.features.shapes_in(grid.crs), self._outlines, grid)
+        shapes, self._outlines = sites.features.placed_in(grid.crs)
+        runs = runs_of(shapes, self._outlines, grid)
         self.runs = runs[sites.used[runs.owner]]
 
     def copy(self) -> SitePixels:

@@ -161,7 +161,7 @@ class Job:
             stack = image.without_zero_border(stack, self.monitor)
         if self.given("MASK"):
             mask, grid = self.features("MASK"), stack.grid
-            runs = runs_of(mask.shapes_in(grid.crs), mask.outlines_in(grid.crs), grid)
+            runs = runs_of(*mask.placed_in(grid.crs), grid)
             stack = image.inside(stack, runs, mask.name)
         for layer in self.rasters("EXCLUDE_RASTER"):
             image.require_overlap(layer, stack.grid, stack.title)

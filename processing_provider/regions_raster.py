@@ -166,8 +166,7 @@ def _settings(job: Job, count: int, pixels: int, pixel_hectares: float) -> Setti
 def _reader(job: Job, stack: Stack, scaling: Scaling) -> Reader:
     runs = None
     if job.given("ZONES"):
-        zones, crs = job.features("ZONES"), stack.grid.crs
-        runs = runs_of(zones.shapes_in(crs), zones.outlines_in(crs), stack.grid)
+        runs = runs_of(*job.features("ZONES").placed_in(stack.grid.crs), stack.grid)
 
     def read(window: Window) -> tuple[Array, Array]:
         block = stack.read(window)
