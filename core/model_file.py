@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
-from .errors import MAX_BANDS, MAX_CLUSTERS, LandClassError, listed
+from .errors import MAX_BANDS, MAX_CLUSTERS, MAX_MODEL_BYTES, LandClassError, check_limit, listed
 from .fusion import Fusion
 from .gaussians import Gaussians
 from .histograms import Histogram
@@ -52,7 +52,10 @@ def bands_of(names: Sequence[str], summary: Summary) -> list[BandRange]:
 def dumps(model: Model) -> str:
     kind = "kmeans" if isinstance(model.classifier, Centres) else "bayes"
     stored = {"format": FORMAT, "version": VERSION, "kind": kind, **_fields(model)}
-    return json.dumps(stored, default=_fields, ensure_ascii=False, allow_nan=False)
+    text = json.dumps(stored, default=_fields, ensure_ascii=False, allow_nan=False)
+    remedy = "It could not be opened again, so use fewer bands or classes, or do not save it."
+    check_limit(len(text.encode()), MAX_MODEL_BYTES, "bytes in the model", remedy)
+    return text
 
 
 def _fields(item: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 from osgeo import gdal, gdal_array
 
 from ..core.arrays import Array, distinct, spread_evenly, sum_by_key
-from ..core.errors import MAX_CLUSTERS, LandClassError
+from ..core.errors import MAX_CLASSES, MAX_CLUSTERS, LandClassError
 from ..core.legend import UNCLASSIFIED, Legend
 from ..core.model_file import read_legend
 from ..core.monitor import Monitor
@@ -26,6 +26,7 @@ from .stack import Block, Stack
 RECORD_KEY = "LANDCLASS"
 RECORD_VERSION = 1
 UNCLASSIFIED_COLOUR = "#303030"
+_FEW_VALUES = 64
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,19 @@ class ClassRaster:
         rows = spread_evenly(height - tall + 1, 8)
         blocks = [self.stack.read(Window(int(row), 0, tall, width)) for row in rows]
         codes = np.concatenate([self.codes(block.rows()) for block in blocks])
-        if most is None and (self.encoding.record or 2 * np.sum(np.diff(codes) == 0) > len(codes)):
+        steps, present = np.abs(np.diff(codes.astype(float))), distinct(codes)
+        patchy = 2 * np.sum(steps == 0) > len(codes)
+        if most is None and (self.encoding.record or patchy):
             return
-        self.limit_classes(distinct(codes), most or MAX_CLUSTERS // 4)
+        self.limit_classes(present, most or MAX_CLASSES)
+        named = self.encoding.record or self.encoding.legend
+        if named or patchy or len(present) <= _FEW_VALUES:
+            return
+        # An 8-bit image stays within the limits. Another tool's clusters can look as smooth.
+        if len(self.layer.bands) > 2:
+            raise self._not_classes(f"has {len(self.layer.bands)} bands")
+        if most != MAX_CLUSTERS and np.median(steps) < 0.5 * np.std(codes):
+            raise self._not_classes(f"has {len(present)} or more values that change gradually")
 
     def census(self, monitor: Monitor, most: int) -> Census:
         def count(block: Block) -> tuple[Array, Array, Array]:
@@ -177,7 +188,12 @@ def _read_encoding(layer: RasterLayer, dtype: np.dtype[Any]) -> Encoding:
                 f"“{layer.name}” was made by a newer LandClass. Update the plugin."
             )
         saved, unclassified = record.pop("legend"), record.pop("unclassified")
-        legend = saved and read_legend(saved)
+        legend = None if saved is None else read_legend(saved)
+        centres = np.array(record.get("centres", []), float)
+        if unclassified != (unclassified and int(unclassified)) or (
+            centres.size and centres.shape[1:] != (len(record["bands"]),)
+        ):
+            raise ValueError("its parts disagree")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise LandClassError(
             f"The {RECORD_KEY} metadata of “{layer.name}” is damaged. Make the map again."

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from osgeo import gdal, ogr, osr
 
 from ..core.errors import LandClassError
+from ..core.monitor import Monitor
 
 
 @contextmanager
@@ -48,3 +49,35 @@ def closing(dataset: gdal.Dataset) -> Iterator[gdal.Dataset]:
             cause = gdal.GetLastErrorMsg()
     if failed:
         raise OSError(cause)
+
+
+@contextmanager
+def reporting_to(monitor: Monitor) -> Iterator[Callable[..., bool]]:
+    """A progress callback for GDAL, whose complaint on being stopped becomes our own Cancel."""
+
+    def report(share: float, *_: object) -> bool:
+        monitor.show(share)
+        return not monitor.cancelled()
+
+    try:
+        yield report
+    finally:
+        monitor.check()
+
+
+@contextmanager
+def failures_raised() -> Iterator[None]:
+    """For QGIS's own calls to GDAL. It takes a failed read for an empty shape, or for the end."""
+    failures: list[str] = []
+
+    def note(kind: int, _: int, message: str) -> None:
+        if kind >= gdal.CE_Failure and not failures:
+            failures.append(message)
+
+    gdal.PushErrorHandler(note)
+    try:
+        yield
+    finally:
+        gdal.PopErrorHandler()
+    if failures:
+        raise OSError(failures[0])

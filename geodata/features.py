@@ -29,8 +29,9 @@ from ..core.monitor import Monitor
 from ..core.outlines import Outlines
 from . import shapes
 from .crs import Crs
+from .errors import failures_raised, reading
 
-_PLAIN_TYPES = (int, float, str)
+_PLAIN_TYPES = (int, float, str, bool)
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,12 @@ class Features:
         self.qgis_crs, self.crs = source.crs, Crs.of(source.crs)
         self.context, self._monitor = context, monitor
         self.rows: list[QgsFeature] = []
-        for feature in source.iterate():
-            self.rows.append(feature)
-            if not len(self.rows) % 2_000:
-                monitor.check()
+        found = source.iterate()
+        with reading(self.name), failures_raised():
+            for feature in found:
+                self.rows.append(feature)
+                if not len(self.rows) % 2_000:
+                    monitor.check()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -88,18 +91,19 @@ class Features:
         return self.fields.lookupField(field) >= 0
 
     def column(self, field: str) -> list[Any]:
-        """A field's values, with None for NULL."""
+        """A field's values, with None for NULL, and dates or lists as text."""
         self._monitor.check()
         index = self.fields.lookupField(field)
         if index < 0:
             raise LandClassError(
                 f"“{self.name}” has no field “{field}”. Choose from {listed(self.fields.names())}."
             )
-        values = [feature.attribute(index) for feature in self.rows]
-        return [
-            value if type(value) in _PLAIN_TYPES or not QgsVariantUtils.isNull(value) else None
-            for value in values
-        ]
+        values, field_type = [row.attribute(index) for row in self.rows], self.fields.at(index)
+
+        def as_text(value: Any) -> str | None:
+            return None if QgsVariantUtils.isNull(value) else field_type.displayString(value)
+
+        return [value if type(value) in _PLAIN_TYPES else as_text(value) for value in values]
 
     def numbers(self, field: str) -> Array:
         """A field's values as floats, with NaN for NULL."""

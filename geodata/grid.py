@@ -38,8 +38,9 @@ class Grid:
         return self.height * self.width
 
     @property
-    def whole(self) -> Window:
-        return Window(0, 0, self.height, self.width)
+    def is_north_up(self) -> bool:
+        _, across, skew, _, tilt, down = self.transform
+        return across > 0 > down and not skew and not tilt
 
     def to_map(self, column: Array, row: Array) -> tuple[Array, Array]:
         return _apply(self.transform, column, row)

@@ -41,11 +41,16 @@ def lattice(window: Window, grid_width: int, stride: int, seed: int) -> Array:
     return (row * window.width + column)[(column >= 0) & (column < window.width)]
 
 
+def limit_sample(stack: Stack, size: int) -> None:
+    values, remedy = (
+        min(size, stack.grid.size) * len(stack.bands),
+        "Use a smaller sample or fewer bands.",
+    )
+    check_limit(values, MAX_SAMPLE_VALUES, "values in the sample", remedy)
+
+
 def sample_pixels(stack: Stack, size: int, seed: int, monitor: Monitor) -> PixelSample:
     """`size` valid pixels, or all of them if there are fewer."""
-    remedy = "Use a smaller sample or fewer bands."
-    values = min(size, stack.grid.size) * len(stack.bands)
-    check_limit(values, MAX_SAMPLE_VALUES, "values in the sample", remedy)
 
     def draw(expected: int) -> PixelSample:
         # Twice what is needed, so that one pass is enough unless most of the scene is nodata.

@@ -3,124 +3,35 @@
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from osgeo import gdal, gdal_array
-from qgis.core import (
-    Qgis,
-    QgsCoordinateTransformContext,
-    QgsProviderRegistry,
-    QgsRasterFileWriter,
-    QgsRasterLayer,
-    QgsRasterPipe,
-    QgsRasterRange,
-)
 
 from ..core.arrays import Array, spread_evenly
 from ..core.errors import LandClassError
 from ..core.runs import Window
-from .crs import Crs, warp_options
-from .errors import reading
+from .crs import warp_options
+from .errors import closing, reading
 from .grid import Grid
+from .raster_source import RasterSource
 
-# Beyond this a float is a fill value that lost its tag, or whose tag was rounded.
-_FLOAT_FILL = 1e38
 # GDAL interpolates a reprojection along each row of its target. Fixed spans of columns keep that,
 # and so the result, independent of our windows.
 _WARP_SPAN = 1024
 
 
-@dataclass(frozen=True)
-class RasterSource:
-    """What a layer adds to its file. It is taken on the main thread, where the layer lives."""
-
-    name: str
-    uri: str
-    crs: Crs
-    ignored_tags: frozenset[int] = frozenset()
-    nodata_ranges: dict[int, list[QgsRasterRange]] = field(default_factory=dict)
-    pipe: QgsRasterPipe | None = None
-    """Set for a layer that only QGIS can read, such as a virtual raster."""
-
-    @classmethod
-    def of(cls, layer: QgsRasterLayer) -> RasterSource:
-        provider = layer.dataProvider()
-        if provider is None or not layer.isValid():
-            raise LandClassError(f"“{layer.name()}” cannot be opened. Check that its file exists.")
-        if not layer.width() or provider.dataType(1) in (
-            Qgis.DataType.ARGB32,
-            Qgis.DataType.ARGB32_Premultiplied,
-        ):
-            raise LandClassError(
-                f"“{layer.name()}” is a web map, which has pictures but no grid of values. "
-                "Export the part that you need as a GeoTIFF."
-            )
-        pipe = None
-        if layer.providerType() != "gdal":
-            pipe = QgsRasterPipe()
-            pipe.set(provider.clone())
-        bands = range(1, layer.bandCount() + 1)
-        ignored = frozenset(
-            band
-            for band in bands
-            if provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)
-        )
-        ranges = {band: provider.userNoDataValues(band) for band in bands}
-        return cls(layer.name(), layer.source(), Crs.of(layer.crs()), ignored, ranges, pipe)
-
-
-@dataclass(frozen=True)
-class Band:
-    number: int
-    description: str
-    dtype: np.dtype[Any]
-    tag: float | None
-    ranges: list[QgsRasterRange]
-    scale: float
-    offset: float
-
-    @property
-    def is_scaled(self) -> bool:
-        return self.scale != 1 or self.offset != 0
-
-    def missing(self, raw: Array, shown: Array, nodata: float | None) -> Array | None:
-        """Where the band has no data, or None if its kind of values cannot be missing."""
-        tests = [~(np.abs(raw) < _FLOAT_FILL)] if self.dtype.kind == "f" else []
-        for value in (self.tag, nodata):
-            if value is None or not abs(value) < _FLOAT_FILL:
-                continue
-            if self.dtype.kind == "f":
-                tests.append(raw == self.dtype.type(value))
-            elif value.is_integer() and np.iinfo(raw.dtype).min <= value <= np.iinfo(raw.dtype).max:
-                tests.append(raw == raw.dtype.type(value))
-        for limits in self.ranges:
-            kind, bounds = QgsRasterRange.BoundsType, limits.bounds()
-            below = np.less if bounds in (kind.IncludeMinAndMax, kind.IncludeMin) else np.less_equal
-            above = np.less if bounds in (kind.IncludeMinAndMax, kind.IncludeMax) else np.less_equal
-            tests.append(~(below(shown, limits.min()) | above(limits.max(), shown)))
-        for test in tests[1:]:
-            tests[0] |= test
-        return tests[0] if tests else None
-
-
 class RasterLayer:
     def __init__(self, source: RasterSource, scratch: Path) -> None:
         self.name = source.name
-        self._options: list[str] = []
-        if source.pipe is not None:
-            self.path = _export(source.pipe, source.name, scratch)
-        else:
-            parts = QgsProviderRegistry.instance().decodeUri("gdal", source.uri)
-            self._options = parts.pop("openOptions", None) or []
-            self.path = QgsProviderRegistry.instance().encodeUri("gdal", parts)
+        self.path, self._options = source.for_gdal(scratch)
         self._local = threading.local()
         with reading(self.name):
             dataset = self.dataset()
             if not dataset.RasterCount:
                 raise LandClassError(f"“{self.name}” has several variables. Add one as a layer.")
+            if _needs_warping(dataset):
+                dataset = self._warped_as_shown(scratch / f"layer-{id(self)}.vrt")
             # QGIS draws a raster with no georeferencing downwards from the origin.
             transform = dataset.GetGeoTransform(can_return_null=True) or (0, 1, 0, 0, 0, -1)
             self.grid = Grid(dataset.RasterYSize, dataset.RasterXSize, tuple(transform), source.crs)
@@ -129,7 +40,11 @@ class RasterLayer:
             self._alpha = self._real_alpha(dataset)
             self._has_mask = first.GetMaskFlags() == gdal.GMF_PER_DATASET
             numbers = [n for n in range(1, dataset.RasterCount + 1) if n != self._alpha]
-            self.bands = [_band(dataset, number, source) for number in numbers]
+            self.bands = [source.band(dataset, number) for number in numbers]
+            _require_whole(dataset, gdal.GetDataTypeSize(first.DataType) // 8 * dataset.RasterCount)
+            # The bands of a VRT can differ in type, and GDAL would then read all as Float32.
+            common = np.result_type(*{band.dtype for band in self.bands})
+            self._type = gdal_array.NumericTypeCodeToGDALTypeCode(common)
             structure = dataset.GetMetadata("IMAGE_STRUCTURE") or {}
             self._by_pixel = structure.get("INTERLEAVE") == "PIXEL" and dataset.RasterCount > 1
             self._is_mosaic = dataset.GetDriver().ShortName == "VRT"
@@ -145,6 +60,14 @@ class RasterLayer:
             with gdal.config_option("GTIFF_DIRECT_IO", "YES" if direct else "NO"):
                 handles[key] = gdal.OpenEx(self.path, flags, open_options=self._options)
         return handles[key]
+
+    def _warped_as_shown(self, path: Path) -> gdal.Dataset:
+        options = "-of VRT -r near -dstalpha -wo DST_ALPHA_MAX=255" + warp_options()
+        options += "" if self._real_alpha(self.dataset()) else " -nosrcalpha"
+        with closing(gdal.Warp(str(path), self.dataset(), options=options)):
+            self.path, self._options = str(path), []
+        self.close()
+        return self.dataset()
 
     def close(self) -> None:
         self._local = threading.local()
@@ -179,12 +102,13 @@ class RasterLayer:
             dataset = self.dataset(self._plain)
             if self._plain and self._by_pixel:
                 # In the file's own order this is a plain copy, three times faster than any other.
-                values = dataset.ReadAsArray(*box, interleave="pixel")
+                values = dataset.ReadAsArray(*box, buf_type=self._type, interleave="pixel")
                 values = values.reshape(-1, dataset.RasterCount).T
                 if numbers != list(range(1, dataset.RasterCount + 1)):
                     values = values[np.array(numbers) - 1]
             else:
-                values = dataset.ReadAsArray(*box, band_list=numbers).reshape(len(numbers), -1)
+                values = dataset.ReadAsArray(*box, buf_type=self._type, band_list=numbers)
+                values = values.reshape(len(numbers), -1)
             hidden = None
             if self._alpha or self._has_mask:
                 cached = self.dataset()
@@ -218,6 +142,7 @@ class RasterLayer:
             bands = [*map(str, numbers)]
             bands += [str(self._alpha)] if self._alpha else ["mask"] * self._has_mask
             options = ["-of", "VRT", "-a_nodata", "none", "-mask", "none", "-nogcp"]
+            options += ["-ot", gdal.GetDataTypeName(self._type)]
             for place, band in enumerate(bands, 1):
                 options += ["-b", band, f"-colorinterp_{place}", "undefined"]
             source = gdal.Translate("", self.dataset(), options=options)
@@ -229,8 +154,7 @@ class RasterLayer:
 
 def _warp(source: gdal.Dataset, grid: Grid, same_crs: bool) -> Array:
     """The source's bands on the grid, and a last band that is 0 beyond the source."""
-    kinds = [source.GetRasterBand(band + 1).DataType for band in range(source.RasterCount)]
-    dtype = np.result_type(*map(gdal_array.GDALTypeCodeToNumericTypeCode, kinds))
+    dtype = gdal_array.GDALTypeCodeToNumericTypeCode(source.GetRasterBand(1).DataType)
     values = np.zeros((source.RasterCount + 1, grid.height, grid.width), dtype)
     target = gdal_array.OpenArray(values)
     target.SetGeoTransform(grid.transform)
@@ -242,28 +166,20 @@ def _warp(source: gdal.Dataset, grid: Grid, same_crs: bool) -> Array:
     return values
 
 
-def _band(dataset: gdal.Dataset, number: int, source: RasterSource) -> Band:
-    band = dataset.GetRasterBand(number)
-    dtype = np.dtype(gdal_array.GDALTypeCodeToNumericTypeCode(band.DataType))
-    if dtype.kind == "c":
-        raise LandClassError(f"“{source.name}” holds complex numbers. Use their amplitude.")
-    tag = None if number in source.ignored_tags else band.GetNoDataValue()
-    return Band(
-        number,
-        band.GetDescription().strip(),
-        dtype,
-        None if tag is None else float(tag),
-        source.nodata_ranges.get(number, []),
-        band.GetScale() or 1.0,
-        band.GetOffset() or 0.0,
-    )
+def _needs_warping(dataset: gdal.Dataset) -> bool:
+    """Whether control points or a sensor model place the raster, as in a scan or a radar scene."""
+    placed = dataset.GetGCPCount() or any(map(dataset.GetMetadata, ("RPC", "GEOLOCATION")))
+    return bool(placed) and dataset.GetGeoTransform() == (0, 1, 0, 0, 0, 1)
 
 
-def _export(pipe: QgsRasterPipe, name: str, scratch: Path) -> str:
-    path = str(scratch / f"layer-{id(pipe)}.tif")
-    provider = pipe.provider()
-    grid = provider.xSize(), provider.ySize(), provider.extent(), provider.crs()
-    outcome = QgsRasterFileWriter(path).writeRaster(pipe, *grid, QgsCoordinateTransformContext())
-    if outcome != Qgis.RasterFileWriterResult.Success:
-        raise LandClassError(f"“{name}” could not be read. Export it as a GeoTIFF first.")
-    return path
+def _require_whole(dataset: gdal.Dataset, pixel_bytes: int) -> None:
+    """GDAL reads the missing end of an ENVI or a classic netCDF file as zeros."""
+    if dataset.GetDriver().ShortName not in ("ENVI", "netCDF"):
+        return
+    path = Path(dataset.GetFileList()[0])
+    if path.is_file():
+        with path.open("rb") as file:
+            compressed = file.read(4).startswith((b"\x1f\x8b", b"\x89HDF"))
+        needed = dataset.RasterXSize * dataset.RasterYSize * pixel_bytes
+        if not compressed and path.stat().st_size < needed:
+            raise OSError("part of the file is missing")

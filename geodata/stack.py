@@ -14,7 +14,8 @@ from ..core.errors import LandClassError, listed
 from ..core.monitor import Monitor
 from ..core.runs import Runs, Window, tiles
 from .grid import Grid
-from .raster_layer import Band, RasterLayer
+from .raster_layer import RasterLayer
+from .raster_source import Band
 
 Result = TypeVar("Result")
 
@@ -181,7 +182,7 @@ class Stack:
     def map(
         self, work: Callable[[Block], Result], monitor: Monitor, *others: Stack, margin: int = 0
     ) -> Iterator[Result]:
-        """Run work on every block, in order. The first pass logs the pixels left out."""
+        """Run work on every block, in order, and then log the pixels left out."""
 
         def read_and_work(window: Window) -> tuple[Result, int, dict[str, int]]:
             block = self.read(window, margin)
@@ -194,8 +195,7 @@ class Stack:
             for cause, pixels in lost.items():
                 losses[cause] = losses.get(cause, 0) + pixels
             yield result
-        if losses and not vars(self).get("logged"):
-            vars(self)["logged"] = True
+        if losses:
             worst = max(losses, key=losses.__getitem__)
             if not kept:
                 raise LandClassError(

@@ -4,139 +4,102 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
-from contextlib import suppress
-from dataclasses import dataclass
+import uuid
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
-from osgeo import gdal, ogr
-from qgis.core import QgsDataSourceUri
-
-from .errors import closing, writing
+from ..core.errors import LandClassError
+from ..core.monitor import Monitor
+from .databases import other_contents, replacing
+from .errors import writing
+from .places import Place
 
 _STALE_ENDINGS = (".aux.xml", ".ovr", ".msk", ".vat.dbf", ".vat.cpg")
-_STALE_SHAPEFILE_PARTS = (".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx")
-
-
-@dataclass(frozen=True)
-class Place:
-    """A file, or one layer of a GeoPackage."""
-
-    path: Path
-    layer: str | None = None
-
-    @classmethod
-    def parse(cls, uri: str) -> Place:
-        if uri.startswith("ogr:"):
-            parts = QgsDataSourceUri(uri[4:])
-            return cls(Path(parts.database()).absolute(), parts.table() or None)
-        path, *options = uri.split("|")
-        layers = [option[10:] for option in options if option.startswith("layername=")]
-        return cls(Path(path).absolute(), layers[0] if layers else None)
-
-    @property
-    def is_geopackage(self) -> bool:
-        return self.path.suffix.lower() == ".gpkg"
-
-    @property
-    def layer_name(self) -> str:
-        return self.layer or self.path.stem
-
-    def clashes(self, other: Place) -> bool:
-        """Whether writing here would replace the other."""
-        if self.path.exists() and other.path.exists():
-            same_file = self.path.samefile(other.path)
-        else:
-            same_file = self.path.resolve() == other.path.resolve()
-        if same_file and self.is_geopackage:
-            return self.layer_name.casefold() == other.layer_name.casefold()
-        return same_file
-
-
-def layer_names(path: Path) -> list[str]:
-    """The layers that a GeoPackage holds now, rasters included."""
-    if not path.is_file() or not path.stat().st_size:
-        return []
-    with (
-        writing(path),
-        gdal.OpenEx(str(path), allowed_drivers=["GPKG"]) as package,
-        package.ExecuteSQL("SELECT table_name FROM gpkg_contents") as tables,
-    ):
-        names = [row.GetField(0) for row in tables]
-    return [name for name in names if name != "ogr_empty_table"]
+_STALE_PARTS = {".shp": (".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx"), ".csv": (".csvt",)}
 
 
 class Staged:
     """One output, in a hidden folder beside its target so that moving it in is atomic."""
 
-    def __init__(self, place: Place) -> None:
-        self.place = Place(place.path.resolve(), place.layer)
-        folder = self.place.path.parent
+    def __init__(self, place: Place, is_raster: bool = False) -> None:
+        self.place, self.is_raster = Place(place.path.resolve(), place.layer), is_raster
+        self._as_given = place.path
+        if place.layer and not place.is_database and other_contents(place):
+            raise LandClassError(
+                f"Writing to {place.path.name} would replace its other layers. "
+                "Choose a new file, or a GeoPackage."
+            )
+        # Not mkdtemp: on Windows its files stay closed to other users even after they are moved.
+        self._folder = self.place.path.with_name(f".landclass-partial-{uuid.uuid4().hex[:8]}")
         with writing(place.path):
             if place.path.is_dir():
                 raise OSError("it is a folder")
             if place.path.exists() and not os.access(place.path, os.W_OK):
                 raise OSError("the file is read-only")
-            folder.mkdir(parents=True, exist_ok=True)
-            self._folder = Path(tempfile.mkdtemp(prefix=".landclass-partial-", dir=folder))
-        self.path = self._folder / self.place.path.name
-        self.uri = str(place.path)
-        if place.is_geopackage:
-            others = set(layer_names(place.path)) - {place.layer_name}
-            self.uri += f"|layername={place.layer_name}" if place.layer or others else ""
+            self._folder.mkdir(parents=True)
+        self.file = self._folder / self.place.path.name
+        """What takes the target's place."""
+        self.path = self.file.with_suffix(".tif") if is_raster and place.is_database else self.file
+        """What the algorithm writes. A raster is always a GeoTIFF at first."""
 
-    def commit(self) -> None:
+    def uri(self) -> str:
+        """What opens the output, once it is in place."""
+        if not self.place.is_database or not (self.place.layer or other_contents(self.place)):
+            return str(self._as_given)
+        path, name = self._as_given, self.place.layer_name
+        return f"GPKG:{path}:{name}" if self.is_raster else f"{path}|layername={name}"
+
+    def move_in(self, monitor: Monitor) -> None:
         target = self.place.path
+        made = [self.file] if self.place.is_database else list(self._folder.iterdir())
+        stale = [Path(f"{target}{ending}") for ending in _STALE_ENDINGS]
+        stale += map(target.with_suffix, _STALE_PARTS.get(self.place.ending, ()))
+        style = target.with_suffix(".qml")
+        restyled = self.is_raster and target.exists() and style.exists()
         with writing(target):
-            if self.place.is_geopackage and self._must_keep_file():
-                self._add_to_geopackage()
-                return
-            made = sorted(self._folder.iterdir(), key=lambda path: path != self.path)
-            stale = [Path(f"{target}{ending}") for ending in _STALE_ENDINGS]
-            if target.suffix.lower() == ".shp":
-                stale += map(target.with_suffix, _STALE_SHAPEFILE_PARTS)
             # The main file first: where it is locked, the old output then stays whole.
-            for path in made:
+            for path in sorted(made, key=lambda path: path != self.file):
                 path.replace(target.parent / path.name)
             for path in stale:
                 if path.name not in {new.name for new in made}:
                     path.unlink(missing_ok=True)
-
-    def _must_keep_file(self) -> bool:
-        """A GeoPackage with other layers, or one that is open elsewhere, cannot just be
-        replaced."""
-        names = set(layer_names(self.place.path))
-        in_use = Path(f"{self.place.path}-wal").exists()
-        return bool(names - {self.place.layer_name} or (names and in_use))
-
-    def _add_to_geopackage(self) -> None:
-        """Replace one layer in one transaction, leaving the others alone."""
-        with (
-            gdal.OpenEx(str(self.path), gdal.OF_VECTOR) as staged,
-            closing(gdal.OpenEx(str(self.place.path), gdal.OF_VECTOR | gdal.OF_UPDATE)) as package,
-        ):
-            layer = staged.GetLayer(0)
-            options = ["OVERWRITE=YES", f"FID={layer.GetFIDColumn()}"]
-            if layer.GetGeometryColumn():
-                options.append(f"GEOMETRY_NAME={layer.GetGeometryColumn()}")
-            package.StartTransaction()
-            try:
-                # Not CopyLayer, which commits as it goes.
-                copy = package.CreateLayer(
-                    self.place.layer_name, layer.GetSpatialRef(), layer.GetGeomType(), options
-                )
-                copy.CreateFields(layer.schema)
-                row = ogr.Feature(copy.GetLayerDefn())
-                for feature in layer:
-                    row.SetFrom(feature)
-                    row.SetFID(feature.GetFID())
-                    copy.CreateFeature(row)
-                copy.SyncToDisk()
-            except BaseException:
-                with suppress(RuntimeError):
-                    package.RollbackTransaction()
-                raise
-            package.CommitTransaction()
+            if restyled:
+                kept = style.replace(_unused(style))
+                monitor.info(f"The old map's style would hide the new legend. It is now {kept}.")
 
     def discard(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _unused(path: Path) -> Path:
+    while path.exists():
+        path = path.with_suffix(f".old{path.suffix}")
+    return path
+
+
+def _must_keep(place: Place) -> bool:
+    """A database with other contents, or one that is being edited, cannot just be replaced."""
+    in_use = place.path.exists() and Path(f"{place.path}-wal").exists()
+    return place.is_database and (in_use or other_contents(place))
+
+
+def commit(outputs: Iterable[Staged], monitor: Monitor) -> None:
+    """Put the outputs in place. Whatever takes time or room is done for all before any shows."""
+    by_file: dict[Path, list[Staged]] = {}
+    for staged in outputs:
+        by_file.setdefault(staged.place.path, []).append(staged)
+    moving = []
+    with ExitStack() as transactions:
+        for target, layers in by_file.items():
+            first = min(layers, key=lambda staged: staged.is_raster)
+            if not _must_keep(first.place):
+                moving.append(first)
+                target, layers = first.file, [one for one in layers if one.path != first.file]
+            if layers:
+                rasters = {one.place.layer_name: one.path for one in layers if one.is_raster}
+                vectors = {one.place.layer_name: one.path for one in layers if not one.is_raster}
+                transactions.enter_context(replacing(target, rasters, vectors, monitor))
+        monitor.check()
+    for staged in moving:
+        staged.move_in(monitor)

@@ -76,7 +76,13 @@ class TrainingRecord:
         if stored is None:
             return None
         try:
-            return cls(_unpack(stored["sites"]), Crs(stored["crs"]), stored["cross_validated"])
+            accuracy = (
+                None if stored["cross_validated"] is None else float(stored["cross_validated"])
+            )
+            crs = Crs(stored["crs"])
+            if crs.wkt != "" and not crs.to_qgis().isValid():
+                raise ValueError("no such CRS")
+            return cls(_unpack(stored["sites"]), crs, accuracy)
         except (ValueError, KeyError, TypeError, zlib.error) as error:
             raise LandClassError(
                 f"The record of training sites in “{name}” is damaged. Make the map again."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -117,17 +118,21 @@ class VectorResult:
 
     def _layer_options(self, driver: str) -> list[str]:
         options = QgsVectorFileWriter.defaultLayerOptions(driver)
+        if driver == "FlatGeobuf":
+            # Its index reorders the features, and refuses those that have no shape.
+            return ["SPATIAL_INDEX=NO"]
         if driver not in ("GPKG", "SQLite"):
             return options
         names = self.fields.names()
-        options = [o for o in options if not o.startswith(("FID=", "GEOMETRY_NAME="))]
+        options = [o for o in options if not o.startswith(("FID=", "GEOMETRY_NAME=", "LAUNDER="))]
         key = next((place for place, name in enumerate(names) if name.lower() == "fid"), None)
         ids = [] if key is None else [feature.attribute(key) for feature in self.base]
         # A fid field becomes the primary key, which only distinct whole numbers can be.
         usable = all(type(value) is int and value >= 0 for value in ids)
         usable = usable and ids == sorted(set(ids))
         primary = "fid" if usable else _free_name("fid", names)
-        return [*options, f"FID={primary}", f"GEOMETRY_NAME={_free_name('geom', names)}"]
+        options += [f"FID={primary}", f"GEOMETRY_NAME={_free_name('geom', names)}"]
+        return [*options, "LAUNDER=NO"]
 
     def write(self, path: Path, layer: str, monitor: Monitor) -> None:
         options = QgsVectorFileWriter.SaveVectorOptions()
@@ -142,10 +147,12 @@ class VectorResult:
             copy = QgsField(source)
             copy.setName(guard_formula(copy.name()) if driver == "CSV" else copy.name())
             fields.append(copy)
+        shape = self.wkb_type
+        if shape == Qgis.WkbType.NoGeometry and path.suffix.lower() == ".shp":
+            # Otherwise only a .dbf is made, and the file that was asked for does not exist.
+            shape = Qgis.WkbType.Point
         context = QgsCoordinateTransformContext()
-        writer = QgsVectorFileWriter.create(
-            str(path), fields, self.wkb_type, self.crs, context, options
-        )
+        writer = QgsVectorFileWriter.create(str(path), fields, shape, self.crs, context, options)
         try:
             if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
                 raise OSError(writer.errorMessage())
@@ -156,10 +163,18 @@ class VectorResult:
         # The writer closes in its destructor, where a full disk goes unreported.
         if gdal.GetLastErrorType() >= gdal.CE_Failure:
             raise OSError(gdal.GetLastErrorMsg())
+        if not path.exists():
+            # QGIS adds its own ending to one that it does not list, such as .json.
+            for longer in path.parent.glob(f"{glob.escape(path.name)}.*"):
+                longer.replace(path)
+        self._require_whole(path, layer)
+
+    def _require_whole(self, path: Path, layer: str) -> None:
         with gdal.OpenEx(str(path), gdal.OF_VECTOR) as written:
             if self.count:
-                rows = written.GetLayer(0)
-                found = rows.GetFeatureCount()
-                rows.SetNextByIndex(self.count - 1)
-                if found != self.count or rows.GetNextFeature() is None:
-                    raise OSError("the file came out incomplete")
+                rows = written.GetLayer(0) or written.GetLayerByName(layer)
+                if rows is not None and rows.GetFeatureCount() == self.count:
+                    rows.SetNextByIndex(self.count - 1)
+                    if rows.GetNextFeature() is not None:
+                        return
+                raise OSError("the file came out incomplete")

@@ -125,7 +125,7 @@ class Algorithm(QgsProcessingAlgorithm):
             with Job(self, parameters, context, feedback or QgsProcessingFeedback(), inputs) as job:
                 results = {name: plain(value) for name, value in self.perform(job).items()}
                 results.update(job.finish())
-                self._memory_styles = job.outputs.memory_styles(results)
+                self._left_to_do = job.outputs.on_main_thread
                 return results
         except LandClassError as error:
             message = str(error)
@@ -145,8 +145,6 @@ class Algorithm(QgsProcessingAlgorithm):
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
-        """Back on the main thread. Inside a model, a style is how colours reach the next step."""
-        for layer_id, style in self._memory_styles.items():
-            if layer := context.temporaryLayerStore().mapLayer(layer_id):
-                style(layer)
+        while self._left_to_do:
+            self._left_to_do.pop()(context)
         return {}

@@ -66,7 +66,7 @@ class ApplyModel(Algorithm):
             check_limit(size, MAX_MODEL_BYTES, f"bytes in “{path.name}”", "Choose a saved model.")
             model = model_file.loads(path.read_bytes(), path.name)
         TrainingRecord.from_json(model.training, path.name)
-        stack = _reordered(job.image(), [band.name for band in model.bands], "bands")
+        stack = job.masked(_reordered(job.bands(), [band.name for band in model.bands], "bands"))
         if job.flag("CHECK_RANGES"):
             sample = sample_pixels(stack, _RANGE_SAMPLE, 0, job.monitor.span(0, 0.2))
             model_file.check_ranges(model.bands, sample.values)

@@ -6,7 +6,13 @@ import numpy as np
 
 from ..core import model_file
 from ..core.arrays import Array
-from ..core.errors import LandClassError, listed
+from ..core.errors import (
+    MAX_COVARIANCES,
+    MAX_SAVED_COVARIANCES,
+    LandClassError,
+    check_limit,
+    listed,
+)
 from ..core.fusion_training import Settings, Trainer
 from ..core.legend import Legend, class_key
 from ..core.scaling import Summary
@@ -94,11 +100,20 @@ class BayesFusion(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        stack, monitor, rule = job.image(), job.monitor, job.choice("RULE")
+        stack, sites, monitor, rule = job.bands(), job.sites(), job.monitor, job.choice("RULE")
+        if rule == "gaussian":
+            saved = job.outputs.wants("OUTPUT_MODEL")
+            check_limit(
+                len(sites.legend) * len(stack.bands) ** 2,
+                MAX_SAVED_COVARIANCES if saved else MAX_COVARIANCES,
+                f"covariances (classes × bands²){' to save' * saved}",
+                "Choose fewer bands, or the product rule.",
+            )
+        stack = job.masked(stack)
         ancillary, categorical = mapping.ancillary_stack(job, stack)
         neighbours = {"auto": None, "yes": True, "no": False}[job.choice("NEIGHBOURS")]
         neighbours = neighbours if rule == "gaussian" else False
-        laid = SitePixels(job.sites(), stack.grid)
+        laid = SitePixels(sites, stack.grid)
         sample = laid.sample(stack, monitor.span(0, 0.1), ancillary, neighbours is not False)
         sites, bands = laid.sites.compact(), len(stack.bands)
         legend, extra_names = sites.legend, ancillary.names if ancillary else []

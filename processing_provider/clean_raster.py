@@ -15,7 +15,8 @@ from ..core.patches import count_patches
 from ..core.raster_barriers import find_barriers
 from ..core.runs import Window, tiles
 from ..geodata.class_raster import ClassRaster, Encoding
-from ..geodata.raster_layer import RasterLayer, RasterSource
+from ..geodata.raster_layer import RasterLayer
+from ..geodata.raster_source import RasterSource
 from ..geodata.sieve import sieved
 from ..geodata.stack import BLOCK_PIXELS
 from ..ui import styles
@@ -143,7 +144,8 @@ def _encoding(job: Job, raster: ClassRaster, present: Array) -> tuple[Encoding, 
             f"It has {listed(legend.names)}."
         )
     encoding = raster.encoding
-    if encoding.nodata is None or encoding.nodata in present or raster.layer.bands[0].is_scaled:
+    # A scaled band is read as 64 bits too, and few programs take integers of that size.
+    if encoding.nodata is None or encoding.nodata in present or encoding.dtype.itemsize == 8:
         roomy = Encoding.for_codes(int(present[0]), int(present[-1]))
         encoding = replace(encoding, dtype=roomy.dtype, nodata=roomy.nodata)
     shown = len(legend) <= MAX_LEGEND_ROWS or encoding.legend

@@ -10,16 +10,16 @@ from qgis.core import (
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
-    QgsProviderRegistry,
     QgsRasterLayer,
     QgsVariantUtils,
 )
 
 from ..core.errors import LandClassError
 from ..core.legend import ClassKey
+from ..geodata.databases import places_of
 from ..geodata.features import FeatureSource
-from ..geodata.raster_layer import RasterSource
-from ..geodata.staging import Place
+from ..geodata.places import Place
+from ..geodata.raster_source import RasterSource
 from ..ui.styles import class_colours
 
 
@@ -70,24 +70,17 @@ class Inputs:
                 )
             else:
                 self.sources[name] = FeatureSource.of_layer(layers[0])
-            if kind == "source" and not (restricted and value.selectedFeaturesOnly):
+            if kind == "source" and not (restricted and _leaves_rows_out(value)):
                 self._note_text_file(name, layers[0])
             self.colours[name] = class_colours(layers[0])
-            self.places += [(layer.name(), _place(layer)) for layer in layers]
+            self.places += [(layer.name(), place) for layer in layers for place in places_of(layer)]
 
     def _note_text_file(self, name: str, layer: QgsMapLayer) -> None:
         if not layer.subsetString() and not layer.isModified():
-            path = _place(layer).path
+            path = places_of(layer)[0].path
             if path.suffix.lower() in (".csv", ".tsv", ".txt"):
                 self.text_files[name] = path
 
 
-def _place(layer: QgsMapLayer) -> Place:
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    place = Place(Path(parts.get("path") or layer.id()), parts.get("layerName") or None)
-    if place.is_geopackage and not place.layer and layer.providerType() == "ogr":
-        # With no name in its source, the layer is the file's first unless it has a number.
-        listed = layer.dataProvider().subLayers()
-        chosen = listed[min(int(parts.get("layerId") or 0), len(listed) - 1)] if listed else ""
-        return Place(place.path, (chosen.split(layer.dataProvider().sublayerSeparator()) + [""])[1])
-    return place
+def _leaves_rows_out(source: QgsProcessingFeatureSourceDefinition) -> bool:
+    return bool(source.selectedFeaturesOnly or source.filterExpression or source.featureLimit >= 0)

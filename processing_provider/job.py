@@ -21,11 +21,11 @@ from ..core.errors import LandClassError
 from ..core.monitor import Monitor
 from ..geodata import image, zonal
 from ..geodata.class_raster import ClassRaster
+from ..geodata.databases import raster_places
 from ..geodata.features import Features
 from ..geodata.raster_layer import RasterLayer
 from ..geodata.sites import Sites, runs_of
 from ..geodata.stack import Stack
-from ..geodata.staging import Place
 from ..geodata.tables import Table, read_table
 from ..geodata.vector_writer import Columns, VectorResult
 from ..ui.page import Page
@@ -110,8 +110,10 @@ class Job:
             sources = self.inputs.rasters.get(name, [])
             self._layers[name] = [RasterLayer(source, self.scratch) for source in sources]
             for layer in self._layers[name]:
-                for path in layer.files():
-                    self.outputs.protect(layer.name, Place(Path(path)))
+                # A VRT's sources are inputs too.
+                for path in layer.files()[1:]:
+                    for place in raster_places(path):
+                        self.outputs.protect(layer.name, place)
                 if not layer.grid.crs.wkt:
                     self.monitor.info(
                         f"“{layer.name}” has no CRS, so areas take its units as metres."
@@ -142,19 +144,18 @@ class Job:
         ClassRaster(layer).probe(most)
         return ClassRaster(layer, like.grid if like else None)
 
-    def image(self, name: str = "INPUT", like: ClassRaster | None = None) -> Stack:
-        """The stack of rasters, with the bands, nodata value and masks that the user chose."""
+    def bands(self, name: str = "INPUT", like: ClassRaster | None = None) -> Stack:
+        """The chosen bands of some rasters. No pixel has been read, so limits are checked here."""
         layers = self.rasters(name)
         if not layers:
             raise LandClassError(f"At least one raster is needed for “{self._label(name)}”.")
         grid = image.finest_grid(layers)
         if like:
             image.require_overlap(layers[0], like.grid, f"“{like.name}”")
-        return self._masked(
-            image.choose_bands(Stack.of(layers, like.grid if like else grid), self.text("BANDS"))
-        )
+        return image.choose_bands(Stack.of(layers, like.grid if like else grid), self.text("BANDS"))
 
-    def _masked(self, stack: Stack) -> Stack:
+    def masked(self, stack: Stack) -> Stack:
+        """The stack with the user's nodata value and masks, or without its border of zeros."""
         if self.given("NODATA"):
             stack = replace(stack, nodata=self.number("NODATA"))
         else:
@@ -179,7 +180,7 @@ class Job:
         layers, stacks = self.rasters("RASTERS"), []
         if layers:
             chosen = image.choose_bands(Stack.of(layers, layers[0].grid), self.text("BANDS"))
-            stacks = [self._masked(part) for part in image.by_native_grid(chosen)]
+            stacks = [self.masked(part) for part in image.by_native_grid(chosen)]
         return zonal.variables_of(features, self.fields("FIELDS"), stacks, fate, monitor)
 
     def write_table(self, name: str, columns: Columns) -> None:

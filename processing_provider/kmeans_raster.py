@@ -9,7 +9,7 @@ from typing import Any
 from ..core.arrays import Array
 from ..core.scaling import Summary
 from ..core.streamed_rows import StreamedRows
-from ..geodata.pixel_sample import remark_on_bands, sample_pixels
+from ..geodata.pixel_sample import limit_sample, remark_on_bands, sample_pixels
 from ..ui.palettes import numbered_legend
 from ..ui.pictures import raster_picture
 from ..ui.reports.clusters import cluster_report
@@ -46,12 +46,14 @@ class KMeansRaster(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        stack, monitor = job.image(), job.monitor
+        stack, monitor = job.bands(), job.monitor
         start = clustering.starting_means(job, stack.names)
         asked = size = job.integer("SAMPLE_SIZE")
         if asked in (0, clustering.DEFAULT_SAMPLE):
             size = min(asked or stack.grid.size, _VALUES_IN_MEMORY // max(len(stack.bands), 4))
         size = max(size, job.integer("CLUSTERS"))
+        limit_sample(stack, size)
+        stack = job.masked(stack)
         sample = sample_pixels(stack, size, job.integer("SEED"), monitor.span(0, 0.2))
         remark_on_bands(sample.values, stack.names, monitor)
 

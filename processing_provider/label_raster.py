@@ -62,7 +62,7 @@ class LabelRaster(Algorithm):
         )
         looks = sample = taught = None
         if job.given("IMAGE") and len(names):
-            image = job.image("IMAGE", raster)
+            image = job.masked(job.bands("IMAGE", raster))
             values, codes = sample_by_code(image, raster, census, seed, monitor.span(0.3, 0.5))
             cluster = positions(codes)
             looks = Looks.of(

@@ -19,6 +19,7 @@ from .kmeans_raster import KMeansRaster
 from .kmeans_vector import KMeansVector
 from .label_raster import LabelRaster
 from .label_vector import LabelVector
+from .outputs import RASTER_FORMATS
 from .regions_raster import RegionsRaster
 from .regions_vector import RegionsVector
 from .sample_sites import SampleSites
@@ -59,7 +60,7 @@ class LandClassProvider(QgsProcessingProvider):
         return str(ICON)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
-        return ["tif", "tiff"]
+        return RASTER_FORMATS
 
     def loadAlgorithms(self) -> None:
         for kind in ALGORITHMS:

@@ -74,10 +74,11 @@ class RegionsRaster(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        stack, monitor = job.image(), job.monitor
+        stack, monitor = job.bands(), job.monitor
         grid = stack.grid
         remedy = "Clip the image or resample it to larger pixels."
         check_limit(grid.size, MAX_MERGE_PIXELS, f"pixels in {stack.title}", remedy)
+        stack = job.masked(stack)
         sample = sample_pixels(stack, _SAMPLE_VALUES // len(stack.bands), 0, monitor.span(0, 0.05))
         remark_on_bands(sample.values, stack.names, monitor)
         scaling = Summary.of(sample.values).scaling(job.choice("SCALING"))

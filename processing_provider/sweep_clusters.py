@@ -9,7 +9,7 @@ from ..core.labelling import PROBE_ROWS, Teacher
 from ..core.scaling import Summary
 from ..core.sweep import sweep
 from ..geodata.image import whole_numbers
-from ..geodata.pixel_sample import remark_on_bands, sample_pixels
+from ..geodata.pixel_sample import limit_sample, remark_on_bands, sample_pixels
 from ..geodata.sites import SitePixels
 from ..ui.reports.sweep import recommendation, sweep_report
 from ..ui.text import tr
@@ -73,12 +73,12 @@ class SweepClusters(Algorithm):
         check_limit(len(counts) * len(sizes), MAX_SWEEP_CELLS, "settings", "List fewer.")
         check_limit(counts[-1], MAX_CLUSTERS, "clusters", "Ask for fewer.")
 
-        stack = job.image()
+        stack, pool_size = job.bands(), max(2 * sizes[-1], PROBE_ROWS)
+        limit_sample(stack, pool_size)
+        stack = job.masked(stack)
         laid = SitePixels(job.sites(), stack.grid) if job.given("SITES") else None
         sample = laid.sample(stack, monitor.span(0, 0.02)) if laid else None
-        pool = sample_pixels(
-            stack, max(2 * sizes[-1], PROBE_ROWS), seed, monitor.span(0.02, 0.1)
-        ).values
+        pool = sample_pixels(stack, pool_size, seed, monitor.span(0.02, 0.1)).values
         remark_on_bands(pool, stack.names, monitor)
         probe = pool[np.random.default_rng([seed, repeats]).permutation(len(pool))[:PROBE_ROWS]]
         taught = None

@@ -1,0 +1,135 @@
+"""What a raster layer in QGIS adds to its file: its name, its CRS and what counts as nodata."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from osgeo import gdal, gdal_array
+from qgis.core import (
+    Qgis,
+    QgsCoordinateTransformContext,
+    QgsProviderRegistry,
+    QgsRasterFileWriter,
+    QgsRasterLayer,
+    QgsRasterPipe,
+    QgsRasterRange,
+)
+
+from ..core.arrays import Array
+from ..core.errors import LandClassError
+from .crs import Crs
+
+# Beyond this a float is a fill value that lost its tag, or whose tag was rounded.
+_FLOAT_FILL = 1e38
+
+
+@dataclass(frozen=True)
+class RasterSource:
+    """It is taken on the main thread, where the layer lives."""
+
+    name: str
+    uri: str
+    crs: Crs
+    ignored_tags: frozenset[int] = frozenset()
+    nodata_ranges: dict[int, list[QgsRasterRange]] = field(default_factory=dict)
+    pipe: QgsRasterPipe | None = None
+    """Set for a layer that only QGIS can read, such as a virtual raster."""
+
+    @classmethod
+    def of(cls, layer: QgsRasterLayer) -> RasterSource:
+        provider = layer.dataProvider()
+        if provider is None or not layer.isValid():
+            raise LandClassError(f"“{layer.name()}” cannot be opened. Check that its file exists.")
+        if not layer.width() or provider.dataType(1) in (
+            Qgis.DataType.ARGB32,
+            Qgis.DataType.ARGB32_Premultiplied,
+        ):
+            raise LandClassError(
+                f"“{layer.name()}” is a web map, which has pictures but no grid of values. "
+                "Export the part that you need as a GeoTIFF."
+            )
+        pipe = None
+        if layer.providerType() != "gdal":
+            pipe = QgsRasterPipe()
+            pipe.set(provider.clone())
+        bands = range(1, layer.bandCount() + 1)
+        ignored = frozenset(
+            band
+            for band in bands
+            if provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)
+        )
+        ranges = {band: provider.userNoDataValues(band) for band in bands}
+        return cls(layer.name(), layer.source(), Crs.of(layer.crs()), ignored, ranges, pipe)
+
+    def for_gdal(self, scratch: Path) -> tuple[str, list[str]]:
+        """A path that GDAL can open, and the options to open it with."""
+        if self.pipe is None:
+            parts = QgsProviderRegistry.instance().decodeUri("gdal", self.uri)
+            options = parts.pop("openOptions", None) or []
+            return QgsProviderRegistry.instance().encodeUri("gdal", parts), options
+        path, provider = str(scratch / f"layer-{id(self)}.tif"), self.pipe.provider()
+        grid = provider.xSize(), provider.ySize(), provider.extent(), provider.crs()
+        writer = QgsRasterFileWriter(path)
+        outcome = writer.writeRaster(self.pipe, *grid, QgsCoordinateTransformContext())
+        if outcome != Qgis.RasterFileWriterResult.Success:
+            raise LandClassError(f"“{self.name}” could not be read. Export it as a GeoTIFF first.")
+        return path, []
+
+    def band(self, dataset: gdal.Dataset, number: int) -> Band:
+        band = dataset.GetRasterBand(number)
+        dtype = np.dtype(gdal_array.GDALTypeCodeToNumericTypeCode(band.DataType))
+        if dtype.kind == "c":
+            raise LandClassError(f"“{self.name}” holds complex numbers. Use their amplitude.")
+        tag = None if number in self.ignored_tags else band.GetNoDataValue()
+        if dtype == np.float16:
+            # Sums would overflow in so small a type.
+            with np.errstate(over="ignore"):
+                dtype, tag = np.dtype(np.float32), tag and np.float16(tag)
+        return Band(
+            number,
+            band.GetDescription().strip(),
+            dtype,
+            None if tag is None else float(tag),
+            self.nodata_ranges.get(number, []),
+            band.GetScale() or 1.0,
+            band.GetOffset() or 0.0,
+        )
+
+
+@dataclass(frozen=True)
+class Band:
+    number: int
+    description: str
+    dtype: np.dtype[Any]
+    tag: float | None
+    ranges: list[QgsRasterRange]
+    scale: float
+    offset: float
+
+    @property
+    def is_scaled(self) -> bool:
+        return self.scale != 1 or self.offset != 0
+
+    def missing(self, raw: Array, shown: Array, nodata: float | None) -> Array | None:
+        """Where the band has no data, or None if its kind of values cannot be missing."""
+        tests = [~(np.abs(raw) < _FLOAT_FILL)] if self.dtype.kind == "f" else []
+        for value in (self.tag, nodata):
+            if value is None or not abs(value) < _FLOAT_FILL:
+                continue
+            if self.dtype.kind == "f" or (value.is_integer() and _fits(value, self.dtype)):
+                tests.append(raw == self.dtype.type(value))
+        for limits in self.ranges:
+            kind, bounds = QgsRasterRange.BoundsType, limits.bounds()
+            below = np.less if bounds in (kind.IncludeMinAndMax, kind.IncludeMin) else np.less_equal
+            above = np.less if bounds in (kind.IncludeMinAndMax, kind.IncludeMax) else np.less_equal
+            tests.append(~(below(shown, limits.min()) | above(limits.max(), shown)))
+        for test in tests[1:]:
+            tests[0] |= test
+        return tests[0] if tests else None
+
+
+def _fits(value: float, dtype: np.dtype[Any]) -> bool:
+    return np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
