@@ -266,7 +266,8 @@ def _create(path: Path, grid: Grid, encoding: Encoding, first: Window) -> gdal.D
     driver = gdal.GetDriverByName("GTiff")
     dataset = driver.Create(str(path), grid.width, grid.height, 1, kind, options)
     dataset.SetGeoTransform(grid.transform)
-    dataset.SetProjection(grid.crs.wkt)
+    if grid.crs.wkt:
+        dataset.SetSpatialRef(grid.crs.to_gdal())
     band = dataset.GetRasterBand(1)
     if encoding.nodata is not None:
         band.SetNoDataValue(encoding.nodata)

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import itertools
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from osgeo import gdal, osr
-from qgis.core import Qgis, QgsCoordinateReferenceSystem
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCoordinateTransformContext,
+    QgsCsException,
+)
 
 from ..core.arrays import Array
 from ..core.earth import SQUARE_METRES_PER_HECTARE, Ellipsoid
@@ -41,50 +48,68 @@ def _transformation_options() -> osr.CoordinateTransformationOptions:
     return options
 
 
+def _inverse(pipeline: str) -> str:
+    steps = [step.split() for step in pipeline.removeprefix("+proj=pipeline").split("+step")]
+    turned = [
+        [word for word in step if word != "+inv"] + ["+inv"] * ("+inv" not in step)
+        for step in reversed(steps)
+        if step
+    ]
+    return "+proj=pipeline" + "".join(f" +step {' '.join(step)}" for step in turned)
+
+
 @dataclass(frozen=True)
 class Crs:
     """A CRS as text, so that any thread can use it. Empty text is no CRS: the coordinates are
     then taken to be those of the other layers, and to be metres."""
 
     wkt: str = ""
+    epoch: float | None = None
 
     @classmethod
     def of(cls, crs: QgsCoordinateReferenceSystem) -> Crs:
-        return cls(crs.toWkt(Qgis.CrsWktVariant.PreferredGdal) if crs.isValid() else "")
+        if not crs.isValid():
+            return cls()
+        epoch = crs.coordinateEpoch()
+        return cls(crs.toWkt(Qgis.CrsWktVariant.PreferredGdal), None if np.isnan(epoch) else epoch)
 
     def to_qgis(self) -> QgsCoordinateReferenceSystem:
-        return QgsCoordinateReferenceSystem.fromWkt(self.wkt)
+        crs = QgsCoordinateReferenceSystem.fromWkt(self.wkt)
+        if self.epoch:
+            crs.setCoordinateEpoch(self.epoch)
+        return crs
 
-    def _reference(self) -> osr.SpatialReference:
+    def to_gdal(self) -> osr.SpatialReference:
         with osr.ExceptionMgr(useExceptions=False):
             reference = osr.SpatialReference(self.wkt)
         reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+        reference.SetCoordinateEpoch(self.epoch or 0)
         return reference
 
     def agrees_with(self, other: Crs) -> bool:
         if self.wkt == other.wkt or not self.wkt or not other.wkt:
             return True
-        return bool(self._reference().IsSame(other._reference()))
+        return bool(self.to_gdal().IsSame(other.to_gdal()))
 
     @property
     def is_geographic(self) -> bool:
-        return bool(self.wkt and self._reference().IsGeographic())
+        return bool(self.wkt and self.to_gdal().IsGeographic())
 
     @property
     def on_ellipsoid(self) -> bool:
-        return self.is_geographic or bool(self.wkt and self._reference().IsProjected())
+        return self.is_geographic or bool(self.wkt and self.to_gdal().IsProjected())
 
     @property
     def ellipsoid(self) -> Ellipsoid:
-        reference = self._reference()
+        reference = self.to_gdal()
         return Ellipsoid(reference.GetSemiMajor(), reference.GetSemiMinor())
 
     @property
     def metres_per_unit(self) -> float:
         """Along a meridian, for a CRS in degrees."""
         if self.is_geographic:
-            return self._reference().GetAngularUnits() * self.ellipsoid.major
-        return self._reference().GetLinearUnits() if self.wkt else 1.0
+            return self.to_gdal().GetAngularUnits() * self.ellipsoid.major
+        return self.to_gdal().GetLinearUnits() if self.wkt else 1.0
 
     def transform(self, x: Array, y: Array, target: Crs) -> tuple[Array, Array]:
         """The points in the target CRS; NaN where they have no place in it."""
@@ -93,7 +118,7 @@ class Crs:
         points = np.column_stack([x, y]).astype(float)
         with osr.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
             operation = osr.CreateCoordinateTransformation(
-                self._reference(), target._reference(), _transformation_options()
+                self.to_gdal(), target.to_gdal(), _transformation_options()
             )
             for start in range(0, len(points), _POINTS_AT_A_TIME):
                 part = points[start : start + _POINTS_AT_A_TIME]
@@ -101,9 +126,27 @@ class Crs:
         points[~np.isfinite(points)] = np.nan
         return points[:, 0], points[:, 1]
 
+    def operation_to(
+        self, target: Crs, x: Array, y: Array, context: QgsCoordinateTransformContext
+    ) -> str:
+        """The PROJ pipeline with which QGIS moves this one point, or nothing if it is unknown.
+        Left to itself GDAL can choose another datum shift, metres from the polygons'."""
+        transform = QgsCoordinateTransform(self.to_qgis(), target.to_qgis(), context)
+        pipeline = transform.instantiatedCoordinateOperationDetails().proj
+        with suppress(QgsCsException), osr.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
+            shown = transform.transform(x[0], y[0])
+            # A project keeps one operation for both directions.
+            for candidate in (pipeline, _inverse(pipeline)) if pipeline else ():
+                options = _transformation_options()
+                options.SetOperation(candidate)
+                move = osr.CreateCoordinateTransformation(None, None, options)
+                if move and np.allclose(move.TransformPoint(x[0], y[0])[:2], list(shown), 1e-9):
+                    return candidate
+        return ""
+
     def radians(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Longitude and latitude on this CRS's own datum."""
-        base = self._reference().CloneGeogCS()
+        base = self.to_gdal().CloneGeogCS()
         if not self.is_geographic:
             x, y = self.transform(x, y, Crs(base.ExportToWkt()))
         return x * base.GetAngularUnits(), y * base.GetAngularUnits()

@@ -31,7 +31,10 @@ def reading(name: str) -> Iterator[None]:
 
 @contextmanager
 def writing(path: object) -> Iterator[None]:
-    remedy = "Check that the folder can be written to, and that the disk has room."
+    remedy = (
+        "Check that the folder can be written to, that the disk has room, "
+        "and that no layer or program holds the file open."
+    )
     with _explained(f"{path} could not be written", remedy):
         yield
 

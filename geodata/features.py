@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransformContext,
+    QgsExpressionContext,
     QgsFeature,
     QgsFeatureRequest,
     QgsFields,
     QgsGeometry,
-    QgsProcessingFeatureSource,
+    QgsProcessingFeatureSourceDefinition,
     QgsVariantUtils,
     QgsVectorLayer,
     QgsVectorLayerFeatureSource,
@@ -45,24 +47,32 @@ class FeatureSource:
     iterate: Callable[[], Iterable[QgsFeature]]
 
     @classmethod
-    def of_layer(cls, layer: QgsVectorLayer) -> FeatureSource:
-        """A snapshot, which outlives the layer if that is removed meanwhile."""
-        snapshot = QgsVectorLayerFeatureSource(layer)
-        return cls(
-            layer.name(),
-            layer.fields(),
-            layer.wkbType(),
-            layer.crs(),
-            lambda: snapshot.getFeatures(),
-        )
+    def of(
+        cls,
+        layer: QgsVectorLayer,
+        part: QgsProcessingFeatureSourceDefinition | None = None,
+        variables: QgsExpressionContext | None = None,
+    ) -> FeatureSource:
+        """Of the whole layer, or of its selection or a filter.
 
-    @classmethod
-    def of(cls, source: QgsProcessingFeatureSource) -> FeatureSource:
-        """For a selection, or another restriction that Processing applies."""
-        # QGIS's own check aborts with a C++ exception that skips Python's clean-up.
-        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-        described = source.sourceName(), source.fields(), source.wkbType(), source.sourceCrs()
-        return cls(*described, lambda: source.getFeatures(QgsFeatureRequest(), unchecked))
+        This is a snapshot. Processing's own source reads the live layer, which can be removed
+        meanwhile, and checks geometry with a C++ exception that skips Python's clean-up.
+        """
+        snapshot, request = QgsVectorLayerFeatureSource(layer), QgsFeatureRequest()
+        selected = set(layer.selectedFeatureIds()) if part and part.selectedFeaturesOnly else None
+        limit = part.featureLimit if part and part.featureLimit >= 0 else None
+        if part and part.filterExpression:
+            request.setFilterExpression(part.filterExpression)
+            request.setExpressionContext(variables or layer.createExpressionContext())
+        elif selected is not None:
+            request.setFilterFids(list(selected))
+
+        def iterate() -> Iterable[QgsFeature]:
+            found = snapshot.getFeatures(request)
+            chosen = found if selected is None else (one for one in found if one.id() in selected)
+            return islice(chosen, limit)
+
+        return cls(layer.name(), layer.fields(), layer.wkbType(), layer.crs(), iterate)
 
 
 class Features:
@@ -79,6 +89,11 @@ class Features:
                 self.rows.append(feature)
                 if not len(self.rows) % 2_000:
                     monitor.check()
+        for unsaved in (feature for feature in self.rows if feature.id() < 0):
+            # Until it is saved, a new feature has a word such as "Autogenerate" for its key.
+            for index, value in enumerate(unsaved.attributes()):
+                if self.fields.at(index).isNumeric() and not isinstance(value, (int, float)):
+                    unsaved.setAttribute(index, None)
 
     def __len__(self) -> int:
         return len(self.rows)

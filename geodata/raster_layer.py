@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 from osgeo import gdal, gdal_array
+from qgis.core import QgsCoordinateTransformContext
 
 from ..core.arrays import Array, spread_evenly
 from ..core.errors import LandClassError
+from ..core.monitor import Monitor
 from ..core.runs import Window
-from .crs import warp_options
+from .crs import Crs, warp_options
 from .errors import closing, reading
 from .grid import Grid
 from .raster_source import RasterSource
@@ -22,9 +24,16 @@ _WARP_SPAN = 1024
 
 
 class RasterLayer:
-    def __init__(self, source: RasterSource, scratch: Path) -> None:
-        self.name = source.name
-        self.path, self._options = source.for_gdal(scratch)
+    def __init__(
+        self,
+        source: RasterSource,
+        scratch: Path,
+        context: QgsCoordinateTransformContext,
+        monitor: Monitor,
+    ) -> None:
+        self.name, self._context = source.name, context
+        self._operations: dict[Crs, str] = {}
+        self.path, self._options = source.for_gdal(scratch, monitor)
         self._local = threading.local()
         with reading(self.name):
             dataset = self.dataset()
@@ -119,25 +128,35 @@ class RasterLayer:
             self._release_blocks()
         return values, hidden
 
+    def operation_to(self, crs: Crs) -> str:
+        if crs not in self._operations:
+            centre = self.grid.to_map(
+                np.array([self.grid.width / 2]), np.array([self.grid.height / 2])
+            )
+            self._operations[crs] = self.grid.crs.operation_to(crs, *centre, self._context)
+        return self._operations[crs]
+
     def read_onto(self, grid: Grid, numbers: list[int], window: Window) -> tuple[Array, Array]:
         """As `read`, on another grid. The nearest pixel is taken, so no value is invented."""
-        same_crs = self.grid.crs.agrees_with(grid.crs)
-        spans = [window]
-        if not same_crs:
+        spans, operation, crs = [window], "", ""
+        if not self.grid.crs.agrees_with(grid.crs):
             first = window.column // _WARP_SPAN * _WARP_SPAN
             columns = range(first, window.column + window.width, _WARP_SPAN)
             spans = [Window(window.row, column, window.height, _WARP_SPAN) for column in columns]
+            operation = self.operation_to(grid.crs)
+            # Given the CRSs as well, GDAL would swap the axes before the operation.
+            crs = "" if operation else self.grid.crs.wkt
         with reading(self.name):
-            source = self._warp_source(numbers, same_crs)
-            pieces = [_warp(source, grid.part(span), same_crs) for span in spans]
+            source = self._warp_source(numbers, crs)
+            pieces = [_warp(source, grid.part(span), operation) for span in spans]
             self._release_blocks()
         warped = np.concatenate(pieces, axis=2)[:, :, window.slices(spans[0])[1]]
         warped = warped.reshape(len(warped), -1)
         return warped[: len(numbers)], (warped[len(numbers) :] == 0).any(axis=0)
 
-    def _warp_source(self, numbers: list[int], same_crs: bool) -> gdal.Dataset:
+    def _warp_source(self, numbers: list[int], crs: str) -> gdal.Dataset:
         """The bands and the mask as plain bands, so that warping leaves every value as it is."""
-        key = f"warp {numbers} {same_crs}"
+        key = f"warp {numbers} {bool(crs)}"
         if key not in vars(self._local):
             bands = [*map(str, numbers)]
             bands += [str(self._alpha)] if self._alpha else ["mask"] * self._has_mask
@@ -147,20 +166,21 @@ class RasterLayer:
                 options += ["-b", band, f"-colorinterp_{place}", "undefined"]
             source = gdal.Translate("", self.dataset(), options=options)
             source.SetGeoTransform(self.grid.transform)
-            source.SetProjection("" if same_crs else self.grid.crs.wkt)
+            source.SetProjection(crs)
             vars(self._local)[key] = source
         return vars(self._local)[key]
 
 
-def _warp(source: gdal.Dataset, grid: Grid, same_crs: bool) -> Array:
+def _warp(source: gdal.Dataset, grid: Grid, operation: str) -> Array:
     """The source's bands on the grid, and a last band that is 0 beyond the source."""
     dtype = gdal_array.GDALTypeCodeToNumericTypeCode(source.GetRasterBand(1).DataType)
     values = np.zeros((source.RasterCount + 1, grid.height, grid.width), dtype)
     target = gdal_array.OpenArray(values)
     target.SetGeoTransform(grid.transform)
-    target.SetProjection("" if same_crs else grid.crs.wkt)
+    target.SetProjection(grid.crs.wkt if source.GetProjection() else "")
     options = "-r near -et 0.01 -ovr NONE -novshift -nomd -dstalpha -nosrcalpha -wo INIT_DEST=0"
-    options += " -wo DST_ALPHA_MAX=1" + ("" if same_crs else warp_options())
+    options += " -wo DST_ALPHA_MAX=1" + (f' -ct "{operation}"' if operation else "")
+    options += warp_options() if operation or source.GetProjection() else ""
     gdal.Warp(target, source, options=options)
     target.FlushCache()
     return values

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,17 @@ from qgis.core import (
     Qgis,
     QgsCoordinateTransformContext,
     QgsProviderRegistry,
+    QgsRasterBlockFeedback,
     QgsRasterFileWriter,
     QgsRasterLayer,
     QgsRasterPipe,
     QgsRasterRange,
 )
+from qgis.PyQt.QtCore import QThread
 
 from ..core.arrays import Array
 from ..core.errors import LandClassError
+from ..core.monitor import Monitor
 from .crs import Crs
 
 # Beyond this a float is a fill value that lost its tag, or whose tag was rounded.
@@ -36,7 +40,7 @@ class RasterSource:
     ignored_tags: frozenset[int] = frozenset()
     nodata_ranges: dict[int, list[QgsRasterRange]] = field(default_factory=dict)
     pipe: QgsRasterPipe | None = None
-    """Set for a layer that only QGIS can read, such as a virtual raster."""
+    """Set for a layer that only QGIS can read, such as a virtual raster or one with a login."""
 
     @classmethod
     def of(cls, layer: QgsRasterLayer) -> RasterSource:
@@ -52,9 +56,12 @@ class RasterSource:
                 "Export the part that you need as a GeoTIFF."
             )
         pipe = None
-        if layer.providerType() != "gdal":
+        if layer.providerType() != "gdal" or " authcfg=" in layer.source():
             pipe = QgsRasterPipe()
             pipe.set(provider.clone())
+            pipe.moveToThread(None)
+        # QGIS has given GDAL any keys already, and they must not reach a message or a project.
+        uri = re.sub(r"\|credential:[^|]*", "", layer.source())
         bands = range(1, layer.bandCount() + 1)
         ignored = frozenset(
             band
@@ -62,9 +69,9 @@ class RasterSource:
             if provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)
         )
         ranges = {band: provider.userNoDataValues(band) for band in bands}
-        return cls(layer.name(), layer.source(), Crs.of(layer.crs()), ignored, ranges, pipe)
+        return cls(layer.name(), uri, Crs.of(layer.crs()), ignored, ranges, pipe)
 
-    def for_gdal(self, scratch: Path) -> tuple[str, list[str]]:
+    def for_gdal(self, scratch: Path, monitor: Monitor) -> tuple[str, list[str]]:
         """A path that GDAL can open, and the options to open it with."""
         if self.pipe is None:
             parts = QgsProviderRegistry.instance().decodeUri("gdal", self.uri)
@@ -72,8 +79,13 @@ class RasterSource:
             return QgsProviderRegistry.instance().encodeUri("gdal", parts), options
         path, provider = str(scratch / f"layer-{id(self)}.tif"), self.pipe.provider()
         grid = provider.xSize(), provider.ySize(), provider.extent(), provider.crs()
-        writer = QgsRasterFileWriter(path)
-        outcome = writer.writeRaster(self.pipe, *grid, QgsCoordinateTransformContext())
+        self.pipe.moveToThread(QThread.currentThread())
+        writer, feedback = QgsRasterFileWriter(path), QgsRasterBlockFeedback()
+        stop = feedback.cancel
+        listening = feedback.progressChanged.connect(lambda: monitor.cancelled() and stop())
+        outcome = writer.writeRaster(self.pipe, *grid, QgsCoordinateTransformContext(), feedback)
+        feedback.progressChanged.disconnect(listening)
+        monitor.check()
         if outcome != Qgis.RasterFileWriterResult.Success:
             raise LandClassError(f"“{self.name}” could not be read. Export it as a GeoTIFF first.")
         return path, []

@@ -85,6 +85,7 @@ class VectorResult:
     def __post_init__(self) -> None:
         self.names: dict[str, str] = {}
         """The field that each column got; an existing field is never overwritten."""
+        self._renamed: dict[str, str] = {}
         self._values = []
         for name, raw in self.columns.items():
             if isinstance(raw, np.ndarray) and raw.dtype.kind in "fiu":
@@ -95,6 +96,10 @@ class VectorResult:
             self.fields.append(_field(self.names[name], values, raw))
             self._values.append(values)
         self.count = max(len(self.base), len(self.shapes), *map(len, self._values), 0)
+
+    def written_as(self, field: str) -> str:
+        """A field's name in the file. A Shapefile, for one, shortens it."""
+        return self._renamed.get(field, field)
 
     def _features(self, start: int, for_spreadsheet: bool) -> Iterator[QgsFeature]:
         rows = range(start, min(start + _BATCH, self.count))
@@ -167,14 +172,18 @@ class VectorResult:
             # QGIS adds its own ending to one that it does not list, such as .json.
             for longer in path.parent.glob(f"{glob.escape(path.name)}.*"):
                 longer.replace(path)
-        self._require_whole(path, layer)
+        if self.count:
+            self._read_back(path, layer)
 
-    def _require_whole(self, path: Path, layer: str) -> None:
+    def _read_back(self, path: Path, layer: str) -> None:
         with gdal.OpenEx(str(path), gdal.OF_VECTOR) as written:
-            if self.count:
-                rows = written.GetLayer(0) or written.GetLayerByName(layer)
-                if rows is not None and rows.GetFeatureCount() == self.count:
-                    rows.SetNextByIndex(self.count - 1)
-                    if rows.GetNextFeature() is not None:
-                        return
+            rows = written.GetLayer(0) or written.GetLayerByName(layer)
+            if rows is None or rows.GetFeatureCount() != self.count:
                 raise OSError("the file came out incomplete")
+            rows.SetNextByIndex(self.count - 1)
+            if rows.GetNextFeature() is None:
+                raise OSError("the file came out incomplete")
+            names = [field.GetName() for field in rows.schema]
+        if len(names) == len(self.fields) and set(names) != set(self.fields.names()):
+            self._renamed = dict(zip(self.fields.names(), names))
+            self.names = {column: self.written_as(name) for column, name in self.names.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..core.scaling import useless_variables
 from .features import Features
 from .grid import extent_text
 from .stack import Stack
+from .vector_writer import VectorResult
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,13 @@ class Variables:
         result[self.complete] = per_complete
         return result
 
-    def fields_in(self, written: Mapping[str, str]) -> list[str]:
+    def fields_in(self, result: VectorResult) -> list[str]:
         """The fields that hold these variables in an output that got `raster_columns`."""
         named = zip(self.names, self.from_rasters)
-        return [written[f"mean_{name}"] if computed else name for name, computed in named]
+        return [
+            result.names[f"mean_{name}"] if computed else result.written_as(name)
+            for name, computed in named
+        ]
 
     def raster_columns(self) -> dict[str, Array]:
         """The raster means as fields for an output, so that later steps need not repeat them."""

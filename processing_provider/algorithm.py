@@ -19,8 +19,10 @@ from qgis.PyQt.QtGui import QIcon
 from ..core.errors import LandClassError
 from ..geodata.vector_writer import plain
 from ..ui.text import tr
+from .destinations import Destination, destinations
 from .inputs import Inputs
 from .job import Job
+from .settings import settled
 
 ICON = Path(__file__).parent.parent / "icon.svg"
 
@@ -103,12 +105,18 @@ class Algorithm(QgsProcessingAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback,
     ) -> bool:
-        self._inputs: Inputs | LandClassError
+        """On the main thread. The layers, and even the plugin, can go before the run ends."""
+        self._prepared: tuple[dict[str, Any], Inputs, list[Destination]] | LandClassError
         try:
-            self._inputs = Inputs(self, parameters, context)
+            values = settled(self, parameters, context)
+            self._prepared = (
+                values,
+                Inputs(self, values, context),
+                destinations(self, values, context),
+            )
         except LandClassError as error:
             # Raised later: processing.run replaces an error from this step with a vague one.
-            self._inputs = error
+            self._prepared = error
         return True
 
     def processAlgorithm(
@@ -117,12 +125,12 @@ class Algorithm(QgsProcessingAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback | None,
     ) -> dict[str, Any]:
-        inputs = self._inputs
-        del self._inputs
+        prepared = self._prepared
+        del self._prepared
         try:
-            if isinstance(inputs, LandClassError):
-                raise inputs
-            with Job(self, parameters, context, feedback or QgsProcessingFeedback(), inputs) as job:
+            if isinstance(prepared, LandClassError):
+                raise prepared
+            with Job(self, *prepared, context, feedback or QgsProcessingFeedback()) as job:
                 results = {name: plain(value) for name, value in self.perform(job).items()}
                 results.update(job.finish())
                 self._left_to_do = job.outputs.on_main_thread

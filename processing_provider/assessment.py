@@ -128,9 +128,8 @@ def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> d
     job.write_table("OUTPUT", verdict.class_table())
     job.write_table("OUTPUT_MATRIX", verdict.matrix_table())
     if errors:
-        job.outputs.vector(
-            "OUTPUT_ERRORS", errors, job.monitor.quiet(), styles.agreement(errors.names["verdict"])
-        )
+        job.outputs.vector("OUTPUT_ERRORS", errors, job.monitor.quiet())
+        job.outputs.styles["OUTPUT_ERRORS"] = styles.agreement(errors.names["verdict"])
     if job.outputs.wants("OUTPUT_HTML"):
         legend = coloured(maps[0].legend, job.inputs.colours["INPUT"])
         job.report(accuracy_report(verdict, picture(legend), legend))

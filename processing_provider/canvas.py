@@ -13,6 +13,8 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingUtils,
     QgsProviderRegistry,
     QgsRasterLayer,
 )
@@ -24,6 +26,7 @@ from ..core.errors import LandClassError
 from ..geodata.databases import places_of
 from ..geodata.staging import Staged
 from ..ui.styles import Style
+from .destinations import Destination
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
@@ -36,6 +39,18 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
     ) -> None:
         self._style(layer)
         layer.triggerRepaint()
+
+
+def load_later(to: Destination, uri: str, context: QgsProcessingContext) -> None:
+    if isinstance(to.value, QgsProcessingOutputLayerDefinition) and to.value.destinationProject:
+        hints = QgsProcessingUtils.LayerHint
+        details = QgsProcessingContext.LayerDetails(
+            to.value.destinationName or to.definition.description(),
+            to.value.destinationProject,
+            to.name,
+            hints.Raster if to.is_raster else hints.Vector,
+        )
+        context.addLayerToLoadOnCompletion(uri, details)
 
 
 def style_on_loading(uri: str, style: Style, context: QgsProcessingContext) -> None:

@@ -15,7 +15,6 @@ from ..core.patches import count_patches
 from ..core.raster_barriers import find_barriers
 from ..core.runs import Window, tiles
 from ..geodata.class_raster import ClassRaster, Encoding
-from ..geodata.raster_layer import RasterLayer
 from ..geodata.raster_source import RasterSource
 from ..geodata.sieve import sieved
 from ..geodata.stack import BLOCK_PIXELS
@@ -116,13 +115,14 @@ class CleanRaster(Algorithm):
                 summaries.append(strip.absorbed)
                 yield strip.window, [image]
 
-        style = {} if encoding.legend else {"OUTPUT": styles.segments(int(census.codes[-1]))}
-        job.outputs.rasters({"OUTPUT": encoding}, grid, blocks(), style)
+        job.outputs.rasters({"OUTPUT": encoding}, grid, blocks())
+        if not encoding.legend:
+            job.outputs.styles["OUTPUT"] = styles.segments(int(census.codes[-1]))
         counts = count_patches(summaries), barriers.count if barriers else 0
         job.summary = cleanup_summary(*counts)
         if job.outputs.wants("OUTPUT_HTML"):
             path, legend = job.outputs.path("OUTPUT"), encoding.legend or Legend((), ())
-            result = RasterLayer(RasterSource(path.name, str(path), grid.crs), job.scratch)
+            result = job.open(RasterSource(path.name, str(path), grid.crs))
             after = ClassRaster(result).census(monitor.quiet(), len(census.codes))
             result.close()
             areas = [one.hectares_of(legend.codes) for one in (census, after)]

@@ -69,8 +69,10 @@ class CleanVector(Algorithm):
             "cleanup": by_position(FATES, units.spread(found.fate)),
         }
         result = VectorResult.extending(features, columns)
-        style = styles.categories(result.names["cleaned"], legend, bool(np.any(after < 0)))
-        job.outputs.vector("OUTPUT", result, monitor.span(0.7, 1), style)
+        job.outputs.vector("OUTPUT", result, monitor.span(0.7, 1))
+        job.outputs.styles["OUTPUT"] = styles.categories(
+            result.names["cleaned"], legend, bool(np.any(after < 0))
+        )
         job.summary = cleanup_summary(found.islands, found.barriers)
         if job.outputs.wants("OUTPUT_HTML"):
             areas = [

@@ -1,4 +1,4 @@
-"""What a run needs from its layers, copied on the main thread before the work starts."""
+"""What a run needs from its layers, copied on the main thread, where the layers live."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from qgis.core import (
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
-    QgsRasterLayer,
-    QgsVariantUtils,
+    QgsVectorLayer,
 )
 
 from ..core.errors import LandClassError
@@ -38,49 +37,50 @@ class Inputs:
         self.places: list[tuple[str, Place]] = []
         for definition in algorithm.parameterDefinitions():
             name, kind = definition.name(), definition.type()
-            value: Any = parameters.get(name)
-            if value in (None, "", []) or QgsVariantUtils.isNull(value):
-                continue
-            if kind == "file":
+            value = parameters.get(name)
+            if kind == "file" and value:
                 path = Path(algorithm.parameterAsFile(parameters, name, context))
                 self.places.append((path.name, Place(path)))
+            if value is None or kind not in ("source", "raster", "multilayer"):
                 continue
+            items = value if isinstance(value, list) else [value]
+            layers = [_layer(algorithm, name, item, context) for item in items]
             if kind == "source":
-                restricted = isinstance(value, QgsProcessingFeatureSourceDefinition)
-                whole = {name: value.source if restricted else value}
-                layers = [algorithm.parameterAsVectorLayer(whole, name, context)]
-            elif kind == "raster":
-                layers = [algorithm.parameterAsRasterLayer(parameters, name, context)]
-            elif kind == "multilayer":
-                layers = algorithm.parameterAsLayerList(parameters, name, context)
-                layers = [layer for layer in layers if isinstance(layer, QgsRasterLayer)]
+                self._add_features(name, layers[0], items[0], context)
             else:
-                continue
-            layers = [layer for layer in layers if layer is not None and layer.isValid()]
-            if len(layers) < (len(value) if isinstance(value, list) else 1):
-                raise LandClassError(
-                    f"A layer given for {name} ({definition.description()}) could not be loaded; "
-                    "check that its file exists."
-                )
-            if kind != "source":
                 self.rasters[name] = [RasterSource.of(layer) for layer in layers]
-            elif restricted:
-                self.sources[name] = FeatureSource.of(
-                    algorithm.parameterAsSource(parameters, name, context)
-                )
-            else:
-                self.sources[name] = FeatureSource.of_layer(layers[0])
-            if kind == "source" and not (restricted and _leaves_rows_out(value)):
-                self._note_text_file(name, layers[0])
             self.colours[name] = class_colours(layers[0])
             self.places += [(layer.name(), place) for layer in layers for place in places_of(layer)]
 
-    def _note_text_file(self, name: str, layer: QgsMapLayer) -> None:
-        if not layer.subsetString() and not layer.isModified():
+    def _add_features(
+        self, name: str, layer: QgsVectorLayer, value: Any, context: QgsProcessingContext
+    ) -> None:
+        part = value if isinstance(value, QgsProcessingFeatureSourceDefinition) else None
+        if part and not (
+            part.selectedFeaturesOnly or part.filterExpression or part.featureLimit >= 0
+        ):
+            part = None
+        self.sources[name] = FeatureSource.of(layer, part, context.expressionContext())
+        if not (part or layer.subsetString() or layer.isModified()):
             path = places_of(layer)[0].path
-            if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+            if path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file():
                 self.text_files[name] = path
 
 
-def _leaves_rows_out(source: QgsProcessingFeatureSourceDefinition) -> bool:
-    return bool(source.selectedFeaturesOnly or source.filterExpression or source.featureLimit >= 0)
+def _layer(
+    algorithm: QgsProcessingAlgorithm, name: str, value: Any, context: QgsProcessingContext
+) -> QgsMapLayer:
+    definition = algorithm.parameterDefinition(name)
+    if isinstance(value, QgsProcessingFeatureSourceDefinition):
+        value = value.source
+    if definition.type() == "source":
+        layer = algorithm.parameterAsVectorLayer({name: value}, name, context)
+    else:
+        # One at a time: QGIS's own reading of a list takes a GeoPackage for its vector layer.
+        layer = algorithm.parameterAsRasterLayer({name: value}, name, context)
+    if layer is None or not layer.isValid():
+        raise LandClassError(
+            f"A layer given for {name} ({definition.description()}) could not be loaded; "
+            "check that its file exists."
+        )
+    return layer

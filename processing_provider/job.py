@@ -14,7 +14,6 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingUtils,
-    QgsVariantUtils,
 )
 
 from ..core.errors import LandClassError
@@ -24,12 +23,14 @@ from ..geodata.class_raster import ClassRaster
 from ..geodata.databases import raster_places
 from ..geodata.features import Features
 from ..geodata.raster_layer import RasterLayer
+from ..geodata.raster_source import RasterSource
 from ..geodata.sites import Sites, runs_of
 from ..geodata.stack import Stack
 from ..geodata.tables import Table, read_table
 from ..geodata.vector_writer import Columns, VectorResult
 from ..ui.page import Page
 from ..ui.palettes import coloured
+from .destinations import Destination
 from .inputs import Inputs
 from .log import Log
 from .outputs import Outputs
@@ -40,12 +41,13 @@ class Job:
         self,
         algorithm: QgsProcessingAlgorithm,
         parameters: dict[str, Any],
+        inputs: Inputs,
+        destinations: list[Destination],
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback,
-        inputs: Inputs,
     ) -> None:
         self._algorithm, self._parameters, self._context = algorithm, parameters, context
-        self._log, self.inputs = Log(feedback), inputs
+        self._log, self.inputs, self._destinations = Log(feedback), inputs, destinations
         self.transform_context = context.transformContext()
         self._layers: dict[str, list[RasterLayer]] = {}
         self._page: Page | None = None
@@ -57,7 +59,7 @@ class Job:
         with ExitStack() as cleanup:
             folder = QgsProcessingUtils.tempFolder(self._context)
             self.scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=folder)))
-            self.outputs = Outputs(self._algorithm, self._parameters, self._context, cleanup)
+            self.outputs = Outputs(self._destinations, self._context, cleanup)
             for name, place in self.inputs.places:
                 self.outputs.protect(name, place)
             self._cleanup = cleanup.pop_all()
@@ -70,12 +72,11 @@ class Job:
         self._cleanup.close()
 
     def given(self, name: str) -> bool:
-        value = self._parameters.get(name)
-        return value not in (None, "", []) and not QgsVariantUtils.isNull(value)
+        return self._parameters.get(name) is not None
 
     def text(self, name: str) -> str:
         value = self._parameters.get(name)
-        if isinstance(value, (list, tuple)):
+        if isinstance(value, list):
             return ",".join(map(str, value))
         return self._algorithm.parameterAsString(self._parameters, name, self._context).strip()
 
@@ -105,10 +106,13 @@ class Job:
             raise LandClassError(f"“{self._label(name)}” is set to a field. Choose the field.")
         return f"field:{field}" if field and choice not in ("area", "hectares") else choice
 
+    def open(self, source: RasterSource) -> RasterLayer:
+        return RasterLayer(source, self.scratch, self.transform_context, self.monitor.quiet())
+
     def rasters(self, name: str) -> list[RasterLayer]:
         if name not in self._layers:
             sources = self.inputs.rasters.get(name, [])
-            self._layers[name] = [RasterLayer(source, self.scratch) for source in sources]
+            self._layers[name] = [self.open(source) for source in sources]
             for layer in self._layers[name]:
                 # A VRT's sources are inputs too.
                 for path in layer.files()[1:]:
@@ -121,8 +125,6 @@ class Job:
         return self._layers[name]
 
     def features(self, name: str) -> Features:
-        if name not in self.inputs.sources:
-            raise LandClassError(f"A layer is needed for “{self._label(name)}”.")
         return Features(self.inputs.sources[name], self.transform_context, self.monitor)
 
     def read_table(self, name: str, *headers: Sequence[str], any_width: int = 0) -> Table:
@@ -147,8 +149,6 @@ class Job:
     def bands(self, name: str = "INPUT", like: ClassRaster | None = None) -> Stack:
         """The chosen bands of some rasters. No pixel has been read, so limits are checked here."""
         layers = self.rasters(name)
-        if not layers:
-            raise LandClassError(f"At least one raster is needed for “{self._label(name)}”.")
         grid = image.finest_grid(layers)
         if like:
             image.require_overlap(layers[0], like.grid, f"“{like.name}”")
@@ -207,7 +207,7 @@ class Job:
 
     def _settings(self) -> dict[str, list[str]]:
         """Layers go by name, because a source can hold a password."""
-        settings = {"Algorithm": self._algorithm.id()}
+        settings = {"Algorithm": f"landclass:{self._algorithm.name()}"}
         for definition in self._algorithm.parameterDefinitions():
             name = definition.name()
             if name in self.inputs.rasters:

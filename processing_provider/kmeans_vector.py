@@ -67,12 +67,13 @@ class KMeansVector(Algorithm):
             **variables.raster_columns(),
         }
         result = VectorResult.extending(features, columns)
+        job.outputs.vector("OUTPUT", result, monitor.span(0.6, 1))
         style = styles.categories(result.names["cluster"], legend, len(rows) < len(features))
         memo = {
             "cluster_field": result.names["cluster"],
-            "values": {"FIELDS": variables.fields_in(result.names)},
+            "values": {"FIELDS": variables.fields_in(result)},
         }
-        job.outputs.vector("OUTPUT", result, monitor.span(0.6, 1), styles.remembering(memo, style))
+        job.outputs.styles["OUTPUT"] = styles.remembering(memo, style)
 
         if job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML"):
             signatures = Signatures.of(labels, rows, len(legend), summary.mean)

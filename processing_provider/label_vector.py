@@ -104,8 +104,10 @@ class LabelVector(Algorithm):
                 units, laid, decision.overall, monitor
             )
         result = VectorResult.extending(units, columns)
-        style = styles.categories(result.names["class"], legend, bool(np.any(classes < 0)))
-        job.outputs.vector("OUTPUT", result, monitor.span(0.6, 1), style)
+        job.outputs.vector("OUTPUT", result, monitor.span(0.6, 1))
+        job.outputs.styles["OUTPUT"] = styles.categories(
+            result.names["class"], legend, bool(np.any(classes < 0))
+        )
         results = labels.finish(
             job, decision, sites, signatures, lambda: vector_picture(units, classes, legend.colours)
         )

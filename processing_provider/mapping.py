@@ -71,8 +71,8 @@ def write_clusters(
 
     image = [source.uri for source in job.inputs.rasters["INPUT"]]
     values = {"IMAGE": image, "BANDS": job.text("BANDS"), "NODATA": job.optional_number("NODATA")}
-    style = {"OUTPUT": styles.remembering({"values": values})}
-    job.outputs.rasters({"OUTPUT": made.encoding}, stack.grid, blocks(), style)
+    job.outputs.styles["OUTPUT"] = styles.remembering({"values": values})
+    job.outputs.rasters({"OUTPUT": made.encoding}, stack.grid, blocks())
     return made
 
 
@@ -109,7 +109,8 @@ def write_fusion(
             totals[:] += counts
             yield window, images
 
-    job.outputs.rasters(encodings, stack.grid, blocks(), {"OUTPUT_CONFIDENCE": styles.confidence()})
+    job.outputs.rasters(encodings, stack.grid, blocks())
+    job.outputs.styles["OUTPUT_CONFIDENCE"] = styles.confidence()
     return encodings["OUTPUT"], totals[0] / totals[1]
 
 

@@ -14,12 +14,12 @@ from .apply_model import ApplyModel
 from .bayes_fusion import BayesFusion
 from .clean_raster import CleanRaster
 from .clean_vector import CleanVector
+from .destinations import RASTER_FORMATS
 from .evaluate_regions import EvaluateRegions
 from .kmeans_raster import KMeansRaster
 from .kmeans_vector import KMeansVector
 from .label_raster import LabelRaster
 from .label_vector import LabelVector
-from .outputs import RASTER_FORMATS
 from .regions_raster import RegionsRaster
 from .regions_vector import RegionsVector
 from .sample_sites import SampleSites
@@ -60,7 +60,11 @@ class LandClassProvider(QgsProcessingProvider):
         return str(ICON)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
-        return RASTER_FORMATS
+        return list(RASTER_FORMATS)
+
+    def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
+        """QGIS 4 asks this instead."""
+        return [(driver, ending) for ending, driver in RASTER_FORMATS.items()]
 
     def loadAlgorithms(self) -> None:
         for kind in ALGORITHMS:

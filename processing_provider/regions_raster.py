@@ -118,8 +118,9 @@ class RegionsRaster(Algorithm):
         blocks = monitor.span(0.8, 0.85).map(
             lambda w: (w, [codes[segments.image[w.slices()]]]), windows
         )
-        style = {} if legend else {"OUTPUT": styles.segments(count)}
-        job.outputs.rasters({"OUTPUT": encoding}, grid, blocks, style)
+        job.outputs.rasters({"OUTPUT": encoding}, grid, blocks)
+        if legend is None:
+            job.outputs.styles["OUTPUT"] = styles.segments(count)
 
         if not job.outputs.wants("OUTPUT_REGIONS", "OUTPUT_HTML"):
             return results
@@ -137,7 +138,8 @@ class RegionsRaster(Algorithm):
             columns.update({f"mean_{name}": column for name, column in zip(stack.names, means.T)})
             result = VectorResult(columns, shapes, Qgis.WkbType.MultiPolygon, grid.crs.to_qgis())
             look = styles.categories("region", legend) if legend else styles.varied("region")
-            job.outputs.vector("OUTPUT_REGIONS", result, monitor.span(0.95, 1), look)
+            job.outputs.vector("OUTPUT_REGIONS", result, monitor.span(0.95, 1))
+            job.outputs.styles["OUTPUT_REGIONS"] = look
         if job.outputs.wants("OUTPUT_HTML"):
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
             job.report(

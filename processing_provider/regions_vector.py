@@ -150,16 +150,15 @@ class RegionsVector(Algorithm):
             columns["subregion"] = by_position(finer, units.spread(found.sublabels))
         columns["cleanup"] = by_position(FATES, units.spread(found.fate))
         result = VectorResult.extending(features, {**columns, **variables.raster_columns()})
+        job.outputs.vector("OUTPUT", result, monitor.span(0.8, 0.9))
         style = styles.categories(result.names["region"], legend, bool(np.any(region < 0)))
         memo = {
-            "fields": variables.fields_in(result.names),
+            "fields": variables.fields_in(result),
             "linkage": settings.linkage,
             "regions": len(legend),
             "recipe": vars(recipe),
         }
-        job.outputs.vector(
-            "OUTPUT", result, monitor.span(0.8, 0.9), styles.remembering(memo, style)
-        )
+        job.outputs.styles["OUTPUT"] = styles.remembering(memo, style)
 
         values = variables.values[units.rows]
         means = group_means(found.labels, values, len(legend), units.graph.weight)
@@ -175,9 +174,8 @@ class RegionsVector(Algorithm):
             )
             shapes = dissolved(groups, monitor.span(0.9, 1))
             outline = VectorResult(columns, shapes, Qgis.WkbType.MultiPolygon, features.qgis_crs)
-            job.outputs.vector(
-                "OUTPUT_REGIONS", outline, monitor.quiet(), styles.categories("region", legend)
-            )
+            job.outputs.vector("OUTPUT_REGIONS", outline, monitor.quiet())
+            job.outputs.styles["OUTPUT_REGIONS"] = styles.categories("region", legend)
         if job.outputs.wants("OUTPUT_TREE"):
             job.write_table("OUTPUT_TREE", _merge_table(tree, units, settings.linkage))
         if job.outputs.wants("OUTPUT_HTML"):

@@ -103,7 +103,8 @@ class SampleSites(Algorithm):
             "stratum_px": census.pixels[stratum],
         }
         result = VectorResult(columns, shapes, Qgis.WkbType.Point, raster.grid.crs.to_qgis())
-        job.outputs.vector("OUTPUT", result, job.monitor.span(0.9, 1), styles.sample_points)
+        job.outputs.vector("OUTPUT", result, job.monitor.span(0.9, 1))
+        job.outputs.styles["OUTPUT"] = styles.sample_points
         job.summary = f"{len(pixels):,} {design} points in {len(names)} classes."
         if job.outputs.wants("OUTPUT_HTML"):
             page = Page("Sample points", job.summary, {"points": number(len(pixels))})

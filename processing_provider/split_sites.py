@@ -56,12 +56,13 @@ class SplitSites(Algorithm):
                 f"With a single site, these stay in training and cannot be tested: {names}."
             )
         field = job.text("CLASS_FIELD")
-        style = styles.categories(
-            field, legend, not set(features.column(field)) <= set(legend.values)
-        )
+        with_others = not set(features.column(field)) <= set(legend.values)
         for name, side in (("OUTPUT_TRAIN", ~testing), ("OUTPUT_TEST", testing)):
             result = VectorResult.extending(features, {}, np.flatnonzero(side))
-            job.outputs.vector(name, result, job.monitor, style)
+            job.outputs.vector(name, result, job.monitor)
+            job.outputs.styles[name] = styles.categories(
+                result.written_as(field), legend, with_others
+            )
         job.summary = f"{train.sum():,} sites are for training and {test.sum():,} for testing."
         if job.outputs.wants("OUTPUT_HTML"):
             page = Page(

@@ -57,7 +57,7 @@ class _TreeTask(QgsTask):
         self, layer: QgsVectorLayer, fields: list[str], recipe: Recipe, linkage: str
     ) -> None:
         super().__init__(tr("Merging neighbours"))
-        self._source, self._settings = FeatureSource.of_layer(layer), (fields, recipe, linkage)
+        self._source, self._settings = FeatureSource.of(layer), (fields, recipe, linkage)
         self._context = QgsCoordinateTransformContext(QgsProject.instance().transformContext())
         self.hierarchy: Hierarchy | None = None
         self.ids = np.zeros(0, int)
