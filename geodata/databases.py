@@ -25,7 +25,11 @@ def _names(dataset: gdal.Dataset, query: str) -> list[str]:
 
 
 def _tables(dataset: gdal.Dataset) -> list[str]:
-    names = _names(dataset, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
+    query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+    if dataset.GetDriver().ShortName == "GPKG":
+        # A raster that failed halfway can be listed without having a table.
+        query += " UNION SELECT table_name FROM gpkg_contents"
+    names = _names(dataset, query)
     return [name for name in names if not name.startswith(_BOOKKEEPING)]
 
 
@@ -75,7 +79,7 @@ def replacing(
         # GDAL commits a raster as it goes, so each waits under another name.
         waiting = {name: f"landclass_partial_{uuid.uuid4().hex[:8]}" for name in rasters}
         for name, source in rasters.items():
-            undo.callback(_drop_quietly, path, waiting[name])
+            undo.callback(_take_back, path, waiting[name], source)
             _copy_raster(source, path, waiting[name], monitor)
         with closing(_open(path)) as database, _transaction(database):
             for name in (*rasters, *vectors):
@@ -111,9 +115,14 @@ def _drop(database: gdal.Dataset, name: str) -> None:
             database.ExecuteSQL(f"DELLAYER:{table}")
 
 
-def _drop_quietly(path: Path, name: str) -> None:
+def _take_back(path: Path, table: str, source: Path) -> None:
+    # The source goes first, which makes room if the disk is full.
+    with suppress(OSError):
+        source.unlink()
     with suppress(RuntimeError, OSError), closing(_open(path)) as database:
-        _drop(database, name)
+        with suppress(RuntimeError):
+            database.ExecuteSQL(f'CREATE TABLE IF NOT EXISTS "{table}" (id)')
+        _drop(database, table)
 
 
 def _copy_raster(source: Path, path: Path, table: str, monitor: Monitor) -> None:

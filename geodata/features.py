@@ -89,11 +89,15 @@ class Features:
                 self.rows.append(feature)
                 if not len(self.rows) % 2_000:
                     monitor.check()
-        for unsaved in (feature for feature in self.rows if feature.id() < 0):
+        unsaved = sorted((row for row in self.rows if row.id() < 0), key=lambda row: -row.id())
+        for feature in unsaved:
             # Until it is saved, a new feature has a word such as "Autogenerate" for its key.
-            for index, value in enumerate(unsaved.attributes()):
+            for index, value in enumerate(feature.attributes()):
                 if self.fields.at(index).isNumeric() and not isinstance(value, (int, float)):
-                    unsaved.setAttribute(index, None)
+                    feature.setAttribute(index, None)
+        if unsaved:
+            # In the order that they will have once saved, so that saving changes no result.
+            self.rows = [row for row in self.rows if row.id() >= 0] + unsaved
 
     def __len__(self) -> int:
         return len(self.rows)

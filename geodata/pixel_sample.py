@@ -133,10 +133,26 @@ def stratified_pixels(
     return place[chosen], codes[chosen]
 
 
+def spot_values(stack: Stack) -> Array:
+    """The valid pixels of nine small windows: a look at a stack that costs no pass over it."""
+    height, width = stack.grid.height, stack.grid.width
+    spots = [
+        Window(height * down // 6, width * across // 6, 1, 1).grown(16, height, width)
+        for down in (1, 3, 5)
+        for across in (1, 3, 5)
+    ]
+    return np.concatenate([stack.read(spot).rows() for spot in spots])
+
+
 def remark_on_bands(values: Array, names: list[str], monitor: Monitor) -> None:
     for remark in useless_variables(values, names):
         monitor.warn(remark)
-    for band in np.flatnonzero(looks_like_codes(values[spread_evenly(len(values), 5_000)])):
+    remark_on_codes(values, names, monitor)
+
+
+def remark_on_codes(values: Array, names: list[str], monitor: Monitor) -> None:
+    few = values[spread_evenly(len(values), 5_000)]
+    for band in np.flatnonzero(looks_like_codes(few)) if len(few) else ():
         monitor.warn(
             f"“{names[band]}” looks like codes, such as a quality or cloud band, and not like "
             "measurements. If so, leave it out under Bands; it can serve as the exclusion raster."

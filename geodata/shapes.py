@@ -36,8 +36,8 @@ def flattened(geometry: QgsGeometry) -> QgsGeometry:
     """Points or polygons in two dimensions with straight edges; anything else is left empty."""
     if geometry.wkbType() in _PLAIN or geometry.isNull():
         return geometry
-    plain = QgsGeometry(geometry)
-    plain.convertToStraightSegment()
+    # Not convertToStraightSegment, which leaves the type curved where every edge is straight.
+    plain = QgsGeometry(geometry.constGet().segmentize())
     plain.get().dropZValue()
     plain.get().dropMValue()
     if QgsWkbTypes.flatType(plain.wkbType()) == Qgis.WkbType.GeometryCollection:

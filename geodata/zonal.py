@@ -15,6 +15,7 @@ from ..core.runs import Runs, Window
 from ..core.scaling import useless_variables
 from .features import Features
 from .grid import extent_text
+from .pixel_sample import remark_on_codes, spot_values
 from .stack import Stack
 from .vector_writer import VectorResult
 
@@ -116,6 +117,7 @@ def variables_of(
     for place, stack in enumerate(stacks):
         part = monitor.span(place / len(stacks), (place + 1) / len(stacks))
         columns += list(raster_means(features, stack, part).T)
+        remark_on_codes(spot_values(stack), stack.names, monitor)
         for name in stack.names:
             names.append(f"{name} ({len(names) + 1})" if name in names else name)
     values = np.column_stack(columns)

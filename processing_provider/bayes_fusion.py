@@ -16,7 +16,7 @@ from ..core.errors import (
 from ..core.fusion_training import Settings, Trainer
 from ..core.legend import Legend, class_key
 from ..core.scaling import Summary
-from ..geodata.pixel_sample import remark_on_bands
+from ..geodata.pixel_sample import remark_on_bands, remark_on_codes, spot_values
 from ..geodata.sites import SitePixels
 from ..geodata.training_record import TrainingRecord
 from ..ui.pictures import raster_picture
@@ -123,6 +123,7 @@ class BayesFusion(Algorithm):
             )
         own = sample.values.reshape(len(sample.site), -1, sample.values.shape[-1])[:, 0]
         remark_on_bands(own[:, :bands], stack.names, monitor)
+        remark_on_codes(spot_values(stack), stack.names, monitor)
         for name in np.compress(np.isnan(own[:, bands:]).all(axis=0), extra_names):
             monitor.warn(f"“{name}” has no value beneath any site, so it has no say.")
         sites.remark_on_single_sites(monitor)

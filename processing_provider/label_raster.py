@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, translate
-from ..core.errors import MAX_CLUSTERS
+from ..core.errors import MAX_CLUSTERS, LandClassError
 from ..core.labelling import Clusters, Looks
 from ..core.runs import Window
 from ..geodata.class_raster import Encoding
-from ..geodata.pixel_sample import sample_by_code
+from ..geodata.pixel_sample import remark_on_bands, sample_by_code
 from ..geodata.sites import SitePixels
 from ..geodata.stack import Block
 from ..geodata.training_record import TrainingRecord
@@ -64,6 +64,11 @@ class LabelRaster(Algorithm):
         if job.given("IMAGE") and len(names):
             image = job.masked(job.bands("IMAGE", raster))
             values, codes = sample_by_code(image, raster, census, seed, monitor.span(0.3, 0.5))
+            if not len(values):
+                raise LandClassError(
+                    f"{image.title} has no data where “{raster.name}” has clusters."
+                )
+            remark_on_bands(values, image.names, monitor)
             cluster = positions(codes)
             looks = Looks.of(
                 values[cluster >= 0], cluster[cluster >= 0], hectares / raster.grid.mean_hectares

@@ -75,8 +75,8 @@ class SweepClusters(Algorithm):
 
         stack, pool_size = job.bands(), max(2 * sizes[-1], PROBE_ROWS)
         limit_sample(stack, pool_size)
-        stack = job.masked(stack)
         laid = SitePixels(job.sites(), stack.grid) if job.given("SITES") else None
+        stack = job.masked(stack)
         sample = laid.sample(stack, monitor.span(0, 0.02)) if laid else None
         pool = sample_pixels(stack, pool_size, seed, monitor.span(0.02, 0.1)).values
         remark_on_bands(pool, stack.names, monitor)
@@ -84,6 +84,7 @@ class SweepClusters(Algorithm):
         taught = None
         if laid and sample:
             sites = laid.sites
+            sites.remark_on_single_sites(monitor)
             taught = (
                 Teacher(sites.classes, len(sites.legend), seed, sample, probe, monitor.quiet()),
                 sample,

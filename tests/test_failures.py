@@ -15,19 +15,15 @@ from cases import NAMES, all_outputs, inputs
 from helpers import (
     ROOT,
     Log,
-    box,
     cells,
     fields,
     fresh,
     landscape,
-    legend_of,
     pixels,
-    point,
     raster,
     refusal,
+    report,
     run,
-    text_file,
-    vector,
     with_outputs,
 )
 from osgeo import gdal
@@ -35,6 +31,8 @@ from qgis.core import (
     QgsApplication,
     QgsProcessingContext,
     QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProject,
     QgsRasterLayer,
     QgsVectorLayer,
 )
@@ -125,13 +123,6 @@ def test_a_disk_that_fills_at_the_last_moment(ending, share, capsys):
     assert "could not be written" in message
 
 
-def test_a_folder_that_cannot_be_written_to():
-    blocked = Path(text_file("")) / "out.tif"
-    assert "could not be written" in refusal(
-        "kmeansraster", OUTPUT=str(blocked), **inputs("kmeansraster")
-    )
-
-
 @posix_only
 def test_a_kill_while_writing_leaves_the_old_output():
     parameters = finished("kmeansraster")
@@ -149,54 +140,6 @@ processing.run("landclass:kmeansraster", {parameters!r})
     assert {
         path: content for path, content in files().items() if not str(path).startswith(".")
     } == before
-
-
-def test_an_input_is_never_overwritten():
-    image, layer = raster(landscape()[0]), cells(v=[[1, 2]])
-    mosaic = fresh(".vrt")
-    gdal.BuildVRT(mosaic, [image]).Close()
-    for source in (image, mosaic):
-        assert "would overwrite the input" in refusal("kmeansraster", INPUT=[source], OUTPUT=image)
-    same = f"ogr:dbname='{layer}' table=\"LAYER\" (geom)"
-    assert "would overwrite the input" in refusal(
-        "kmeansvector", INPUT=layer, FIELDS=["v"], OUTPUT=same
-    )
-    twice = fresh(".gpkg")
-    assert "both go to" in refusal(
-        "kmeansvector", INPUT=layer, FIELDS=["v"], OUTPUT=twice, OUTPUT_TABLE=twice
-    )
-
-
-def test_results_join_the_geopackage_of_their_inputs():
-    package = cells(v=[[1, 2, 9]])
-    vector([box(0, 0)], path=package, layer="other", n=[5])
-    held_open = QgsVectorLayer(f"{package}|layername=layer")
-    for clusters in (3, 2):
-        made = run(
-            "kmeansvector",
-            INPUT=held_open,
-            FIELDS=["v"],
-            CLUSTERS=clusters,
-            OUTPUT=f"ogr:dbname='{package}' table=\"result\" (geom)",
-            OUTPUT_TABLE=package,
-        )
-    assert fields(made["OUTPUT"])["cluster"] == [1, 1, 2]
-    assert fields(made["OUTPUT_TABLE"])["count"] == [2, 1]
-    assert fields(f"{package}|layername=other")["n"] == [5]
-    assert fields(held_open)["v"] == [1, 2, 9]
-
-
-def test_a_rerun_shows_no_stale_legend_or_statistics():
-    image = [raster(landscape()[0])]
-    path = run("kmeansraster", INPUT=image, CLUSTERS=7)["OUTPUT"]
-    with gdal.Open(path) as dataset:
-        dataset.GetRasterBand(1).ComputeStatistics(False)
-        dataset.BuildOverviews("NEAREST", [2])
-    run("kmeansraster", INPUT=image, CLUSTERS=2, OUTPUT=path)
-    assert len(legend_of(path)) == 2
-    with gdal.Open(path) as dataset:
-        assert dataset.GetRasterBand(1).GetMetadataItem("STATISTICS_MAXIMUM") is None
-        assert dataset.GetRasterBand(1).GetOverviewCount() == 0
 
 
 def test_runs_at_once_leave_each_other_and_qgis_alone():
@@ -221,23 +164,6 @@ def test_runs_at_once_leave_each_other_and_qgis_alone():
     assert state() == before
 
 
-def test_limits_are_refused():
-    image = [raster(landscape()[0])]
-    assert "limit is 1,000" in refusal("kmeansraster", INPUT=[raster(np.ones((1001, 2, 2)))])
-    assert "limit is 400" in refusal("sweepclusters", INPUT=image, CLUSTER_COUNTS="2-2000000000")
-    many = vector([point(1, 1)] * 501, cover=range(501))
-    assert "limit is 500" in refusal("bayesfusion", INPUT=image, SITES=many, CLASS_FIELD="cover")
-    huge = text_file("", ".json")
-    os.truncate(huge, 200_000_000)
-    assert "limit is 100,000,000" in refusal("applymodel", INPUT=image, MODEL=huge)
-    vast = text_file(
-        '<VRTDataset rasterXSize="20000" rasterYSize="20000">'
-        '<VRTRasterBand dataType="Byte" band="1"/></VRTDataset>',
-        ".vrt",
-    )
-    assert "limit is 250,000,000" in refusal("regionsraster", INPUT=[vast])
-
-
 def test_missing_scipy_is_said_plainly(monkeypatch):
     parameters = inputs("regionsvector")
     for name in [name for name in sys.modules if name.startswith("scipy")] + ["scipy"]:
@@ -257,3 +183,64 @@ def test_a_full_disk_spares_every_layer_of_a_geopackage(capsys):
     assert "could not be written" in message
     assert fields(f"{package}|layername=result")["cluster"] == [1, 1, 2]
     assert fields(f"{package}|layername=layer")["v"] == [1, 2, 9]
+
+
+@posix_only
+def test_a_full_disk_spares_a_geopackage_from_a_raster(capsys):
+    package = cells(v=np.arange(2500).reshape(50, 50))
+    noise = [raster(np.random.default_rng(0).random((700, 700)).astype(np.float32))]
+    run("kmeansraster", INPUT=[raster(landscape()[0])], CLUSTERS=2, OUTPUT=package)
+    with disk_with_room_for(Path(package).stat().st_size + 8192):
+        message = refusal("kmeansraster", INPUT=noise, CLUSTERS=200, OUTPUT=package)
+    assert "could not be written" in message
+    assert pixels(package).max() == 2
+    assert len(fields(f"{package}|layername=layer")["v"]) == 2500
+
+
+@posix_only
+def test_a_read_only_folder_or_file():
+    """In a process of its own, which gives up any right to write regardless."""
+    (locked := Path("locked").absolute()).mkdir()
+    cases = {name: {**inputs(name), **all_outputs(name)} for name in NAMES}
+    (kept := Path(fresh(".tif"))).write_text("mine")
+    kept.chmod(0o444)
+    script = f"""
+import ctypes, os, struct, sys
+sys.path[:0] = [{str(ROOT / "scripts")!r}, {str(ROOT / "tests")!r}]
+import headless, helpers
+headless.start()
+if not os.geteuid():
+    assert not ctypes.CDLL(None).capset(struct.pack("Ii", 0x20080522, 0), bytes(24))
+image = {cases["kmeansraster"]["INPUT"]!r}
+print(helpers.refusal("kmeansraster", INPUT=image, OUTPUT={str(kept)!r}))
+os.chdir({str(locked)!r})
+for name, parameters in {cases!r}.items():
+    print(helpers.refusal(name, **parameters))
+sys.stdout.flush()
+os._exit(0)
+"""
+    locked.chmod(0o555)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.count("could not be written: Permission denied") == len(NAMES), done.stderr
+    assert "the file is read-only" in done.stdout
+    assert kept.read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_run_outlives_its_layers_and_the_plugin(name, plugin):
+    project, context, log = QgsProject.instance(), QgsProcessingContext(), Log()
+    context.setProject(project)
+    parameters = {**inputs(name), **dict.fromkeys(all_outputs(name), "TEMPORARY_OUTPUT")}
+    sites = project.addMapLayer(QgsVectorLayer(parameters["SITES"], "sites"))
+    parameters["SITES"] = QgsProcessingFeatureSourceDefinition(sites.id())
+    parameters["SITES"].filterExpression = "cover > 0"
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"landclass:{name}")
+    assert algorithm.prepare(parameters, context, log)
+    project.clear()
+    plugin.unload()
+    try:
+        results = algorithm.runPrepared(parameters, context, log)
+        algorithm.postProcess(context, log)
+    finally:
+        plugin.initProcessing()
+    assert "To repeat this run" in report(results)

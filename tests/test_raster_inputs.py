@@ -1,4 +1,4 @@
-"""Rasters as users bring them. All image algorithms read through one stack."""
+"""What the stack makes of users' rasters, against known answers."""
 
 import shutil
 from pathlib import Path
@@ -12,22 +12,26 @@ from helpers import (
     box,
     fields,
     fresh,
-    landscape,
     nodata_of,
     pixels,
     raster,
     refusal,
+    report,
     run,
     same_partition,
     stripe_sites,
     vector,
 )
 from osgeo import gdal
-from qgis.core import QgsCoordinateReferenceSystem, QgsRasterLayer, QgsRasterRange
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCoordinateTransformContext,
+    QgsProcessingContext,
+    QgsRasterLayer,
+)
+from roles import HOLE, IMAGE, TRUTH
 
-IMAGE, TRUTH = landscape()
-HOLE = np.zeros(TRUTH.shape, bool)
-HOLE[30:40, 10:50] = True
 ALGORITHMS = ["kmeansraster", "regionsraster", "bayesfusion"]
 
 
@@ -50,87 +54,18 @@ def holed(value, dtype):
     return np.where(HOLE, np.array(value, dtype), IMAGE.astype(dtype))
 
 
-def with_mask_band():
-    path = raster(holed(1, np.uint8))
-    with gdal.Open(path, gdal.GA_Update) as dataset:
-        dataset.CreateMaskBand(gdal.GMF_PER_DATASET)
-        dataset.GetRasterBand(1).GetMaskBand().WriteArray(255 * ~HOLE)
-    return path
-
-
-def with_layer_nodata():
-    layer = QgsRasterLayer(raster(holed(252, np.uint8)), "scene")
-    layer.dataProvider().setUserNoDataValue(2, [QgsRasterRange(251, 255)])
-    return layer
-
-
-def one_file_a_band():
-    return [
-        raster(holed(-9999, np.int16)[0], -9999),
-        raster(holed(255, np.uint8)[1], 255),
-        raster(IMAGE[2] * 1.0),
-    ]
-
-
-HOLES = {
-    "NaN": lambda: (raster(holed(np.nan, np.float32)), {}),
-    "infinity": lambda: (raster(holed(np.inf, np.float64)), {}),
-    "lowest float": lambda: (raster(holed(np.finfo(np.float32).min, np.float32), -3.4e38), {}),
-    "lowest double": lambda: (raster(holed(np.finfo(float).min, float), np.finfo(float).min), {}),
-    "highest integer": lambda: (raster(holed(2**32 - 1, np.uint32), 2**32 - 1), {}),
-    "different in each file": lambda: (one_file_a_band(), {}),
-    "mask band": lambda: (with_mask_band(), {}),
-    "alpha": lambda: (raster(np.vstack([IMAGE, [255 * ~HOLE]]).astype(np.uint8)), {}),
-    "layer properties": lambda: (with_layer_nodata(), {}),
-    "parameter": lambda: (raster(holed(254, np.uint8)), {"NODATA": 254}),
-    "cloud raster": lambda: (
-        raster(IMAGE),
-        {
-            "EXCLUDE_RASTER": raster(
-                HOLE[::2, ::2] * 3 + 1, transform=(WEST, 60, 0, NORTH, 0, -60)
-            ),
-            "EXCLUDE_VALUES": "2-4",
-        },
-    ),
-    "mask polygons": lambda: (
-        raster(IMAGE),
-        {
-            "MASK": vector(
-                [box(0, 0, 60, 30), box(0, 40, 60, 20), box(0, 0, 10, 60), box(50, 0, 10, 60)]
-            )
-        },
-    ),
-}
-
-
 @pytest.mark.parametrize("name", ALGORITHMS)
-@pytest.mark.parametrize("kind", HOLES)
-def test_every_kind_of_nodata_gives_the_same_map(kind, name):
-    layers, options = HOLES[kind]()
-    found, made = mapped(layers, name, **options)
+def test_nodata_stays_nodata(name):
+    found, made = mapped(raster(holed(0, np.uint8), 0), name)
     assert np.array_equal(found == nodata_of(made["OUTPUT"]), HOLE)
     assert same_partition(found[~HOLE], TRUTH[~HOLE]) or name == "regionsraster"
-    assert np.array_equal(found, mapped(raster(holed(0, np.uint8), 0), name)[0])
-    assert "400 of 3,600 pixels are left out" in made["log"]
 
 
-@pytest.mark.parametrize("kind", HOLES)
-def test_nodata_stays_out_of_polygon_means(kind):
-    layers, options = HOLES[kind]()
-    layers = layers if isinstance(layers, list) else [layers]
-    made = run(
-        "kmeansvector", INPUT=vector([box(0, 20, 20, 30)]), RASTERS=layers, CLUSTERS=1, **options
-    )
-    means = [
-        values[0] for name, values in fields(made["OUTPUT"]).items() if name.startswith("mean_")
-    ]
-    assert means[1] == pytest.approx(IMAGE[1, 20:50, :20][~HOLE[20:50, :20]].mean())
-
-
-@pytest.mark.parametrize("kind", ["NaN", "lowest double", "mask band", "alpha", "layer properties"])
-def test_nodata_survives_warping(kind):
-    fine = raster(np.kron(IMAGE[0], np.ones((2, 2))), transform=(WEST, 15, 0, NORTH, 0, -15))
-    assert np.array_equal(mapped([HOLES[kind]()[0], fine])[0] == 0, np.kron(HOLE, np.ones((2, 2))))
+def test_nodata_stays_out_of_polygon_means():
+    layers = [raster(holed(255, np.uint8), 255)]
+    made = run("kmeansvector", INPUT=vector([box(0, 20, 20, 30)]), RASTERS=layers, CLUSTERS=1)
+    expected = IMAGE[1, 20:50, :20][~HOLE[20:50, :20]].mean()
+    assert fields(made["OUTPUT"])["mean_band 2"] == pytest.approx([expected])
 
 
 @pytest.mark.parametrize("separate", [False, True])
@@ -225,35 +160,6 @@ def test_fewer_values_than_clusters():
     assert np.all(mapped(raster(np.ones((1, 1))), OUTPUT_HTML=True)[0] == 1)
 
 
-@pytest.mark.parametrize(
-    ("ending", "options"),
-    [
-        (".tif", "-co COMPRESS=LZW"),
-        (".tif", "-co TILED=YES -co INTERLEAVE=BAND"),
-        (".vrt", ""),
-        (".img", ""),
-        (".jp2", "-co REVERSIBLE=YES -co QUALITY=100"),
-        (".nc", ""),
-    ],
-)
-def test_formats(ending, options):
-    driver = {".jp2": "JP2OpenJPEG", ".nc": "netCDF"}.get(ending)
-    if driver and not gdal.GetDriverByName(driver):
-        pytest.skip(f"this GDAL has no {driver} driver")
-    path = fresh(ending)
-    gdal.Translate(path, raster(IMAGE), options=options + f" -of {driver}" * bool(driver)).Close()
-    layers = (
-        [f'NETCDF:"{path}":Band{n}' for n in (1, 2, 3)]
-        if ending == ".nc"
-        else [f"{path}|option:NUM_THREADS=1"]
-    )
-    found, made = mapped([QgsRasterLayer(layer, "scene") for layer in layers])
-    assert np.array_equal(found, TRUTH + 1)
-    assert gdal.Open(made["OUTPUT"]).GetGeoTransform() == pytest.approx(
-        (WEST, 30, 0, NORTH, 0, -30)
-    )
-
-
 def test_virtual_raster_layer():
     layer = QgsRasterLayer(
         f"?crs=EPSG:{UTM}&extent={WEST},{NORTH - 1800},{WEST + 1800},{NORTH}"
@@ -297,25 +203,7 @@ def test_unusable_rasters_are_named(name):
     assert "mosaic" in message(
         raster(IMAGE), raster(IMAGE, transform=(WEST + 1700, 30, 0, NORTH, 0, -30))
     )
-    tiles = QgsRasterLayer(
-        f"type=xyz&url={Path().absolute().as_uri()}/{{z}}/{{x}}/{{y}}.png", "Streets", "wms"
-    )
-    assert "“Streets” is a web map" in message(tiles)
-    for creation in ([], ["COMPRESS=DEFLATE"]):
-        whole, cut = raster(landscape(200)[0], options=creation), fresh("cut.tif")
-        gdal.Translate(cut, whole, creationOptions=creation).Close()
-        Path(cut).write_bytes(Path(cut).read_bytes()[:-9000])
-        assert "cut” could not be read" in message(cut).replace(".tif”", "”")
     assert "“missing.tif” given for INPUT is missing" in message("missing.tif")
-
-
-@pytest.mark.parametrize("name", ["labelraster", "cleanraster", "accuracyraster", "samplesites"])
-@pytest.mark.parametrize("dtype", [np.float32, np.uint16])
-def test_a_continuous_raster_is_not_a_class_map(name, dtype):
-    layer = raster(np.random.default_rng(0).uniform(1, 60_000, (90, 90)).astype(dtype))
-    assert "looks continuous" in refusal(
-        name, INPUT=layer, SITES=stripe_sites(), CLASS_FIELD="cover"
-    )
 
 
 def test_awkward_paths():
@@ -341,3 +229,38 @@ def test_reprojection_is_the_same_in_any_blocks_and_threads(monkeypatch):
     whole = mapped([tiled, other], CLUSTERS=9)[0]
     monkeypatch.setattr("landclass.geodata.stack.BLOCK_PIXELS", 256)
     assert np.array_equal(mapped([tiled, other], CLUSTERS=9)[0], whole)
+
+
+@pytest.mark.parametrize("operation", [None, "forwards", "backwards"])
+def test_rasters_and_polygons_get_the_same_datum_shift(operation):
+    """In Czechia GDAL and QGIS prefer operations that lie 8 m apart."""
+    scene = raster(IMAGE, transform=(458_000, 2, 0, 5_548_000, 0, -2))
+    krovak, utm = (QgsCoordinateReferenceSystem(f"EPSG:{code}") for code in (5514, UTM))
+    context, shifts = QgsProcessingContext(), QgsCoordinateTransformContext()
+    if operation:
+        pair = (krovak, utm) if operation == "forwards" else (utm, krovak)
+        usual = QgsCoordinateTransform(*pair, shifts).instantiatedCoordinateOperationDetails().proj
+        shifts.addCoordinateOperation(*pair, f"{usual} +step +proj=affine +xoff=14")
+    context.setTransformContext(shifts)
+    x, y = QgsCoordinateTransform(utm, krovak, shifts).transform(458_040, 5_547_960)
+    square = f"POLYGON (({x} {y}, {x + 40} {y}, {x + 40} {y - 40}, {x} {y - 40}, {x} {y}))"
+    cloud = raster(np.ones((20, 20), np.uint8), transform=(x, 2, 0, y, 0, -2), epsg=5514)
+    inside = mapped(scene, MASK=vector([square], 5514), context=context)[0] > 0
+    excluded = mapped(scene, EXCLUDE_RASTER=cloud, context=context)[0] == 0
+    assert inside.sum() > 390
+    assert np.sum(inside != excluded) <= 2
+
+
+def test_a_key_in_a_source_is_not_repeated():
+    layer = QgsRasterLayer(raster(IMAGE) + "|credential:AWS_SECRET_ACCESS_KEY=hush", "scene")
+    found, made = mapped(layer, OUTPUT_HTML=True)
+    assert np.array_equal(found, TRUTH + 1)
+    assert "hush" not in made["log"] + report(made)
+
+
+def test_the_coordinate_epoch_is_kept():
+    layer, crs = QgsRasterLayer(raster(IMAGE), "scene"), QgsCoordinateReferenceSystem("EPSG:32633")
+    crs.setCoordinateEpoch(2021.5)
+    layer.setCrs(crs)
+    with gdal.Open(mapped(layer)[1]["OUTPUT"]) as dataset:
+        assert dataset.GetSpatialRef().GetCoordinateEpoch() == 2021.5

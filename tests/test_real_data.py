@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import fields, pixels, report, run
+from helpers import fields, fresh, pixels, report, run
+from osgeo import gdal
 
 NC_BANDS = [f"nc-landsat7/lsat7_2000_{band}0.tif" for band in range(1, 6)]
 SCENES = {
@@ -27,6 +28,7 @@ COVERAGES = {
     "heronvale-soils/soilmap.gpkg": {"RASTERS": ["heronvale-soils/covariates.tif"]},
     "olinda/olinda1.shp": {"RASTERS": ["olinda/L7_ETMs.tif", "olinda/olinda_dem_utm25s.tif"]},
     "ny8-tracts/NY8_utm18.gpkg": {"FIELDS": ["PCTOWNHOME", "PCTAGE65P"]},
+    "ny8-tracts/NY8_bna_utm18.gpkg": {"FIELDS": ["PCTOWNHOME", "PCTAGE65P"]},
 }
 HTML = {"OUTPUT_HTML": True}
 
@@ -107,3 +109,21 @@ def test_regions_of_a_coverage(data, coverage):
         for a, b, why in zip(table["cluster"], table["cleaned"], table["cleanup"])
         if why == "island"
     )
+
+
+def test_the_cloud_band_of_a_scene_is_named_and_masks_it(data):
+    scene = str(data / "chiapas-landsat7/LE70220492002106EDC00_stack.tif")
+    sites = {"SITES": str(data / "chiapas-landsat7/training_data.shp"), "CLASS_FIELD": "class"}
+    cloudy = run("bayesfusion", INPUT=[scene], **sites)
+    assert "“Band 8” looks like codes" in cloudy["log"]
+    mask = {"BANDS": "1-7", "EXCLUDE_RASTER": scene, "EXCLUDE_BAND": 8}
+    clear = run("bayesfusion", INPUT=[scene], **sites, **mask)
+    assert np.array_equal(pixels(clear["OUTPUT"]) == 0, pixels(scene)[7] > 0)
+    assert clear["CV_OVERALL"] > cloudy["CV_OVERALL"]
+
+
+def test_a_virtual_stack_of_bands_of_two_types(data):
+    bands = [str(data / band) for band in (*NC_BANDS, "nc-landsat7/lsat7_2000_70.tif")]
+    gdal.BuildVRT(stack := fresh(".vrt"), bands, separate=True).Close()
+    one, other = (pixels(run("kmeansraster", INPUT=image)["OUTPUT"]) for image in (bands, [stack]))
+    assert np.array_equal(one, other)

@@ -6,14 +6,31 @@ import json
 import numpy as np
 import pytest
 from cases import NAMES, all_outputs, inputs
-from helpers import COVERS, Log, fields, landscape, raster, report, run, stripe_sites
+from helpers import (
+    COVERS,
+    Log,
+    box,
+    fields,
+    fresh,
+    landscape,
+    raster,
+    report,
+    run,
+    stripe_sites,
+    vector,
+    with_outputs,
+)
 from qgis.core import (
     Qgis,
     QgsApplication,
     QgsCategorizedSymbolRenderer,
     QgsProcessingContext,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
     QgsProcessingOutputLayerDefinition,
     QgsProject,
+    QgsProperty,
     QgsRasterLayer,
     QgsRendererCategory,
     QgsSymbol,
@@ -144,3 +161,62 @@ def test_regions_model():
     )
     assert len(legend_rows(layers["Units by region"])) == 3
     assert fields(layers["Pairs of regions"])["alike_in"] == [0, 0, 0]
+
+
+def in_a_model(name, **parameters):
+    """A model passes its values on unchecked, with a blank for each that was left empty."""
+    child = QgsProcessingModelChildAlgorithm(f"landclass:{name}")
+    child.setChildId("step")
+    for key, value in with_outputs(name, parameters).items():
+        values = value if isinstance(value, list) and key != "FIELDS" else [value]
+        sources = map(QgsProcessingModelChildParameterSource.fromStaticValue, values)
+        child.addParameterSources(key, list(sources))
+    model, context, log = QgsProcessingModelAlgorithm("test"), QgsProcessingContext(), Log()
+    model.addChildAlgorithm(child)
+    results, succeeded = model.run({}, context, log)
+    return results["CHILD_RESULTS"]["step"] if succeeded else "\n".join(log.lines)
+
+
+def test_a_model_may_pass_blanks_and_numbered_choices():
+    assert (
+        in_a_model("cleanvector", **{**inputs("cleanvector"), "FIELDS": [""]})["FIELD"] == "cleaned"
+    )
+    image = raster(landscape()[0])
+    found = in_a_model("kmeansraster", INPUT=[image, None], SCALING=1)
+    assert found["SSE"] == run("kmeansraster", INPUT=[image], SCALING="none")["SSE"]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"SCALING": "None"}, "Give one of standardize, none, range"),
+        ({"CLUSTERS": 0}, "Give a number from 1 to 2000"),
+        ({"INPUT": [None]}, "INPUT (Image) is empty"),
+    ],
+)
+def test_a_models_values_are_checked(wrong, message):
+    log = in_a_model("kmeansraster", **{"INPUT": [raster(landscape()[0])], **wrong})
+    assert message in log
+    assert "Traceback" not in log
+
+
+def test_an_expression_that_gives_null_is_no_value():
+    made = run("kmeansraster", INPUT=[raster([[0, 5]])], NODATA=QgsProperty.fromExpression("NULL"))
+    assert "left out" not in made["log"]
+
+
+def test_a_style_follows_a_field_that_a_shapefile_shortens():
+    sites = vector([box(i, 0) for i in range(4)], land_cover_class=list("aabb"))
+    context, project = QgsProcessingContext(), QgsProject.instance()
+    target = QgsProcessingOutputLayerDefinition(fresh(".shp"), project)
+    made = run(
+        "splitsites",
+        INPUT=sites,
+        CLASS_FIELD="land_cover_class",
+        OUTPUT_TEST=target,
+        context=context,
+    )
+    layer = QgsVectorLayer(made["OUTPUT_TEST"])
+    styler = context.layerToLoadOnCompletionDetails(made["OUTPUT_TEST"]).postProcessor()
+    styler.postProcessLayer(layer, context, Log())
+    assert fields(layer)[layer.renderer().classAttribute()] == ["a", "b"]

@@ -1,4 +1,4 @@
-"""Sites, polygons and tables as users bring them."""
+"""What is made of users' sites and polygons, against known answers."""
 
 import csv
 from pathlib import Path
@@ -39,9 +39,7 @@ from qgis.core import (
 )
 
 from landclass.core.accuracy import Matrix
-from landclass.core.errors import LandClassError
 from landclass.core.monitor import SILENT
-from landclass.geodata.tables import read_table
 from landclass.geodata.vector_writer import VectorResult
 
 IMAGE, TRUTH = landscape()
@@ -103,19 +101,6 @@ def test_any_kind_of_site_teaches_and_tests(kind, name):
     tested = run(assess, INPUT=made["OUTPUT"], MAP_FIELD="class", SITES=sites, CLASS_FIELD="cover")
     assert tested["OVERALL"] > 0.99
     assert tested["INDEPENDENT"] is False
-
-
-@pytest.mark.parametrize("name", [*LEARNERS, "accuracyraster", "sweepclusters"])
-def test_sites_off_the_map_give_both_extents(name):
-    sites = vector([box(1000, 0), box(1001, 0)], cover=[1, 2])
-    layer = {
-        "labelvector": cells(k=[[1, 2]]),
-        "labelraster": raster(TRUTH),
-        "accuracyraster": raster(TRUTH),
-    }.get(name, [raster(IMAGE)])
-    message = refusal(name, INPUT=layer, CLUSTER_FIELD="k", SITES=sites, CLASS_FIELD="cover")
-    assert "x 530000 to 530060" in message
-    assert "x 500000 to" in message
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -329,63 +314,6 @@ def test_users_text_stays_text():
         assert "&lt;b&gt;x" in report(results)
         assert "<b>x" not in report(results)
         assert "<i>" not in report(results)
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "cluster,a,b\n1,1.5,2\n2,30,40.25\n",
-        "\ufeffCluster;A;B\r\n1;1,5;2\r\n;;\r\n2;30;40,25\r\n",
-        "My means\n\n b \ta\tcluster\n2\t1.5\t1\n40.25\t30\t2\n\n",
-        'sep=,\n"mean_a","MEAN B",note\n"1,5",2,x\n3e1,40.25\n',
-    ],
-)
-def test_tables_as_spreadsheets_save_them(content):
-    layer = cells(a=[[1.5, 30]], b=[[2, 40.25]])
-    made = run(
-        "kmeansvector",
-        INPUT=layer,
-        FIELDS=["a", "b"],
-        INITIAL_MEANS=text_file(content),
-        MAX_ITERATIONS=1,
-        OUTPUT_HTML=True,
-    )
-    assert fields(made["OUTPUT"])["cluster"] == [1, 2]
-    table = read_table(Path(text_file(content)), ["a", "b"], ["mean_a", "mean_b"])
-    assert table.numbers("b" if "b" in table.header else "mean_b") == [2, 40.25]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ('a,b\n"1,234",2\n', "decimals or thousands"),
-        ("a,b\n1,\n", "row 2: “” under “b” is not a number"),
-        ("a,b\n1,5,2\n", "more cells than columns"),
-        ("a,c\n1,2\n", "a column for each of a, b"),
-        ("1,2\n3,4\n", "header row"),
-        ("a,b,note\n1,2,é\n".encode("cp1252"), "CSV UTF-8"),
-    ],
-)
-def test_ambiguous_tables_name_the_cause(content, cause):
-    layer = cells(a=[[1.5, 30]], b=[[2, 40.25]])
-    assert cause in refusal(
-        "kmeansvector", INPUT=layer, FIELDS=["a", "b"], INITIAL_MEANS=text_file(content)
-    )
-
-
-def test_any_damage_to_a_table_is_refused_or_read():
-    rng, refused = np.random.default_rng(0), 0
-    for _ in range(400):
-        content = bytearray(b'class,prior\nforest,0.5\n"urban, dense",0.25\n')
-        for at in rng.integers(len(content), size=3):
-            content[at] = rng.choice(list(b',;"\n\r\0\xff e-9'))
-        try:
-            assert np.isfinite(
-                read_table(Path(text_file(bytes(content))), ["class", "prior"]).numbers("prior")
-            ).all()
-        except LandClassError:
-            refused += 1
-    assert 100 < refused < 400
 
 
 def test_counts_above_two_billion():
