@@ -145,9 +145,17 @@ def scramble(numbers: Array, seed: int = 0) -> Array:
 
 def components(nodes: int, first: Array, second: Array) -> Array:
     """The connected component of each node, numbered in order of first appearance."""
-    from scipy.sparse import coo_matrix, csgraph
-
-    if not nodes:
-        return np.empty(0, np.int32)
-    links = coo_matrix((np.ones(len(first)), (first, second)), shape=(nodes, nodes))
-    return csgraph.connected_components(links, directed=False)[1]
+    # scipy's would hold the interpreter against our other threads, and take 0.2 s to load.
+    parent = np.arange(nodes)
+    while len(first):
+        low, high = np.minimum(first, second), np.maximum(first, second)
+        np.minimum.at(parent, high, low)
+        climbing, above = high, parent[high]
+        while len(climbing):
+            parent[climbing] = higher = parent[above]
+            still = np.flatnonzero(higher != above)
+            climbing, above = climbing[still], higher[still]
+        first, second = parent[low], parent[high]
+        apart = np.flatnonzero(first != second)
+        first, second = first[apart], second[apart]
+    return renumber(roots(parent))

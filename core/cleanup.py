@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .arrays import Array, best_in_group, per_group, ranges, renumber, sum_by_pair
-from .graph import RegionGraph, merge_costs
+from .graph import RegionGraph, elongation, merge_costs
 from .merging import Tree, merge
 from .monitor import Monitor
 from .rounds import Rounds
@@ -18,7 +18,7 @@ FATES = (None, "island", "barrier", "detached")
 
 ELONGATION = 8.0
 # A bank lines at least this share of a strip's outline; a patch that meets its tip does not.
-_BANK_SHARE = 0.1
+BANK_SHARE = 0.1
 # A river or a lake differs from its surroundings by more than twice the usual scatter within a
 # region. A region that is merely small or ragged does not. Both are squared here.
 CONTRAST = 4
@@ -38,7 +38,9 @@ class Limits:
         return (area >= self.island_area * (1 - 1e-9)) & (size >= self.min_size * (1 - 1e-9))
 
     def strips(self, regions: RegionGraph) -> Array:
-        return (regions.area < self.barrier_area) & (regions.elongation() >= self.elongation)
+        return (regions.area < self.barrier_area) & (
+            elongation(regions.area, regions.perimeter) >= self.elongation
+        )
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def without_weight(graph: RegionGraph, nodes: Array) -> RegionGraph:
     return replace(graph, weight=np.where(nodes, graph.weight * _WEIGHTLESS, graph.weight))
 
 
-def hosts(regions: RegionGraph, small: Array) -> Array:
+def _hosts(regions: RegionGraph, small: Array) -> Array:
     """For each region itself or, if it is small, the large one that takes it in: the most similar
     neighbour or, with no values, the one with the longest border. -1 where none is in reach."""
     source, target, _ = regions.directed
@@ -68,7 +70,7 @@ def severed_banks(
 ) -> tuple[Array, Array, Array]:
     """The strips that cut between two similar patches: each with two such patches."""
     source, target, length = patches.directed
-    lines = strip[source] & bank[target] & (length >= _BANK_SHARE * patches.perimeter[source])
+    lines = strip[source] & bank[target] & (length >= BANK_SHARE * patches.perimeter[source])
     source, target = source[lines], target[lines]
     later = np.searchsorted(source, source, side="right") - np.arange(len(source)) - 1
     one, other = np.repeat(np.arange(len(source)), later), ranges(np.arange(len(source)) + 1, later)
@@ -104,7 +106,7 @@ def clean_classes(
     patches = without_weight(graph, in_barrier).contract(patch)
     kind = per_group(patch, classes)
     small = ~limits.admit(patches.area, patches.size)
-    host = hosts(patches, small)
+    host = _hosts(patches, small)
     absorbed = small & (host >= 0) & (kind[host] != kind)
     fate = np.select([in_barrier, absorbed[patch]], [BARRIER, ISLAND], PLAIN)
     labels = np.where(absorbed, kind[host], kind)[patch]
@@ -150,7 +152,7 @@ def _across_barriers(
     alike = merge_costs(
         patches.means, patches.weight, source, target, "centroid"
     ) <= CONTRAST * graph.scatter(patch)
-    blends_in = np.bincount(source, length * alike, len(patches)) > _BANK_SHARE * patches.perimeter
+    blends_in = np.bincount(source, length * alike, len(patches)) > BANK_SHARE * patches.perimeter
     in_strip = (strip & ~blends_in)[patch]
     for _ in range(3):
         if not in_strip.any():
@@ -213,7 +215,7 @@ def clean_regions(
     monitor.check()
     found = without_weight(graph, in_barrier).contract(labels)
     small = ~limits.admit(found.area, found.size)
-    host = hosts(found, small)
+    host = _hosts(found, small)
     island = small & (host >= 0) & (found.area < limits.island_area)
     if not bridged and not level:
         island[:] = False

@@ -24,6 +24,12 @@ def merge_costs(means: Array, weight: Array, first: Array, second: Array, linkag
     return squared * (one * other / (one + other))
 
 
+def elongation(area: Array, perimeter: Array) -> Array:
+    """Length over width of the rectangle with that area and perimeter."""
+    half = np.maximum(perimeter**2 / (8 * np.maximum(area, 1e-300)) - 1, 1)
+    return half + np.sqrt(np.minimum(half, 1e100) ** 2 - 1)
+
+
 @dataclass(frozen=True)
 class RegionGraph:
     means: Array
@@ -99,11 +105,6 @@ class RegionGraph:
         source, target, _ = self.directed
         ends, flat = np.searchsorted(source, np.arange(len(self) + 1)).tolist(), target.tolist()
         return [flat[start:stop] for start, stop in zip(ends, ends[1:])]
-
-    def elongation(self) -> Array:
-        """Length over width of the rectangle with each node's area and perimeter."""
-        half = np.maximum(self.perimeter**2 / (8 * np.maximum(self.area, 1e-300)) - 1, 1)
-        return half + np.sqrt(np.minimum(half, 1e100) ** 2 - 1)
 
     def within_squares(self, labels: Array) -> float:
         """The weighted sum of squares about each group's mean."""

@@ -1,42 +1,74 @@
-"""Label images as region graphs."""
+"""The patches of an image, and the borders between them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
-from .arrays import Array, components, per_group, ranges, renumber, sum_by_pair
-from .cleanup import hosts
-from .graph import RegionGraph
+from .arrays import Array, components
 
 
-def _runs(values: Array, valid: Array | None) -> tuple[Array, Array]:
-    """Where each run of equal values begins, and the 4-connected patch of each run. Pixels that
-    are not valid make runs of their own, which are joined to nothing."""
-    begins = np.ones(values.shape, bool)
-    np.not_equal(values[:, 1:], values[:, :-1], out=begins[:, 1:])
-    stacked = values[1:] == values[:-1]
-    if valid is not None:
-        begins[:, 1:] &= valid[:, 1:]
-        begins[:, 1:] |= valid[:, 1:] != valid[:, :-1]
-        stacked &= valid[1:] & valid[:-1]
-    run = np.cumsum(begins, dtype=np.int32)
-    # Two runs that overlap are linked once, where the later one begins.
-    links = np.flatnonzero(stacked & (begins[1:] | begins[:-1]))
-    return np.flatnonzero(begins), components(
-        int(run[-1]), run[links] - 1, run[links + values.shape[1]] - 1
-    )
+class Patches:
+    """The 4-connected patches of equal values in an image, numbered from the top down.
 
+    The work is done on runs of equal pixels. Runs that are not valid are patches of their own.
+    """
 
-def label_patches(values: Array, valid: Array | None = None) -> Array:
-    """The 4-connected patches of equal values in an image, from 0, with -1 where not valid."""
-    starts, patch = _runs(values, valid)
-    if valid is not None:
-        real = valid.ravel()[starts]
-        patch[real], patch[~real] = renumber(patch[real]), -1
-    return np.repeat(patch, np.diff(starts, append=values.size)).reshape(values.shape)
+    def __init__(self, values: Array, valid: Array | None = None) -> None:
+        self.shape = height, width = values.shape
+        begins = np.ones(values.shape, bool)
+        np.not_equal(values[:, 1:], values[:, :-1], out=begins[:, 1:])
+        self._stacked = values[1:] == values[:-1]
+        if valid is not None:
+            begins[:, 1:] |= valid[:, 1:] != valid[:, :-1]
+            self._stacked &= valid[1:] & valid[:-1]
+        self.starts = np.flatnonzero(begins)
+        self.lengths = np.diff(self.starts, append=values.size)
+        self._run = begins.ravel().astype(np.int32)
+        self._run[0] = 0
+        np.cumsum(self._run, out=self._run)
+
+        # Two runs that overlap are linked once, where the later one begins.
+        links = np.flatnonzero(self._stacked & (begins[1:] | begins[:-1]))
+        upper, lower = (self._run[at:][links].astype(np.intp) for at in (0, width))
+        # Each run takes the label of one above it, a row at a time. That leaves few links to join.
+        above = np.arange(len(self.starts))
+        above[lower] = upper
+        tops = np.flatnonzero(above == np.arange(len(above)))
+        label = np.empty(len(above), np.intp)
+        label[tops] = np.arange(len(tops))
+        rows = [*self._run[::width].tolist(), len(above)]
+        for first, last in zip(rows[1:], rows[2:]):
+            label[first:last] = label[above[first:last]]
+        upper, lower = label[upper], label[lower]
+        apart = np.flatnonzero(upper != lower)
+        joined = components(len(tops), upper[apart], lower[apart]).astype(np.intp)
+
+        self.of_run = joined[label]
+        self.area = np.bincount(self.of_run, self.lengths)
+        self.first_pixel = np.empty(len(self.area), np.intp)
+        self.first_pixel[joined[::-1]] = self.starts[tops][::-1]
+        self.values = values.ravel()[self.first_pixel]
+        self.valid = (
+            np.ones(len(self.area), bool) if valid is None else valid.ravel()[self.first_pixel]
+        )
+
+    def at(self, pixels: Array) -> Array:
+        return self.of_run.take(self._run[pixels])
+
+    def image(self, per_patch: Array) -> Array:
+        return per_patch[self.of_run].take(self._run).reshape(self.shape)
+
+    def perimeter(self) -> Array:
+        # Each top has a bottom and each left side a right one.
+        covered = np.zeros(self._run.size + 1, np.int32)
+        covered[self.shape[1] + 1 :] = self._stacked.ravel()
+        np.cumsum(covered, out=covered)
+        tops = self.lengths - np.diff(covered[self.starts], append=covered[-1])
+        return 2 * np.bincount(self.of_run, tops + 1)
+
+    def labels(self) -> Array:
+        """An image of the valid patches, from 0, with -1 elsewhere."""
+        return self.image(np.where(self.valid, np.cumsum(self.valid, dtype=np.int32) - 1, -1))
 
 
 def borders(one: Array, other: Array) -> tuple[Array, Array]:
@@ -49,77 +81,3 @@ def borders(one: Array, other: Array) -> tuple[Array, Array]:
 def image_borders(labels: Array) -> tuple[Array, Array]:
     across, down = borders(labels[:, 1:], labels[:, :-1]), borders(labels[1:], labels[:-1])
     return np.append(across[0], down[0]), np.append(across[1], down[1])
-
-
-def pixel_shapes(labels: Array, count: int) -> tuple[Array, Array]:
-    """Each region's area and perimeter, in pixels."""
-    area = np.bincount(labels.ravel() + 1, minlength=count + 1)[1:]
-    # Each top has a bottom and each left side a right one.
-    sides = np.full(labels.shape, 4, np.uint8)
-    sides[1:] -= 2 * (labels[1:] == labels[:-1]).view(np.uint8)
-    sides[:, 1:] -= 2 * (labels[:, 1:] == labels[:, :-1]).view(np.uint8)
-    return area.astype(float), np.bincount(labels.ravel() + 1, sides.ravel(), count + 1)[1:]
-
-
-def pixel_graph(
-    area: Array, perimeter: Array, one: Array, other: Array, means: Array | None = None
-) -> RegionGraph:
-    """A graph measured in pixels, from the two sides of every pixel edge between regions."""
-    first, second, length = sum_by_pair(one, other)
-    means = np.empty((len(area), 0)) if means is None else means
-    return RegionGraph(means, area, area, perimeter, area, first, second, length.astype(float))
-
-
-def absorb_small(values: Array, usable: Array, size: int) -> None:
-    """Give each patch under `size` pixels the value of the neighbour with the longest border, in
-    place. This is quick where such patches are few."""
-    starts, patch = _runs(values, None if usable.all() else usable)
-    length = np.diff(starts, append=values.size)
-    small = np.bincount(patch, length) < size
-    chosen = small[patch] & usable.ravel()[starts]
-    if not chosen.any():
-        return
-    pixels, width = ranges(starts[chosen], length[chosen]), values.shape[1]
-    row, column = np.divmod(pixels, width)
-    steps = (
-        (-1, column > 0),
-        (1, column < width - 1),
-        (-width, row > 0),
-        (width, row < len(values) - 1),
-    )
-    inner, outer = (
-        np.concatenate([pixels[on] + step * side for step, on in steps]) for side in (0, 1)
-    )
-    keep = usable.ravel()[outer]
-    one, other, own = (
-        patch[np.searchsorted(starts, at, "right") - 1] for at in (inner[keep], outer[keep], pixels)
-    )
-    ones = np.ones(len(small))
-    host = hosts(pixel_graph(ones, ones, *borders(one, other)), small)[own]
-    values.flat[pixels[host >= 0]] = per_group(patch, values.ravel()[starts])[host[host >= 0]]
-
-
-class PatchSummary(NamedTuple):
-    """A strip's number of patches, and the labels and values in its first and last rows."""
-
-    patches: int
-    labels: Array
-    values: Array
-
-
-def patch_summary(values: Array, valid: Array) -> PatchSummary:
-    labels = label_patches(values, valid)
-    return PatchSummary(int(labels.max()) + 1, labels[[0, -1]], values[[0, -1]])
-
-
-def count_patches(strips: Sequence[PatchSummary]) -> int:
-    """The patches in a whole image, from its strips in order."""
-    total, links = 0, [np.zeros((2, 0), np.int64)]
-    for upper, lower in zip(strips, strips[1:]):
-        bottom, top = upper.labels[1].astype(np.int64), lower.labels[0].astype(np.int64)
-        joined = (bottom >= 0) & (top >= 0) & (upper.values[1] == lower.values[0])
-        links.append(np.stack([bottom[joined], top[joined] + upper.patches]) + total)
-        total += upper.patches
-    nodes, pairs = np.unique(np.hstack(links), return_inverse=True)
-    merged = len(nodes) - int(components(len(nodes), *pairs.reshape(2, -1)).max(initial=-1)) - 1
-    return total + strips[-1].patches - merged

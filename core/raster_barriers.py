@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import IO, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, per_group, run_starts
-from .cleanup import severed_banks
-from .graph import RegionGraph
+from .arrays import Array, distinct, sum_by_pair
+from .cleanup import BANK_SHARE, severed_banks
+from .graph import elongation
 from .monitor import Monitor
-from .patches import borders, image_borders, label_patches, pixel_graph, pixel_shapes
+from .patches import Patches
 from .runs import Runs, Window
-
-Reader = Callable[[Window], tuple[Array, Array]]
-"""Gives a window's codes and which of its pixels may change or absorb, both as images."""
+from .seams import Pieces, Reader, at_seams, stitch, strips_of
 
 
 @dataclass(frozen=True)
@@ -23,15 +22,24 @@ class Barriers:
     runs: Runs
     """Their pixels; the owners number the barriers."""
     banks: Array
-    """owner * 2**32 + code, for each class that a barrier cuts through."""
+    """owner * 2**32 + code, for each class that a barrier cuts through, in order."""
     reach: int
     """How far from such a bank a pixel is given its class."""
 
     @property
     def count(self) -> int:
-        return len(set(self.runs.owner.tolist()))
+        return len(distinct(self.runs.owner))
 
-    def remove(self, codes: Array, usable: Array, window: Window) -> Array:
+    def removed_from(self, read: Reader, shape: tuple[int, int]) -> Reader:
+        def without(core: Window) -> tuple[Array, Array]:
+            window = core.grown(self.reach, *shape)
+            codes, usable = read(window)
+            inner = core.slices(window)
+            return self._remove(codes, usable, window)[inner], usable[inner]
+
+        return without
+
+    def _remove(self, codes: Array, usable: Array, window: Window) -> Array:
         """The codes with the banks grown over the barriers; right to within `reach` of the edge."""
         pixels, owner = self.runs.pixels(window)
         if not len(pixels):
@@ -44,7 +52,9 @@ class Barriers:
             filled = np.zeros(len(pixels), bool)
             for step in (-1, 1, -stride, stride):
                 code = padded[pixels + step]
-                takes = ~filled & settled[pixels + step] & np.isin((owner << 32) + code, self.banks)
+                key = (owner << 32) + code
+                is_bank = self.banks.take(np.searchsorted(self.banks, key), mode="clip") == key
+                takes = ~filled & settled[pixels + step] & is_bank
                 padded[pixels[takes]] = code[takes]
                 filled |= takes
             settled[pixels[filled]] = True
@@ -52,67 +62,89 @@ class Barriers:
         return padded.reshape(-1, stride)[1:-1, 1:-1]
 
 
-def _roles(patches: RegionGraph, width: float, elongation: float) -> tuple[Array, Array]:
-    """Which patches are strips, and which are wide enough to be banks."""
-    thin = 2 * patches.area <= width * patches.perimeter
-    return thin & (patches.elongation() >= elongation), ~thin
+class Shape(NamedTuple):
+    """What a barrier looks like."""
+
+    width: float
+    elongation: float
+
+    def roles(self, area: Array, perimeter: Array) -> tuple[Array, Array]:
+        """Which patches are strips, and which are wide enough to be banks."""
+        thin = 2 * area <= self.width * perimeter
+        # Most patches are specks, with too short an outline to be worth the square root.
+        long = np.flatnonzero(thin & (perimeter >= 2 * self.elongation))
+        strip = np.zeros(len(area), bool)
+        strip[long] = elongation(area[long], perimeter[long]) >= self.elongation
+        return strip, ~thin
+
+
+def _survey(
+    codes: Array, usable: Array, rows: Window, height: int, shape: Shape
+) -> tuple[Pieces, Array]:
+    """The pieces that could be a barrier or a bank, and the runs of the former: row, start, stop
+    and piece."""
+    patches, width = Patches(codes, None if usable.all() else usable), codes.shape[1]
+    perimeter = patches.perimeter()
+    strip, bank = (role & patches.valid for role in shape.roles(patches.area, perimeter))
+    # What goes on in other rows could turn out to be either.
+    ends, goes_on = at_seams(patches, rows, height)
+    strip, bank = strip | goes_on, bank | goes_on
+
+    role = patches.image(strip.view(np.uint8) + 2 * bank.view(np.uint8))
+    sides = []
+    for step, ahead, behind in ((1, np.s_[:, 1:], np.s_[:, :-1]), (width, np.s_[1:], np.s_[:-1])):
+        meets = np.zeros(codes.shape, bool)
+        meets[behind] = (role[ahead] >> 1 & role[behind] | role[behind] >> 1 & role[ahead]) & 1
+        meets[behind] &= codes[ahead] != codes[behind]
+        sides.append(np.flatnonzero(meets) + np.array([[0], [step]]))
+    one, other = patches.at(np.hstack(sides))
+    first, second, length = sum_by_pair(np.minimum(one, other), np.maximum(one, other))
+
+    # A strip that ends here and does not have two banks of one class is forgotten.
+    source, target, both = np.append(first, second), np.append(second, first), np.tile(length, 2)
+    lined = goes_on[target] | (both >= BANK_SHARE * perimeter[source])
+    lined, _, banks = sum_by_pair(source[lined], patches.values[target[lined]])
+    strip = goes_on.copy()
+    strip[lined[(banks > 1) & ~bank[lined]]] = True
+    useful = strip[first] | strip[second]
+    first, second, length = first[useful], second[useful], length[useful]
+    kept = strip.copy()
+    kept[first] = kept[second] = True
+
+    place = np.where(kept, np.cumsum(kept) - 1, -1)
+    chosen = np.flatnonzero(strip[patches.of_run])
+    row, start = np.divmod(patches.starts[chosen], width)
+    runs = [row + rows.row, start, start + patches.lengths[chosen], place[patches.of_run[chosen]]]
+    described = patches.area[kept], perimeter[kept], patches.values[kept]
+    return Pieces(*described, (place[first], place[second], length), place[ends]), np.array(
+        runs, np.int32
+    )
 
 
 def find_barriers(
-    read: Reader, strips: Sequence[Window], width: float, elongation: float, monitor: Monitor
+    read: Reader, grid: tuple[int, int], shape: Shape, scratch: IO[bytes], monitor: Monitor
 ) -> Barriers:
-    """Patches of at most this mean width that cut between two wide patches of one class. The
-    strips are whole rows, from the top down. Only patches that could matter are remembered."""
+    """Patches of this shape that cut between two wide patches of one class. The runs of what may
+    be a barrier wait in the scratch file."""
 
-    def survey(window: Window) -> tuple[RegionGraph, Array, Array, Array]:
-        codes, usable = read(window)
-        labels = label_patches(codes, usable)
-        count, none = int(labels.max()) + 1, np.zeros(0, int)
-        patches = pixel_graph(*pixel_shapes(labels, count), none, none)
-        strip, bank = (np.append(role, False) for role in _roles(patches, width, elongation))
-        strip[labels[[0, -1]]] = True
-        strip[-1] = False
-        kept = np.flatnonzero(strip | bank)
-        place = np.full(count + 1, -1, np.int32)
-        place[kept] = np.arange(len(kept))
-        labels = place[labels]
-        graph = pixel_graph(patches.area[kept], patches.perimeter[kept], *image_borders(labels))
-        starts = run_starts(np.pad(labels, ((0, 0), (0, 1)), constant_values=-1).ravel())
-        row, start = np.divmod(starts, window.width + 1)
-        inside = start < window.width
-        row, start, stop = (
-            row[inside],
-            start[inside],
-            (start + np.diff(starts, append=starts[-1]))[inside],
-        )
-        owner = labels[row, start]
-        kind = np.zeros(len(kept) + 1, np.int64)
-        kind[owner] = codes[row, start]
-        runs = np.stack([row + window.row, start, stop, owner]).astype(np.int32)
-        return graph, kind[:-1], runs[:, np.append(strip[kept], False)[owner]], labels[[0, -1]]
+    def pieces() -> Iterator[Pieces]:
+        for found, runs in monitor.map(
+            lambda rows: _survey(*read(rows), rows, grid[0], shape), strips_of(grid)
+        ):
+            np.save(scratch, runs)
+            yield found
 
-    graphs, kinds, runs, offset = [], [], [], 0
-    above = np.full(strips[0].width, -1)
-    for graph, kind, found, ends in monitor.map(survey, strips):
-        top, bottom = np.where(ends < 0, -1, ends + offset)
-        one, other = borders(above, top)
-        edges = np.append(graph.first + offset, one), np.append(graph.second + offset, other)
-        graphs.append(
-            (graph.area, graph.perimeter, *edges, np.append(graph.length, np.ones(len(one))))
-        )
-        found[3] += offset
-        kinds.append(kind)
-        runs.append(found)
-        above, offset = bottom, offset + len(kind)
-    area, perimeter, first, second, length = map(np.concatenate, zip(*graphs))
-    pieces = RegionGraph(np.empty((offset, 0)), area, area, perimeter, area, first, second, length)
-    kind = np.concatenate(kinds)
-    patch = pieces.within(kind).components()
-    patches, kind = pieces.contract(patch), per_group(patch, kind)
-    strip, bank = _roles(patches, width, elongation)
+    patches, kind, patch_of = stitch(pieces())
+    monitor.check()
+    strip, bank = shape.roles(patches.area, patches.perimeter)
     barrier, one, _ = severed_banks(patches, strip, bank, lambda a, b: kind[a] == kind[b])
-    chosen = np.isin(patch, barrier)
-    row, start, stop, owner = np.hstack([part[:, chosen[part[3]]] for part in runs])
+    is_barrier, parts = np.bincount(barrier, minlength=len(patches)) > 0, []
+    scratch.seek(0)
+    for patch in patch_of:
+        monitor.check()
+        runs = np.load(scratch)
+        parts.append(runs[:, is_barrier[patch][runs[3]]])
+        parts[-1][3] = patch[parts[-1][3]]
     return Barriers(
-        Runs.sorted(row, start, stop, patch[owner]), (barrier << 32) + kind[one], int(3 * width)
+        Runs.sorted(*np.hstack(parts)), distinct((barrier << 32) + kind[one]), int(3 * shape.width)
     )

@@ -14,7 +14,7 @@ import numpy as np
 from .arrays import Array, components, distinct, group_sums, sum_by_pair
 from .graph import RegionGraph
 from .monitor import Monitor
-from .patches import borders, image_borders, label_patches, pixel_shapes
+from .patches import Patches, borders, image_borders
 from .rounds import Rounds
 from .runs import Window, tiles
 
@@ -123,7 +123,8 @@ def _merge_tile(read: Reader, core: Window, shape: tuple[int, int], ceilings: li
         for edge, beyond in ((1, 0), (-2, -1))
     ]
     valid = zones[inner] >= 0
-    labels = label_patches(image[inner], valid)
+    patches = Patches(image[inner], valid)
+    labels = patches.labels()
     count = int(labels.max()) + 1
     kept = values.reshape(*window.shape, -1)[inner][valid]
     zone = np.zeros(count, np.int32)
@@ -135,7 +136,8 @@ def _merge_tile(read: Reader, core: Window, shape: tuple[int, int], ceilings: li
     return _Tile(
         labels,
         zone,
-        *pixel_shapes(labels, count),
+        patches.area[patches.valid],
+        patches.perimeter()[patches.valid],
         sums,
         squares,
         sum_by_pair(*image_borders(labels)),

@@ -34,6 +34,10 @@ class Grid:
     crs: Crs
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
     def size(self) -> int:
         return self.height * self.width
 

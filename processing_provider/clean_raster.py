@@ -11,13 +11,12 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import MAX_SEGMENTS, LandClassError, listed
 from ..core.legend import Legend, class_key
-from ..core.patches import count_patches
-from ..core.raster_barriers import find_barriers
-from ..core.runs import Window, tiles
+from ..core.raster_barriers import Shape, find_barriers
+from ..core.runs import Window
+from ..core.seams import Reader
+from ..core.sieve import Sieve
 from ..geodata.class_raster import ClassRaster, Encoding
 from ..geodata.raster_source import RasterSource
-from ..geodata.sieve import sieved
-from ..geodata.stack import BLOCK_PIXELS
 from ..ui import styles
 from ..ui.palettes import MAX_LEGEND_ROWS, coloured
 from ..ui.pictures import raster_picture
@@ -74,62 +73,56 @@ class CleanRaster(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         monitor, raster = job.monitor, job.class_raster("INPUT", None)
-        grid, stack = raster.grid, raster.stack
+        grid = raster.grid
         census = raster.census(monitor.span(0, 0.05), MAX_SEGMENTS * 20)
         encoding, protected = _encoding(job, raster, census.codes)
         size = job.number("ISLAND_SIZE")
         if job.choice("SIZE_UNIT") == "hectares":
             # With slack for the projection's scale, or 1 ha of 10 m pixels could come to 101.
             size *= 0.998 / grid.mean_hectares
-        whole = Encoding.for_codes(int(census.codes[0]), int(census.codes[-1])).dtype
-
-        def read(window: Window) -> tuple[Array, Array]:
-            block = stack.read(window)
-            codes = block.image(raster.codes(block.rows()).astype(whole, copy=False), 0)
-            usable = block.image(np.ones(block.count, bool), False)
-            return codes, usable & ~np.isin(codes, protected) if protected else usable
-
-        barriers = None
+        read, barriers = _reader(raster, census.codes, protected), 0
         if job.flag("BARRIERS"):
-            strips = tiles(grid.height, grid.width, max(BLOCK_PIXELS // grid.width, 1), grid.width)
-            rule = job.number("BARRIER_WIDTH"), job.number("ELONGATION")
-            barriers = find_barriers(read, strips, *rule, monitor.span(0.05, 0.4))
-
-        def without_barriers(core: Window) -> tuple[Array, Array]:
-            if not barriers:
-                return read(core)
-            window = core.grown(barriers.reach, grid.height, grid.width)
-            codes, usable = read(window)
-            inner = core.slices(window)
-            return barriers.remove(codes, usable, window)[inner], usable[inner]
-
-        has_nodata, summaries = census.pixels.sum() < grid.size, []
+            shape = Shape(job.number("BARRIER_WIDTH"), job.number("ELONGATION"))
+            found = find_barriers(
+                read, grid.shape, shape, job.scratch_file(), monitor.span(0.05, 0.5)
+            )
+            read, barriers = found.removed_from(read, grid.shape), found.count
+        sieve = Sieve(read, grid.shape, math.ceil(size), job.scratch_file(), monitor.span(0.5, 0.9))
 
         def blocks() -> Iterator[tuple[Window, list[Array]]]:
-            for strip in sieved(without_barriers, grid, math.ceil(size), monitor.span(0.4, 1)):
-                image = strip.codes.astype(encoding.dtype, copy=False)
-                if has_nodata and (valid := stack.read(strip.window).valid) is not None:
-                    image = np.where(
-                        valid.reshape(image.shape), image, encoding.dtype.type(encoding.nodata)
-                    )
-                summaries.append(strip.absorbed)
-                yield strip.window, [image]
+            has_nodata = census.pixels.sum() < grid.size
+            for window, codes in sieve.strips(monitor.span(0.9, 1)):
+                image = codes.astype(encoding.dtype, copy=False)
+                if has_nodata and (valid := raster.stack.read(window).valid) is not None:
+                    image[~valid.reshape(image.shape)] = encoding.nodata
+                yield window, [image]
 
         job.outputs.rasters({"OUTPUT": encoding}, grid, blocks())
+        islands = sieve.absorbed
         if not encoding.legend:
             job.outputs.styles["OUTPUT"] = styles.segments(int(census.codes[-1]))
-        counts = count_patches(summaries), barriers.count if barriers else 0
-        job.summary = cleanup_summary(*counts)
+        job.summary = cleanup_summary(islands, barriers)
         if job.outputs.wants("OUTPUT_HTML"):
             path, legend = job.outputs.path("OUTPUT"), encoding.legend or Legend((), ())
             result = job.open(RasterSource(path.name, str(path), grid.crs))
             after = ClassRaster(result).census(monitor.quiet(), len(census.codes))
-            result.close()
-            areas = [one.hectares_of(legend.codes) for one in (census, after)]
+            areas = census.hectares_of(legend.codes), after.hectares_of(legend.codes)
             job.report(
-                cleanup_report(*counts, legend, areas[0], areas[1], raster_picture(path, encoding))
+                cleanup_report(islands, barriers, legend, *areas, raster_picture(path, encoding))
             )
-        return {"ISLANDS_REMOVED": counts[0], "BARRIERS_REMOVED": counts[1]}
+        return {"ISLANDS_REMOVED": islands, "BARRIERS_REMOVED": barriers}
+
+
+def _reader(raster: ClassRaster, present: Array, protected: list[int]) -> Reader:
+    smallest = Encoding.for_codes(int(present[0]), int(present[-1])).dtype
+
+    def read(window: Window) -> tuple[Array, Array]:
+        block = raster.stack.read(window)
+        codes = block.image(raster.codes(block.rows()).astype(smallest, copy=False), 0)
+        usable = block.image(np.ones(block.count, bool), False)
+        return codes, usable & ~np.isin(codes, protected) if protected else usable
+
+    return read
 
 
 def _encoding(job: Job, raster: ClassRaster, present: Array) -> tuple[Encoding, list[int]]:

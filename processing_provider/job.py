@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from qgis.core import (
     QgsProcessingAlgorithm,
@@ -58,7 +58,7 @@ class Job:
     def __enter__(self) -> Job:
         with ExitStack() as cleanup:
             folder = QgsProcessingUtils.tempFolder(self._context)
-            self.scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=folder)))
+            self._scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=folder)))
             self.outputs = Outputs(self._destinations, self._context, cleanup)
             for name, place in self.inputs.places:
                 self.outputs.protect(name, place)
@@ -66,10 +66,10 @@ class Job:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for layers in self._layers.values():
-            for layer in layers:
-                layer.close()
         self._cleanup.close()
+
+    def scratch_file(self) -> IO[bytes]:
+        return self._cleanup.enter_context(tempfile.TemporaryFile(dir=self._scratch))
 
     def given(self, name: str) -> bool:
         return self._parameters.get(name) is not None
@@ -107,7 +107,9 @@ class Job:
         return f"field:{field}" if field and choice not in ("area", "hectares") else choice
 
     def open(self, source: RasterSource) -> RasterLayer:
-        return RasterLayer(source, self.scratch, self.transform_context, self.monitor.quiet())
+        layer = RasterLayer(source, self._scratch, self.transform_context, self.monitor.quiet())
+        self._cleanup.callback(layer.close)
+        return layer
 
     def rasters(self, name: str) -> list[RasterLayer]:
         if name not in self._layers:

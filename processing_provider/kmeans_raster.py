@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import operator
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any
@@ -64,14 +63,11 @@ class KMeansRaster(Algorithm):
             )
             return (result for result in found if result is not None)
 
-        with tempfile.TemporaryFile(dir=job.scratch) as scratch:
-            all_rows, summary = None, Summary.of(sample.values)
-            if asked == 0 and sample.population > size:
-                all_rows = StreamedRows(visit, sample.values, scratch)
-                summary = reduce(operator.add, visit(lambda _, rows: Summary.of(rows)))
-            fit = clustering.fit(
-                job, sample.values, summary, start, monitor.span(0.2, 0.5), all_rows
-            )
+        all_rows, summary = None, Summary.of(sample.values)
+        if asked == 0 and sample.population > size:
+            all_rows = StreamedRows(visit, sample.values, job.scratch_file())
+            summary = reduce(operator.add, visit(lambda _, rows: Summary.of(rows)))
+        fit = clustering.fit(job, sample.values, summary, start, monitor.span(0.2, 0.5), all_rows)
 
         legend = numbered_legend(tr("Cluster"), len(fit.centres.means))
         describe = job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML")

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from qgis.core import QgsGeometry, QgsPointXY, QgsRectangle
-from scipy import ndimage
+from scipy import ndimage, sparse
 
-from landclass.core.arrays import sum_by_pair
+from landclass.core.arrays import components, sum_by_pair
 from landclass.core.monitor import SILENT
 from landclass.core.outlines import Cover, centre_runs
-from landclass.core.patches import count_patches, label_patches, patch_summary
+from landclass.core.patches import Patches
 from landclass.core.runs import Runs, Window, tiles
 from landclass.geodata.shapes import outlines_of
 
@@ -64,11 +64,25 @@ def test_patches_match_scipy(seed):
     rng = np.random.default_rng(seed)
     values, valid = rng.integers(0, 3, (20, 13)), rng.random((20, 13)) < 0.85
     expected = sum(ndimage.label(valid & (values == value))[1] for value in range(3))
-    labels = label_patches(values, valid)
+    patches = Patches(values, valid)
+    labels = patches.labels()
     assert labels.max() + 1 == expected
     assert np.array_equal(labels >= 0, valid)
-    strips = [patch_summary(values[top : top + 3], valid[top : top + 3]) for top in range(0, 20, 3)]
-    assert count_patches(strips) == expected
+    described = patches.area[patches.valid], patches.perimeter()[patches.valid]
+    for label, (area, perimeter) in enumerate(zip(*described)):
+        inside = np.pad(labels == label, 1)
+        assert ndimage.label(inside)[1] == len(set(values[labels == label])) == 1
+        assert area == inside.sum()
+        assert perimeter == np.diff(inside, axis=0).sum() + np.diff(inside, axis=1).sum()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_components_match_scipy(seed):
+    rng = np.random.default_rng(seed)
+    first, second = rng.integers(0, 300, (2, rng.integers(0, 400)))
+    links = sparse.coo_matrix((np.ones(len(first)), (first, second)), (300, 300))
+    expected = sparse.csgraph.connected_components(links, directed=False)[1]
+    assert np.array_equal(components(300, first, second), expected)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int16, np.uint16, np.int32])

@@ -6,10 +6,11 @@ import pytest
 from helpers import same_partition
 from scipy import ndimage, stats
 
+from landclass.core.arrays import sum_by_pair
 from landclass.core.graph import RegionGraph
 from landclass.core.merging import merge
 from landclass.core.monitor import SILENT
-from landclass.core.patches import image_borders, pixel_graph, pixel_shapes
+from landclass.core.patches import image_borders
 from landclass.core.region_tests import evaluate, surrogate_test
 from landclass.core.regions import Hierarchy, Settings
 
@@ -33,9 +34,9 @@ def random_graph(rng, nodes=30):
 
 def grid_graph(image):
     labels = np.arange(image[..., 0].size).reshape(image.shape[:2])
-    return pixel_graph(
-        *pixel_shapes(labels, labels.size), *image_borders(labels), image.reshape(labels.size, -1)
-    )
+    (first, second), ones = image_borders(labels), np.ones(labels.size)
+    edges = sum_by_pair(first, second, np.ones(len(first)))
+    return RegionGraph(image.reshape(labels.size, -1), ones, ones, 4 * ones, ones, *edges)
 
 
 def brute_force(graph, linkage):

@@ -6,7 +6,7 @@ from qgis.core import QgsVectorLayer
 from scipy import ndimage
 
 from landclass.core import segmentation
-from landclass.core.patches import label_patches
+from landclass.core.patches import Patches
 
 
 def textured(size, seed=0):
@@ -32,7 +32,7 @@ def test_segments_are_connected_seamless_and_as_good_as_exact(monkeypatch):
     monkeypatch.setattr(segmentation, "TILE", 40)
     made = run("regionsraster", OUTPUT_REGIONS=True, OUTPUT_HTML=True, **settings)
     labels = pixels(made["OUTPUT"])
-    assert label_patches(labels).max() + 1 == labels.max() == made["REGION_COUNT"] == 600
+    assert len(Patches(labels).area) == labels.max() == made["REGION_COUNT"] == 600
     assert made["R2"] > 0.98 * exact["R2"]
     means = np.array([ndimage.mean(band, labels, np.arange(1, 601)) for band in image])
     assert made["R2"] == pytest.approx(
@@ -86,9 +86,9 @@ def river_and_lake():
     return image, clean
 
 
-@pytest.mark.parametrize("block", [1 << 20, 420])
-def test_cleaning_removes_the_river_and_the_lake(block, monkeypatch):
-    monkeypatch.setattr("landclass.processing_provider.clean_raster.BLOCK_PIXELS", block)
+@pytest.mark.parametrize("rows", [192, 7, 1])
+def test_cleaning_removes_the_river_and_the_lake(rows, monkeypatch):
+    monkeypatch.setattr("landclass.core.seams.STRIP_ROWS", rows)
     image, clean = river_and_lake()
     made = run("cleanraster", INPUT=raster(image), OUTPUT_HTML=True)
     assert np.array_equal(pixels(made["OUTPUT"]), clean)
@@ -123,12 +123,12 @@ def test_protection_units_and_nodata():
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("grain", [0, 0.5])
 def test_no_patch_under_the_unit_is_left_even_at_seams(seed, grain, monkeypatch):
-    monkeypatch.setattr("landclass.geodata.sieve.STRIP_ROWS", 1)
+    monkeypatch.setattr("landclass.core.seams.STRIP_ROWS", 5 + 20 * seed)
     noise = grain * np.random.default_rng(9).normal(size=(3, 290, 290))
     image = (textured(290, seed) + noise).argmax(axis=0).astype(np.int16) - 1
     made = run("cleanraster", INPUT=raster(image), ISLAND_SIZE=12)
-    assert np.bincount(label_patches(pixels(made["OUTPUT"])).ravel()).min() >= 12
-    assert 0 < made["ISLANDS_REMOVED"] <= np.sum(np.bincount(label_patches(image).ravel()) < 12)
+    assert Patches(pixels(made["OUTPUT"])).area.min() >= 12
+    assert 0 < made["ISLANDS_REMOVED"] <= np.sum(Patches(image).area < 12)
 
 
 def test_a_report_does_not_change_the_regions():

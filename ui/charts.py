@@ -44,7 +44,7 @@ def _svg(parts: Sequence[str], width: int, height: float, title: str) -> str:
 
 def ticks(low: float, high: float) -> Array:
     """Round values that span low to high."""
-    span = high - low or abs(high) or 1.0
+    span = high - low if high - low > 1e-9 * abs(high) else abs(high) or 1.0
     unit = 10 ** np.floor(np.log10(span / 4))
     step = unit * next(size for size in (1, 2, 5, 10) if span / (unit * size) <= 7)
     first = np.floor(low / step + 1e-9)
