@@ -58,7 +58,10 @@ def find_neighbours(outlines: Outlines, reach: Array, monitor: Monitor = SILENT)
     monitor.check()
     loose = np.ones(len(start), bool)
     loose[one] = loose[other] = False
-    contacts = [touching, _summed(owner[one], owner[other], length[one])]
+    shared = owner[one], owner[other], length[one]
+    monitor.check()
+    contacts = [touching, _summed(*shared)]
+    del shared
     monitor.progress(0.7)
 
     ends = [

@@ -15,6 +15,7 @@ import numpy as np
 
 from .accuracy import Matrix
 from .arrays import Array, ratio
+from .monitor import SILENT, Monitor
 
 Z = 1.96
 
@@ -158,7 +159,7 @@ class Assessment:
     """Each reference class's share of the design's whole area."""
 
 
-def assess(seen: Observations, design: Design | None) -> Assessment:
+def assess(seen: Observations, design: Design | None, monitor: Monitor = SILENT) -> Assessment:
     """With no design the observations are a census, whose figures have no intervals."""
     weight = seen.amount if design is None else seen.amount * design.weight[seen.unit]
     matrix = Matrix.of(seen.mapped, seen.reference, weight, seen.classes)
@@ -185,6 +186,7 @@ def assess(seen: Observations, design: Design | None) -> Assessment:
     )
     producers, users, area = [], [], []
     for place in range(seen.classes):
+        monitor.check()
         hits, truly = per_unit(right & (seen.mapped == place)), per_unit(seen.reference == place)
         producers.append(design.share(hits, truly))
         users.append(design.share(hits, per_unit(seen.mapped == place), everywhere=False))

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Array, best_in_group, components, group_means, sum_by_pair
+from .monitor import SILENT, Monitor
 
 # The length of a contact at a single point: positive, so that it still counts as an edge.
 POINT_CONTACT = 1e-30
@@ -51,20 +52,23 @@ class RegionGraph:
     def __len__(self) -> int:
         return len(self.weight)
 
-    def contract(self, labels: Array) -> RegionGraph:
+    def contract(self, labels: Array, monitor: Monitor = SILENT) -> RegionGraph:
         """The graph of the groups 0, 1, 2... that the labels make."""
         groups = int(labels.max(initial=-1)) + 1
         one, other = labels[self.first], labels[self.second]
         inner = one == other
         hidden = 2 * np.bincount(one[inner], self.length[inner], groups)
         one, other = one[~inner], other[~inner]
+        monitor.check()
+        edges = sum_by_pair(np.minimum(one, other), np.maximum(one, other), self.length[~inner])
+        monitor.check()
         return RegionGraph(
             group_means(labels, self.means, groups, self.weight),
             np.bincount(labels, self.weight, groups),
             np.bincount(labels, self.area, groups),
             np.maximum(np.bincount(labels, self.perimeter, groups) - hidden, 0),
             np.bincount(labels, self.size, groups),
-            *sum_by_pair(np.minimum(one, other), np.maximum(one, other), self.length[~inner]),
+            *edges,
         )
 
     def take(self, nodes: Array) -> RegionGraph:

@@ -43,8 +43,12 @@ class Monitor:
         """A monitor whose progress from 0 to 1 fills this part of the bar."""
         return replace(self, show=lambda share: self.show(start + share * (stop - start)))
 
+    def still(self) -> Monitor:
+        """A monitor for a step that has no part of the bar."""
+        return replace(self, show=_ignore)
+
     def quiet(self) -> Monitor:
-        """A monitor for an inner step, which only listens for Cancel."""
+        """A monitor for an inner step, which has one thread and only listens for Cancel."""
         return Monitor(cancelled=self.cancelled)
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array, ranges, run_starts
+from .monitor import SILENT, Monitor
 from .runs import Runs, Window
 
 _NO_COVER = 1e-12
@@ -43,11 +44,11 @@ class Outlines:
         return np.add.reduceat(width, starts) / 2
 
     def batches(self, rings: int = 4_000) -> Iterator[Outlines]:
-        """The same rings a few at a time, with their owners unchanged."""
+        """A few whole features at a time, with their owners unchanged."""
         edges = np.append(0, np.cumsum(self.ring_size))
-        for first in range(0, len(self.ring_size), rings):
-            part = slice(first, first + rings)
-            vertices = slice(edges[first], edges[min(first + rings, len(self.ring_size))])
+        cuts = sorted({0, *np.searchsorted(self.ring_owner, self.ring_owner[::rings]).tolist()})
+        for first, last in zip(cuts, [*cuts[1:], len(self.ring_size)]):
+            part, vertices = slice(first, last), slice(edges[first], edges[last])
             described = self.ring_size[part], self.ring_owner[part], self.ring_is_hole[part]
             yield Outlines(self.count, self.x[vertices], self.y[vertices], *described)
 
@@ -60,11 +61,11 @@ class Outlines:
         return np.cumsum(self.ring_size) - self.ring_size
 
 
-def _directed_edges(outlines: Outlines) -> tuple[Array, ...]:
-    """Edges that are not level, from the top down: x0, y0, x1, y1, the owner, and +1 or -1 for
-    whether the polygon lies to the right."""
+def _directed_edges(outlines: Outlines, level: Array) -> tuple[Array, ...]:
+    """Edges whose ends differ in level, from the top down: x0, y0, x1, y1, the owner, and +1 or -1
+    for whether the polygon lies to the right."""
     first, ring = outlines.edges()
-    sloping = outlines.y[first] != outlines.y[first + 1]
+    sloping = np.flatnonzero(level[first] != level[first + 1])
     first, ring = first[sloping], ring[sloping]
     down = outlines.y[first + 1] > outlines.y[first]
     inward = (outlines.signed_ring_areas() < 0) != outlines.ring_is_hole
@@ -79,13 +80,20 @@ def _crossed(low: Array, high: Array, first: int, last: int) -> tuple[Array, Arr
     return ranges(low, high - low), np.repeat(np.arange(len(low)), high - low)
 
 
-def centre_runs(outlines: Outlines, height: int, width: int) -> Runs:
+def centre_runs(outlines: Outlines, height: int, width: int, monitor: Monitor = SILENT) -> Runs:
     """The pixels whose centres lie inside each polygon, given in pixel coordinates."""
-    x0, y0, x1, y1, owner, sign = _directed_edges(outlines)
+    parts = list(outlines.batches())
+    return Runs.joined(
+        list(monitor.still().map(lambda part: _centre_runs(part, height, width), parts))
+    )
+
+
+def _centre_runs(outlines: Outlines, height: int, width: int) -> Runs:
+    x0, y0, x1, y1, owner, sign = _directed_edges(outlines, np.ceil(outlines.y - 0.5))
     row, edge = _crossed(np.ceil(y0 - 0.5), np.ceil(y1 - 0.5), 0, height)
     x = x0[edge] + (row + 0.5 - y0[edge]) * ((x1 - x0) / (y1 - y0))[edge]
     column = np.clip(np.ceil(x - 0.5), 0, width).astype(np.int64)
-    order = np.lexsort((column, owner[edge], row))
+    order = np.argsort((row * outlines.count + owner[edge]) * (width + 1) + column)
     row, column, edge = row[order], column[order], edge[order]
     inside = np.flatnonzero((np.cumsum(sign[edge])[:-1] != 0) & (column[1:] > column[:-1]))
     return Runs.sorted(row[inside], column[inside], column[inside + 1], owner[edge[inside]])
@@ -105,7 +113,7 @@ class Cover:
     """
 
     def __init__(self, outlines: Outlines) -> None:
-        self._edges = _directed_edges(outlines)
+        self._edges = _directed_edges(outlines, outlines.y)
         x0, y0, x1, y1, owner, _ = self._edges
         left, right = np.full(outlines.count, np.inf), np.full(outlines.count, -np.inf)
         np.minimum.at(left, owner, np.minimum(x0, x1))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Array, best_in_group, group_means, per_group, renumber
+from .arrays import Array, best_in_group, group_means, per_group, renumber, spread_evenly
 from .cleanup import (
     CONTRAST,
     DETACHED,
@@ -23,6 +23,8 @@ from .graph import RegionGraph
 from .merging import Dendrogram, Tree, merge
 from .monitor import SILENT, Monitor
 from .refinement import refine
+
+_CURVE_POINTS = 60
 
 Shore = Callable[[], tuple[Array, Array]]
 """Gives points (n, 2) on the outlines of the land masses, and the unit of each."""
@@ -101,10 +103,11 @@ class Hierarchy:
         return replace(top, leaf_unit=np.flatnonzero(kept)[top.leaf_unit].tolist())
 
     def r_squared_curve(self, settings: Settings, mergers: int) -> tuple[Array, Array]:
-        """The numbers of regions in the last mergers, and the R² of plain merging for each."""
+        """Some numbers of regions in the last mergers, and the R² of plain merging for each."""
         kept = self._scope(settings)[2]
         tree, host = self.tree.restricted(kept), np.cumsum(kept)[self._hosts(kept)] - 1
-        counts = tree.leaves - len(tree) + np.arange(min(mergers, len(tree)) + 1)
+        steps = min(mergers, len(tree))
+        counts = tree.leaves - len(tree) + np.append(spread_evenly(steps, _CURVE_POINTS), steps)
         finest = tree.cut(int(counts[-1]))
         top, unit = self.graph.contract(finest[host]), np.unique(finest, return_index=True)[1]
         curve = np.array([top.r_squared(tree.cut(count)[unit]) for count in counts.tolist()])

@@ -64,7 +64,7 @@ class Runs:
     ) -> Runs:
         weight = np.ones(len(row)) if weight is None else weight
         row, start, stop, owner = (part.astype(np.int64) for part in (row, start, stop, owner))
-        return cls(row, start, stop, owner, weight)[np.lexsort((owner, row))]
+        return cls(row, start, stop, owner, weight)[np.argsort(row << 32 | owner, kind="stable")]
 
     @classmethod
     def of_mask(cls, mask: Array, window: Window) -> Runs:

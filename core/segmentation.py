@@ -188,7 +188,7 @@ def _pieces(
     graph = RegionGraph(sums, area, area, perimeter, area, first, second, length).within(zone)
     node = components(offset, *np.hstack([np.zeros((2, 0), np.int32), *joins]))
     monitor.check()
-    return Segments(image, node, graph.contract(node)), squares
+    return Segments(image, node, graph.contract(node, monitor)), squares
 
 
 def segment(
@@ -215,6 +215,6 @@ def segment(
     labels = rounds.labels()
     del rounds
     monitor.check()
-    graph = graph.contract(labels)
+    graph = graph.contract(labels, monitor)
     inner = max(squares - graph.within_squares(np.zeros(len(graph), int)), 0)
     return Segments(found.image, labels[found.node], replace(graph, inner_squares=inner))

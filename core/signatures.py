@@ -9,6 +9,8 @@ import numpy as np
 from .arrays import Array, members, ratio
 from .nearest import Centres, cost_matrix
 
+_MAX_DISTANCES = 100_000_000
+
 
 @dataclass(frozen=True)
 class Signatures:
@@ -52,6 +54,7 @@ def closest_pairs(centres: Centres, sample: Array, most: int = 10) -> list[tuple
     """Pairs of clusters with their separation, lowest first: the distance between the centres
     over the sum of the two standard deviations along the line that joins them."""
     means = centres.means / centres.scale
+    sample = sample[:: len(sample) * len(means) // _MAX_DISTANCES + 1]
     rows = members(centres.assign(sample)[0], len(means))
     near = np.argsort(cost_matrix(means, means, "euclidean"), axis=1)[:, 1:4]
     pairs = {(min(a, int(b)), max(a, int(b))) for a, others in enumerate(near) for b in others}

@@ -139,7 +139,7 @@ def against_sites(
         classes.legend,
         Matrix.of(seen.mapped, seen.reference, counted, seen.classes),
         noun,
-        assess(seen, plan.design),
+        assess(seen, plan.design, monitor),
         classes.hectares,
         plan.design.area.sum() if plan.estimates_area else None,
         plan.method,
@@ -180,7 +180,7 @@ def against_raster(
     grid, parts = reference.grid, []
     for record in filter(None, (one.record for one in maps)):
         shapes = transformed(record.shapes, record.crs, grid.crs, context, monitor)
-        parts.append(runs_of(shapes, outlines_of(shapes, monitor), grid))
+        parts.append(runs_of(shapes, outlines_of(shapes, monitor), grid, monitor))
     taught = Runs.joined(parts) if parts else None
 
     def judge(thematic: Map, probe: bool) -> tuple[Verdict, VectorResult | None]:
@@ -242,7 +242,10 @@ def against_raster(
             **_error_columns(classes.legend, mapped[wrong], np.zeros(len(wrong))),
         }
         return verdict, VectorResult(
-            columns, points_at(*grid.centres(pixel[wrong])), Qgis.WkbType.Point, grid.crs.to_qgis()
+            columns,
+            points_at(*grid.centres(pixel[wrong]), monitor),
+            Qgis.WkbType.Point,
+            grid.crs.to_qgis(),
         )
 
     verdict, errors = judge(maps[0], with_errors)

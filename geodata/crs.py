@@ -159,6 +159,4 @@ class Crs:
                     return self.ellipsoid.hectares(replace(part, x=x, y=y), not self.is_geographic)
             return part.areas() * self.metres_per_unit**2 / SQUARE_METRES_PER_HECTARE
 
-        return sum(
-            monitor.span(0, 0).map(measure, list(outlines.batches())), np.zeros(outlines.count)
-        )
+        return sum(monitor.still().map(measure, list(outlines.batches())), np.zeros(outlines.count))

@@ -7,16 +7,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 from osgeo import gdal, ogr
 from qgis.core import QgsMapLayer, QgsProviderRegistry
 
 from ..core.errors import LandClassError
 from ..core.monitor import Monitor
-from .errors import closing, reading, reporting_to, writing
+from ..core.runs import tiles
+from .errors import closing, reading, writing
 from .places import Place
 
 _BOOKKEEPING = ("gpkg_", "rtree_", "sqlite_", "ogr_empty_table")
-_LARGEST_EXACT_FLOAT = 2**24
+_TILE = 256
 
 
 def _names(dataset: gdal.Dataset, query: str) -> list[str]:
@@ -126,21 +128,38 @@ def _take_back(path: Path, table: str, source: Path) -> None:
 
 
 def _copy_raster(source: Path, path: Path, table: str, monitor: Monitor) -> None:
+    """Not by Translate, which holds the whole raster and cannot be cancelled while it writes."""
     with gdal.Open(str(source)) as raster:
-        band = raster.GetRasterBand(1)
+        band, width, height = raster.GetRasterBand(1), raster.RasterXSize, raster.RasterYSize
         # Bytes would be stored as a picture, and two classes of one colour read back as one.
-        short = {gdal.GDT_Byte: "UInt16", gdal.GDT_UInt16: "UInt16", gdal.GDT_Int16: "Int16"}
-        kind = short.get(band.DataType, "Float32")
-        if kind == "Float32" and max(map(abs, band.ComputeRasterMinMax())) > _LARGEST_EXACT_FLOAT:
-            raise LandClassError(
-                "A GeoPackage cannot hold this map's largest codes exactly. End the name with .tif."
-            )
-        options = ["-of", "GPKG", "-ot", kind, "-co", "APPEND_SUBDATASET=YES"]
-        options += ["-co", f"RASTER_TABLE={table}"]
-        with reporting_to(monitor) as callback:
-            copy = gdal.Translate(str(path), raster, options=options, callback=callback)
-        with closing(copy):
-            pass
+        kind = gdal.GDT_UInt16 if band.DataType == gdal.GDT_Byte else band.DataType
+        nodata = band.GetNoDataValue()
+        if kind not in (gdal.GDT_UInt16, gdal.GDT_Int16):
+            kind, nodata = gdal.GDT_Float32, float(np.float32(nodata))
+        options = ["APPEND_SUBDATASET=YES", f"RASTER_TABLE={table}", "ZLEVEL=1"]
+        # Raising here would leave a half-made dataset to the garbage collector.
+        with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
+            made = gdal.GetDriverByName("GPKG").Create(str(path), width, height, 1, kind, options)
+        if made is None:
+            raise OSError(gdal.GetLastErrorMsg())
+        with closing(made):
+            made.SetGeoTransform(raster.GetGeoTransform())
+            made.SetSpatialRef(raster.GetSpatialRef())
+            made.SetMetadata(raster.GetMetadata())
+            made.GetRasterBand(1).SetNoDataValue(nodata)
+            for tile in tiles(height, width, _TILE, 16 * _TILE):
+                monitor.check()
+                values = band.ReadAsArray(tile.column, tile.row, tile.width, tile.height)
+                if kind == gdal.GDT_Float32 and np.any(
+                    (values.astype(np.float32) != values) & (values != band.GetNoDataValue())
+                ):
+                    raise LandClassError(
+                        "A GeoPackage cannot hold this map's largest codes exactly. "
+                        "End the name with .tif."
+                    )
+                made.GetRasterBand(1).WriteArray(values, tile.column, tile.row)
+                made.FlushCache()
+                band.FlushCache()
 
 
 def _copy_vector(source: Path, database: gdal.Dataset, name: str, monitor: Monitor) -> None:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from osgeo import gdal, ogr, osr
 
 from ..core.errors import LandClassError
-from ..core.monitor import Monitor
 
 
 @contextmanager
@@ -52,20 +51,6 @@ def closing(dataset: gdal.Dataset) -> Iterator[gdal.Dataset]:
             cause = gdal.GetLastErrorMsg()
     if failed:
         raise OSError(cause)
-
-
-@contextmanager
-def reporting_to(monitor: Monitor) -> Iterator[Callable[..., bool]]:
-    """A progress callback for GDAL, whose complaint on being stopped becomes our own Cancel."""
-
-    def report(share: float, *_: object) -> bool:
-        monitor.show(share)
-        return not monitor.cancelled()
-
-    try:
-        yield report
-    finally:
-        monitor.check()
 
 
 @contextmanager

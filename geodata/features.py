@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -34,6 +34,7 @@ from .crs import Crs
 from .errors import failures_raised, reading
 
 _PLAIN_TYPES = (int, float, str, bool)
+_BATCH = 2_000
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,13 @@ class Features:
     ) -> None:
         self.name, self.fields, self.wkb_type = source.name, source.fields, source.wkb_type
         self.qgis_crs, self.crs = source.crs, Crs.of(source.crs)
-        self.context, self._monitor = context, monitor
+        self.context, self.monitor = context, monitor
         self.rows: list[QgsFeature] = []
         found = source.iterate()
         with reading(self.name), failures_raised():
             for feature in found:
                 self.rows.append(feature)
-                if not len(self.rows) % 2_000:
+                if not len(self.rows) % _BATCH:
                     monitor.check()
         unsaved = sorted((row for row in self.rows if row.id() < 0), key=lambda row: -row.id())
         for feature in unsaved:
@@ -109,32 +110,52 @@ class Features:
     def has(self, field: str) -> bool:
         return self.fields.lookupField(field) >= 0
 
-    def column(self, field: str) -> list[Any]:
-        """A field's values, with None for NULL, and dates or lists as text."""
-        self._monitor.check()
-        index = self.fields.lookupField(field)
-        if index < 0:
+    def columns(self, fields: Sequence[str]) -> list[list[Any]]:
+        """Some fields' values, with None for NULL, and dates or lists as text."""
+        places = [self.fields.lookupField(field) for field in fields]
+        if -1 in places:
             raise LandClassError(
-                f"“{self.name}” has no field “{field}”. Choose from {listed(self.fields.names())}."
+                f"“{self.name}” has no field “{fields[places.index(-1)]}”. "
+                f"Choose from {listed(self.fields.names())}."
             )
-        values, field_type = [row.attribute(index) for row in self.rows], self.fields.at(index)
+        columns: list[list[Any]] = [[] for _ in fields]
+        for start in range(0, len(self) if fields else 0, _BATCH):
+            self.monitor.check()
+            batch = self.rows[start : start + _BATCH]
+            # One call for a whole row costs about as much as one for each of a few fields.
+            rows = (
+                [row.attributes() for row in batch] if 4 * len(places) > len(self.fields) else None
+            )
+            for place, column in zip(places, columns):
+                values = (
+                    [row[place] for row in rows]
+                    if rows
+                    else [row.attribute(place) for row in batch]
+                )
+                column += [
+                    v if type(v) in _PLAIN_TYPES else self._as_text(place, v) for v in values
+                ]
+        return columns
 
-        def as_text(value: Any) -> str | None:
-            return None if QgsVariantUtils.isNull(value) else field_type.displayString(value)
+    def _as_text(self, place: int, value: Any) -> str | None:
+        return None if QgsVariantUtils.isNull(value) else self.fields.at(place).displayString(value)
 
-        return [value if type(value) in _PLAIN_TYPES else as_text(value) for value in values]
+    def column(self, field: str) -> list[Any]:
+        return self.columns([field])[0]
 
-    def numbers(self, field: str) -> Array:
-        """A field's values as floats, with NaN for NULL."""
-        values = [None if value == "" else value for value in self.column(field)]
-        try:
-            numbers = np.array(values, float)
-        except (TypeError, ValueError) as error:
-            raise LandClassError(
-                f"The field “{field}” of “{self.name}” is not numeric ({error}). "
-                "Choose a numeric field, or convert it with the field calculator."
-            ) from error
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+    def numbers(self, *fields: str) -> list[Array]:
+        """Some fields' values as floats, with NaN for NULL."""
+        found = []
+        for field, values in zip(fields, self.columns(fields)):
+            try:
+                numbers = np.array([None if value == "" else value for value in values], float)
+            except (TypeError, ValueError) as error:
+                raise LandClassError(
+                    f"The field “{field}” of “{self.name}” is not numeric ({error}). "
+                    "Choose a numeric field, or convert it with the field calculator."
+                ) from error
+            found.append(np.where(np.isfinite(numbers), numbers, np.nan))
+        return found
 
     def ids(self, chosen: Array) -> str:
         """The ids of some features, for a message."""
@@ -143,22 +164,22 @@ class Features:
     @cached_property
     def shapes(self) -> list[QgsGeometry]:
         """Valid, flat points and polygons. The features keep their own geometry."""
-        return shapes.repaired([feature.geometry() for feature in self.rows], self._monitor)
+        return shapes.repaired(self.rows, self.monitor)
 
     @cached_property
     def outlines(self) -> Outlines:
-        return shapes.outlines_of(self.shapes, self._monitor)
+        return shapes.outlines_of(self.shapes, self.monitor)
 
     @cached_property
     def hectares(self) -> Array:
-        return self.crs.hectares(self.outlines, self._monitor)
+        return self.crs.hectares(self.outlines, self.monitor)
 
     def shapes_in(self, crs: Crs) -> list[QgsGeometry]:
-        return shapes.transformed(self.shapes, self.crs, crs, self.context, self._monitor)
+        return shapes.transformed(self.shapes, self.crs, crs, self.context, self.monitor)
 
     def placed_in(self, crs: Crs) -> tuple[list[QgsGeometry], Outlines]:
         """The shapes in another CRS, and their outlines."""
         if self.crs.agrees_with(crs):
             return self.shapes, self.outlines
         moved = self.shapes_in(crs)
-        return moved, shapes.outlines_of(moved, self._monitor)
+        return moved, shapes.outlines_of(moved, self.monitor)

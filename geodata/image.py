@@ -131,7 +131,7 @@ def _zero_border(scene: Stack, monitor: Monitor) -> Runs:
     corners = [zeros(Window(row, end, 1, 1)) for row in (0, height - 1) for end in (0, width - 1)]
     if not any(corners):
         return corners[0]
-    runs = Runs.joined(list(monitor.span(0, 0).map(zeros, scene.windows())))
+    runs = Runs.joined(list(monitor.still().map(zeros, scene.windows())))
     patch = runs.connected()
     at_edge = (runs.row == 0) | (runs.row == height - 1) | (runs.start == 0) | (runs.stop == width)
     return runs[np.isin(patch, patch[at_edge])]

@@ -8,12 +8,16 @@ from osgeo import gdal, ogr
 from qgis.core import QgsGeometry
 
 from ..core.monitor import Monitor
-from .errors import reading, reporting_to
+from .errors import reading
 
 
 def region_polygons(path: Path, count: int, monitor: Monitor) -> list[QgsGeometry]:
     """A multipolygon for each of the regions 1 to `count`."""
     parts: list[list[QgsGeometry]] = [[] for _ in range(count)]
+
+    def report(share: float, *_: object) -> bool:
+        monitor.show(share)
+        return not monitor.cancelled()
 
     with reading(path.name), gdal.Open(str(path)) as raster:
         # GDAL 3.11 renamed the driver, and warns about the old name.
@@ -23,8 +27,10 @@ def region_polygons(path: Path, count: int, monitor: Monitor) -> list[QgsGeometr
         layer = store.CreateLayer("regions", geom_type=ogr.wkbPolygon)
         layer.CreateField(ogr.FieldDefn("region", ogr.OFTInteger))
         band = raster.GetRasterBand(1)
-        with reporting_to(monitor) as callback:
-            gdal.Polygonize(band, band.GetMaskBand(), layer, 0, [], callback)
+        try:
+            gdal.Polygonize(band, band.GetMaskBand(), layer, 0, [], report)
+        finally:
+            monitor.check()
         for feature in layer:
             monitor.check()
             shape = QgsGeometry()

@@ -81,7 +81,7 @@ def by_fields(
     """Points that carry their stratum. Those off this map stay in the design, as its nodata."""
     features = sites.features
     names, stratum = classes_of(features.column("stratum"))
-    hectares = features.numbers("stratum_ha")
+    (hectares,) = features.numbers("stratum_ha")
     drawn = (stratum >= 0) & (hectares > 0)
     units = np.flatnonzero(sites.without(~drawn, "have no stratum", monitor).used)
     area = np.zeros(len(names))
@@ -105,7 +105,7 @@ def by_fields(
         pixels, method = None, "classes other than this map's (Stehman 2014)"
         if features.has("stratum_px"):
             pixels = np.nan_to_num(
-                per_group(stratum[drawn], features.numbers("stratum_px")[drawn]), nan=np.inf
+                per_group(stratum[drawn], features.numbers("stratum_px")[0][drawn]), nan=np.inf
             )
     design = _design(stratum[units], area, pixels, list(names.names), monitor)
     return Plan(design, units, f"a sample stratified by {method}", True)

@@ -11,6 +11,7 @@ from qgis.core import (
     QgsCoordinateTransform,
     QgsCoordinateTransformContext,
     QgsCsException,
+    QgsFeature,
     QgsGeometry,
     QgsPointXY,
     QgsWkbTypes,
@@ -45,7 +46,7 @@ def flattened(geometry: QgsGeometry) -> QgsGeometry:
     return plain if plain.wkbType() in _PLAIN else QgsGeometry()
 
 
-def repaired(geometries: Sequence[QgsGeometry], monitor: Monitor) -> list[QgsGeometry]:
+def repaired(features: Sequence[QgsFeature], monitor: Monitor) -> list[QgsGeometry]:
     """Valid, flat shapes that keep all their area, both halves of a bow tie included."""
 
     def repair(start: int) -> list[QgsGeometry]:
@@ -53,10 +54,10 @@ def repaired(geometries: Sequence[QgsGeometry], monitor: Monitor) -> list[QgsGeo
             shape
             if shape.type() != Qgis.GeometryType.Polygon or shape.isGeosValid()
             else flattened(shape.makeValid(Qgis.MakeValidMethod.Structure))
-            for shape in map(flattened, geometries[start : start + _BATCH])
+            for shape in (flattened(one.geometry()) for one in features[start : start + _BATCH])
         ]
 
-    batches = monitor.span(0, 0).map(repair, range(0, len(geometries), _BATCH))
+    batches = monitor.still().map(repair, range(0, len(features), _BATCH))
     return [shape for batch in batches for shape in batch]
 
 
@@ -131,5 +132,9 @@ def dissolved(groups: Sequence[Sequence[QgsGeometry]], monitor: Monitor) -> list
     return list(monitor.map(union, groups))
 
 
-def points_at(x: Array, y: Array) -> list[QgsGeometry]:
-    return [QgsGeometry.fromPointXY(QgsPointXY(*point)) for point in zip(x.tolist(), y.tolist())]
+def points_at(x: Array, y: Array, monitor: Monitor) -> list[QgsGeometry]:
+    points = []
+    for point in zip(x.tolist(), y.tolist()):
+        monitor.check()
+        points.append(QgsGeometry.fromPointXY(QgsPointXY(*point)))
+    return points

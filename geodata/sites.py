@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from qgis.core import QgsGeometry
 
-from ..core.arrays import Array, scramble, sum_by_pair
+from ..core.arrays import Array, distinct, scramble, sum_by_pair
 from ..core.errors import MAX_CLASSES, LandClassError, check_limit, listed
 from ..core.labelling import SiteSample
 from ..core.legend import Legend, classes_of
@@ -101,17 +101,24 @@ class Sites:
 
 
 def runs_of(
-    shapes: list[QgsGeometry], outlines: Outlines, grid: Grid, even_tiny: bool = True
+    shapes: list[QgsGeometry],
+    outlines: Outlines,
+    grid: Grid,
+    monitor: Monitor,
+    even_tiny: bool = True,
 ) -> Runs:
     """Each shape's pixels: those whose centres it covers, or else the one beneath it."""
     outlines = grid.in_pixels(outlines)
-    covered = centre_runs(outlines, grid.height, grid.width)
+    covered = centre_runs(outlines, grid.height, grid.width, monitor)
     if not even_tiny:
         return covered
     is_point = outlines.ring_size == 1
     at, owner = outlines.first_vertices()[is_point], outlines.ring_owner[is_point]
-    tiny = np.setdiff1d(outlines.ring_owner[~is_point], covered.owner)
-    inner = [shapes[site].pointOnSurface().asPoint() for site in tiny]
+    polygons = distinct(outlines.ring_owner[~is_point])
+    tiny, inner = polygons[np.bincount(covered.owner, minlength=len(shapes))[polygons] == 0], []
+    for site in tiny.tolist():
+        monitor.check()
+        inner.append(shapes[site].pointOnSurface().asPoint())
     x, y = grid.to_pixels(np.array([p.x() for p in inner]), np.array([p.y() for p in inner]))
     x, y, owner = np.append(outlines.x[at], x), np.append(outlines.y[at], y), np.append(owner, tiny)
     return Runs.joined([covered, point_runs(x, y, owner, grid.height, grid.width)])
@@ -135,7 +142,7 @@ class SitePixels:
     def __init__(self, sites: Sites, grid: Grid, resolve_overlaps: bool = True) -> None:
         self.sites, self.grid, self._resolve = sites, grid, resolve_overlaps
         shapes, self._outlines = sites.features.placed_in(grid.crs)
-        runs = runs_of(shapes, self._outlines, grid)
+        runs = runs_of(shapes, self._outlines, grid, sites.features.monitor)
         self.runs = runs[sites.used[runs.owner]]
 
     def copy(self) -> SitePixels:

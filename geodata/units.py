@@ -116,7 +116,7 @@ class Recipe:
 def _measure(features: Features, measure: str) -> Array:
     if not measure.startswith("field:"):
         return features.hectares if measure in ("area", "hectares") else np.ones(len(features))
-    values = features.numbers(measure[6:])
+    (values,) = features.numbers(measure[6:])
     if np.any(values < 0) or not np.any(values > 0):
         raise LandClassError(
             f"“{measure[6:]}” must be positive, or 0 in places, to weigh or size the units."

@@ -113,7 +113,7 @@ def variables_of(
     count = len(fields) + sum(len(stack.bands) for stack in stacks)
     check_limit(count, MAX_BANDS, "fields and bands", "Choose fewer.")
     names = list(fields)
-    columns = [features.numbers(field) for field in fields]
+    columns = features.numbers(*fields)
     for place, stack in enumerate(stacks):
         part = monitor.span(place / len(stacks), (place + 1) / len(stacks))
         columns += list(raster_means(features, stack, part).T)

@@ -106,7 +106,7 @@ class Algorithm(QgsProcessingAlgorithm):
         feedback: QgsProcessingFeedback,
     ) -> bool:
         """On the main thread. The layers, and even the plugin, can go before the run ends."""
-        self._prepared: tuple[dict[str, Any], Inputs, list[Destination]] | LandClassError
+        self._prepared: tuple[dict[str, Any], Inputs, list[Destination]] | str
         try:
             values = settled(self, parameters, context)
             self._prepared = (
@@ -116,7 +116,7 @@ class Algorithm(QgsProcessingAlgorithm):
             )
         except LandClassError as error:
             # Raised later: processing.run replaces an error from this step with a vague one.
-            self._prepared = error
+            self._prepared = str(error)
         return True
 
     def processAlgorithm(
@@ -125,16 +125,8 @@ class Algorithm(QgsProcessingAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback | None,
     ) -> dict[str, Any]:
-        prepared = self._prepared
-        del self._prepared
         try:
-            if isinstance(prepared, LandClassError):
-                raise prepared
-            with Job(self, *prepared, context, feedback or QgsProcessingFeedback()) as job:
-                results = {name: plain(value) for name, value in self.perform(job).items()}
-                results.update(job.finish())
-                self._left_to_do = job.outputs.on_main_thread
-                return results
+            return self._run(context, feedback or QgsProcessingFeedback())
         except LandClassError as error:
             message = str(error)
         except MemoryError:
@@ -147,8 +139,21 @@ class Algorithm(QgsProcessingAlgorithm):
             message = tr(
                 "This algorithm needs scipy. Add it with the installer that gave you QGIS."
             )
-        # Outside the handlers, so that the worker threads are gone and no traceback is chained.
+        # Outside the handlers: QGIS never frees this traceback, so it must hold none of the work.
         raise QgsProcessingException(message)
+
+    def _run(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        prepared = self._prepared
+        del self._prepared
+        if isinstance(prepared, str):
+            raise LandClassError(prepared)
+        with Job(self, *prepared, context, feedback) as job:
+            results = {name: plain(value) for name, value in self.perform(job).items()}
+            results.update(job.finish())
+            self._left_to_do = job.outputs.on_main_thread
+            return results
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback

@@ -164,7 +164,7 @@ class Job:
             stack = image.without_zero_border(stack, self.monitor)
         if self.given("MASK"):
             mask, grid = self.features("MASK"), stack.grid
-            runs = runs_of(*mask.placed_in(grid.crs), grid)
+            runs = runs_of(*mask.placed_in(grid.crs), grid, self.monitor)
             stack = image.inside(stack, runs, mask.name)
         for layer in self.rasters("EXCLUDE_RASTER"):
             image.require_overlap(layer, stack.grid, stack.title)
@@ -193,6 +193,7 @@ class Job:
         self._page = page
 
     def finish(self) -> dict[str, str]:
+        self.monitor.check()
         if self._page:
             if self._log.notes:
                 self._page.section("Notes", " ".join(self._log.notes))

@@ -59,7 +59,7 @@ class KMeansRaster(Algorithm):
         def visit(work: Callable[[Any, Array], Any]) -> Iterator[Any]:
             found = stack.map(
                 lambda block: work(block.window, block.rows()) if block.count else None,
-                monitor.span(0, 0),
+                monitor.still(),
             )
             return (result for result in found if result is not None)
 

@@ -169,7 +169,7 @@ def _settings(job: Job, count: int, pixels: int, pixel_hectares: float) -> Setti
 def _reader(job: Job, stack: Stack, scaling: Scaling) -> Reader:
     runs = None
     if job.given("ZONES"):
-        runs = runs_of(*job.features("ZONES").placed_in(stack.grid.crs), stack.grid)
+        runs = runs_of(*job.features("ZONES").placed_in(stack.grid.crs), stack.grid, job.monitor)
 
     def read(window: Window) -> tuple[Array, Array]:
         block = stack.read(window)

@@ -91,7 +91,7 @@ class SampleSites(Algorithm):
         pixels, codes = stratified_pixels(
             raster, census, points, job.integer("SEED"), job.monitor.span(0.3, 0.9)
         )
-        shapes = points_at(*raster.grid.centres(pixels))
+        shapes = points_at(*raster.grid.centres(pixels), job.monitor)
         stratum = np.searchsorted(census.codes, codes)
         names = np.array([*map(str, legend.values), UNCLASSIFIED])[positions(census.codes)]
         columns = {

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from qgis.core import QgsMapLayer
+from qgis.PyQt import sip
 
 ROOT = Path(__file__).parent.parent
 
@@ -19,8 +21,11 @@ def plugin(qgis_app, qgis_processing):
     loaded = sys.modules["landclass"].classFactory(None)
     loaded.initProcessing()
     yield loaded
-    # Tracebacks of expected errors hold layers, which must go before QGIS does.
+    # QGIS never frees the tracebacks of expected errors, and their layers must go before it does.
     gc.collect()
+    for layer in [one for one in gc.get_objects() if issubclass(type(one), QgsMapLayer)]:
+        if not sip.isdeleted(layer) and sip.ispyowned(layer):
+            sip.delete(layer)
     loaded.unload()
 
 

@@ -1,5 +1,6 @@
 """Nothing is lost: cancelling, full disks, kills, reruns and runs at once."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -244,3 +245,9 @@ def test_a_run_outlives_its_layers_and_the_plugin(name, plugin):
     finally:
         plugin.initProcessing()
     assert "To repeat this run" in report(results)
+
+
+def test_a_failed_run_is_not_kept_alive():
+    refusal("kmeansvector", INPUT=cells(v=[[1, 2]]), FIELDS=["typo"])
+    gc.collect()
+    assert not [one for one in gc.get_objects() if type(one).__name__ in ("Job", "Inputs")]

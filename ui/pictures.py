@@ -70,13 +70,15 @@ def vector_picture(features: Features, positions: Array, colours: Sequence[str])
     extent = max(x.max(), y.max()) or 1.0
     width, height = (side + 4 for side in _size(x.max() or extent, y.max() or extent))
     x, y = x * _SIDE / extent + 2, y * _SIDE / extent + 2
-    parts = [centre_runs(replace(outlines, x=x, y=y), height, width)]
+    features.monitor.check()
+    parts = [centre_runs(replace(outlines, x=x, y=y), height, width, features.monitor)]
     if not features.are_polygons:
         parts += [
             point_runs(x + right, y + down, outlines.ring_owner, height, width)
             for right in (-1, 0, 1)
             for down in (-1, 0, 1)
         ]
+    features.monitor.check()
     pixels, owner = Runs.joined(parts).pixels(Window(0, 0, height, width))
     image = np.full(height * width, -1)
     image[pixels] = np.where(positions < 0, len(colours), positions)[owner]

@@ -84,7 +84,13 @@ def regions_page(
         )
         series = [
             charts.Series("Plain merging", curve),
-            charts.Series("This result", np.where(counts == count, r_squared, np.nan), "#d55e00"),
+            charts.Series(
+                "This result",
+                np.where(
+                    np.arange(len(counts)) == np.abs(counts - count).argmin(), r_squared, np.nan
+                ),
+                "#d55e00",
+            ),
         ]
         page.chart(charts.lines(counts, series, "Regions", "R²"))
     return page
