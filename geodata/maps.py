@@ -18,7 +18,8 @@ from .features import Features
 from .grid import Grid
 from .overlay import overlay
 from .pixel_sample import lattice
-from .sites import SitePixels, Sites, Tally, runs_of
+from .site_pixels import SitePixels, runs_of
+from .sites import Sites, Tally
 from .training_record import DECLINED_FIELD, TrainingRecord
 
 _ERROR_PROBES = 100_000

@@ -91,8 +91,10 @@ class RasterLayer:
             handles.popitem()
 
     def files(self) -> list[str]:
+        """Those that it is read from, such as a VRT's sources. A GeoPackage goes by its table."""
         with reading(self.name):
-            return self.dataset().GetFileList() or []
+            dataset = self.dataset()
+            return [] if dataset.GetDriver().ShortName == "GPKG" else dataset.GetFileList() or []
 
     def _real_alpha(self, dataset: gdal.Dataset) -> int | None:
         """GDAL tags any fourth Byte band as alpha, so the values decide: on or off, nearly all."""

@@ -117,9 +117,9 @@ def _design(
     present, stratum = np.unique(stratum, return_inverse=True)
     unsampled = np.setdiff1d(np.flatnonzero(area > 0), present)
     if len(unsampled):
+        share = area[unsampled].sum() / area.sum()
         monitor.warn(
             f"No test site lies in {listed(f'“{names[place]}”' for place in unsampled)}, "
-            "so the figures "
-            f"leave out that {area[unsampled].sum() / area.sum():.1%} of the area."
+            f"so the figures leave out that {share:.1%} of the area."
         )
     return Design(stratum, area[present], None if pixels is None else pixels[present])

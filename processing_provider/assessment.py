@@ -9,7 +9,9 @@ from qgis.core import QgsProcessingOutputVariant
 
 from ..core.errors import MAX_CLASSES, LandClassError
 from ..core.legend import ClassKey, Legend, class_key
-from ..geodata.assessment import Map, against_raster, against_sites
+from ..geodata.against_raster import against_raster
+from ..geodata.against_sites import against_sites
+from ..geodata.assessment import Map
 from ..geodata.maps import RasterMap
 from ..ui import styles
 from ..ui.palettes import coloured
@@ -38,9 +40,9 @@ def declarations(second_map: Sequence[p.Parameter]) -> list[Any]:
             "DESIGN",
             tr("How the sites were chosen"),
             tr(
-                "auto recognises points from “Draw sample points”, "
-                "and takes anything else as sites, "
-                "which are areas that you chose. random and stratified are probability samples."
+                "auto recognises points from “Draw sample points”, and takes anything else as "
+                "sites, which are areas that you chose. random and stratified are probability "
+                "samples."
             ),
             ("auto", "sites", "random", "stratified"),
         ),
@@ -97,6 +99,8 @@ def _renames(job: Job) -> dict[ClassKey | None, str]:
     table = job.read_table("MERGE", ["class", "merged"])
     renames: dict[ClassKey | None, str] = {}
     for row, (name, merged) in enumerate(zip(table.text("class"), table.text("merged"))):
+        if merged and not name:
+            raise table.fault(row, f"no class is given to merge into “{merged}”. Fill it in.")
         if merged and class_key(renames.setdefault(class_key(name), merged)) != class_key(merged):
             raise table.fault(row, f"“{name}” is merged into two classes. Keep one.")
     return renames

@@ -13,12 +13,14 @@ from ..core.errors import (
     check_limit,
     listed,
 )
-from ..core.fusion_training import Settings, Trainer
+from ..core.fusion_training import Settings, SourceWorth, Trained, Trainer
 from ..core.legend import Legend, class_key
 from ..core.scaling import Summary
 from ..geodata.pixel_sample import remark_on_bands, remark_on_codes, spot_values
-from ..geodata.sites import SitePixels
+from ..geodata.site_pixels import SitePixels
+from ..geodata.sites import Sites
 from ..geodata.training_record import TrainingRecord
+from ..geodata.vector_writer import Columns
 from ..ui.pictures import raster_picture
 from ..ui.reports.fusion import fusion_report
 from ..ui.text import percent, tr
@@ -102,13 +104,7 @@ class BayesFusion(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         stack, sites, monitor, rule = job.bands(), job.sites(), job.monitor, job.choice("RULE")
         if rule == "gaussian":
-            saved = job.outputs.wants("OUTPUT_MODEL")
-            check_limit(
-                len(sites.legend) * len(stack.bands) ** 2,
-                MAX_SAVED_COVARIANCES if saved else MAX_COVARIANCES,
-                f"covariances (classes × bands²){' to save' * saved}",
-                "Choose fewer bands, or the product rule.",
-            )
+            _limit_covariances(job, len(sites.legend), len(stack.bands))
         stack = job.masked(stack)
         ancillary, categorical = mapping.ancillary_stack(job, stack)
         neighbours = {"auto": None, "yes": True, "no": False}[job.choice("NEIGHBOURS")]
@@ -162,16 +158,7 @@ class BayesFusion(Algorithm):
                 *stack.names,
                 *(f"{n} (ancillary)" if n in stack.names else n for n in extra_names),
             ]
-            columns = {
-                "class": legend.values,
-                "sites": np.bincount(sites.classes[sites.used]),
-                "prior": trained.fusion.priors,
-                "fusion": score.producers,
-                "bands_only": worth.bands_only.producers,
-                **{f"without_{n}": m.producers for n, m in zip(names[bands:], worth.without)},
-                **{f"only_{n}": m.producers for n, m in zip(names, worth.alone)},
-            }
-            job.write_table("OUTPUT_TABLE", columns)
+            job.write_table("OUTPUT_TABLE", _rates(sites, trained, worth, names, bands))
         if job.outputs.wants("OUTPUT_HTML"):
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
             job.report(fusion_report(trained, worth, legend, names, declined, picture))
@@ -180,6 +167,27 @@ class BayesFusion(Algorithm):
             f"{percent(score.class_mean)} class mean. Unclassified: {percent(declined)}."
         )
         return {"CV_OVERALL": score.overall, "CV_CLASS_MEAN": score.class_mean}
+
+
+def _limit_covariances(job: Job, classes: int, bands: int) -> None:
+    what, most = "covariances (classes × bands²)", MAX_COVARIANCES
+    if job.outputs.wants("OUTPUT_MODEL"):
+        what, most = f"{what} to save", MAX_SAVED_COVARIANCES
+    check_limit(classes * bands**2, most, what, "Choose fewer bands, or the product rule.")
+
+
+def _rates(
+    sites: Sites, trained: Trained, worth: SourceWorth, names: list[str], bands: int
+) -> Columns:
+    return {
+        "class": sites.legend.values,
+        "sites": np.bincount(sites.classes[sites.used]),
+        "prior": trained.fusion.priors,
+        "fusion": trained.validated.producers,
+        "bands_only": worth.bands_only.producers,
+        **{f"without_{n}": m.producers for n, m in zip(names[bands:], worth.without)},
+        **{f"only_{n}": m.producers for n, m in zip(names, worth.alone)},
+    }
 
 
 def _priors(job: Job, legend: Legend) -> Array | None:
@@ -201,6 +209,6 @@ def _priors(job: Job, legend: Legend) -> Array | None:
     if lacking.any():
         raise LandClassError(
             f"“{table.name}” gives no prior for "
-            f"{listed(np.compress(lacking, legend.names))}. Add it."
+            f"{listed(np.compress(lacking, legend.names))}. Add it, spelt as in the sites."
         )
     return priors

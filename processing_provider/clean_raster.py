@@ -15,7 +15,8 @@ from ..core.raster_barriers import Shape, find_barriers
 from ..core.runs import Window
 from ..core.seams import Reader
 from ..core.sieve import Sieve
-from ..geodata.class_raster import ClassRaster, Encoding
+from ..geodata.class_raster import ClassRaster
+from ..geodata.encoding import Encoding
 from ..geodata.raster_source import RasterSource
 from ..ui import styles
 from ..ui.palettes import MAX_LEGEND_ROWS, coloured

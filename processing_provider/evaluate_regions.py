@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import MAX_CLASSES, LandClassError, check_limit
+from ..core.errors import MAX_CLASSES, MAX_PAIR_TESTS, LandClassError, check_limit
 from ..core.legend import classes_of
 from ..core.region_tests import evaluate
 from ..core.scaling import Summary
@@ -75,6 +75,8 @@ class EvaluateRegions(Algorithm):
             coloured(legend, job.inputs.colours["INPUT"]).subset(present),
             variables.values[used],
         )
+        cells = len(present) * (len(present) - 1) // 2 * len(variables.names)
+        check_limit(cells, MAX_PAIR_TESTS, "tests (pairs × variables)", "Choose fewer variables.")
         found = evaluate(values, labels)
         summary = Summary.of(values)
         r_squared = found.pooled_r_squared(

@@ -24,7 +24,8 @@ from ..geodata.databases import raster_places
 from ..geodata.features import Features
 from ..geodata.raster_layer import RasterLayer
 from ..geodata.raster_source import RasterSource
-from ..geodata.sites import Sites, runs_of
+from ..geodata.site_pixels import runs_of
+from ..geodata.sites import Sites
 from ..geodata.stack import Stack
 from ..geodata.tables import Table, read_table
 from ..geodata.vector_writer import Columns, VectorResult
@@ -116,8 +117,7 @@ class Job:
             sources = self.inputs.rasters.get(name, [])
             self._layers[name] = [self.open(source) for source in sources]
             for layer in self._layers[name]:
-                # A VRT's sources are inputs too.
-                for path in layer.files()[1:]:
+                for path in layer.files():
                     for place in raster_places(path):
                         self.outputs.protect(layer.name, place)
                 if not layer.grid.crs.wkt:

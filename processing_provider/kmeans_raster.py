@@ -19,8 +19,7 @@ from .algorithm import CLUSTER, Algorithm
 from .job import Job
 from .mapping import write_clusters
 
-# The default sample shrinks to this for hyperspectral stacks, and all pixels are streamed beyond
-# it.
+# The default sample shrinks to this for hyperspectral stacks. Beyond it, all pixels are streamed.
 _VALUES_IN_MEMORY = 8_000_000
 
 

@@ -8,9 +8,9 @@ from ..core.arrays import Array, translate
 from ..core.errors import MAX_CLUSTERS, LandClassError
 from ..core.labelling import Clusters, Looks
 from ..core.runs import Window
-from ..geodata.class_raster import Encoding
+from ..geodata.encoding import Encoding
 from ..geodata.pixel_sample import remark_on_bands, sample_by_code
-from ..geodata.sites import SitePixels
+from ..geodata.site_pixels import SitePixels
 from ..geodata.stack import Block
 from ..geodata.training_record import TrainingRecord
 from ..ui.pictures import raster_picture

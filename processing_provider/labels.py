@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ..core.accuracy import Matrix
 from ..core.arrays import Array, ratio
 from ..core.errors import MAX_CLASSES, LandClassError, check_limit, listed
 from ..core.labelling import RULES, Clusters, Labels, Looks, SiteSample, Teacher
@@ -106,7 +108,7 @@ class Decision:
     classes: Array
     """Each cluster's position in the legend, or -1."""
     columns: dict[str, Any]
-    validated: dict[str, Any]
+    validated: dict[str, Matrix]
     """The cross-validated error matrix of each rule."""
     overall: float
     class_mean: float
@@ -174,7 +176,11 @@ def decide(
 
 
 def finish(
-    job: Job, decision: Decision, sites: Sites | None, means: dict[str, Array], picture: Any
+    job: Job,
+    decision: Decision,
+    sites: Sites | None,
+    means: dict[str, Array],
+    picture: Callable[[], str],
 ) -> dict[str, Any]:
     columns = {**decision.columns, **{f"mean_{name}": column for name, column in means.items()}}
     job.write_table("OUTPUT_TABLE", columns)

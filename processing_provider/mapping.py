@@ -17,7 +17,8 @@ from ..core.monitor import Monitor
 from ..core.nearest import Centres
 from ..core.runs import Window
 from ..core.signatures import Signatures
-from ..geodata.class_raster import ClassRaster, Encoding
+from ..geodata.class_raster import ClassRaster
+from ..geodata.encoding import Encoding
 from ..geodata.image import require_overlap
 from ..geodata.stack import Block, Stack
 from ..ui import styles

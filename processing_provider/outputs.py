@@ -16,10 +16,11 @@ from ..core.arrays import Array
 from ..core.errors import LandClassError
 from ..core.monitor import SILENT, Monitor
 from ..core.runs import Window
-from ..geodata.class_raster import Encoding, write_rasters
+from ..geodata.encoding import Encoding
 from ..geodata.errors import writing
 from ..geodata.grid import Grid
 from ..geodata.places import Place
+from ..geodata.raster_writer import write_rasters
 from ..geodata.staging import Staged, commit
 from ..geodata.vector_writer import VectorResult
 from ..ui.styles import Style

@@ -1,13 +1,19 @@
-"""Parameters and wording that the region and clean-up algorithms share."""
+"""Parameters, wording and outputs that the region and clean-up algorithms share."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
+from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsGeometry
 
+from ..core.arrays import Array
 from ..core.cleanup import DETACHED, ELONGATION
+from ..core.legend import Legend
 from ..core.regions import Regions, Smallness
+from ..geodata.vector_writer import VectorResult
+from ..ui import styles
+from ..ui.reports.cleanup import cleanup_summary
 from ..ui.text import tr
 from . import parameters as p
 from .job import Job
@@ -137,9 +143,8 @@ def conclude(job: Job, found: Regions, asked: int, r_squared: float, noun: str) 
                 else "Each has regions of its own."
             )
         )
-    job.summary = (
-        f"{made:,} regions, R² {r_squared:.4f}. "
-        f"Islands removed: {found.islands:,}; barriers removed: {found.barriers:,}."
+    job.summary = f"{made:,} regions, R² {r_squared:.4f}. " + cleanup_summary(
+        found.islands, found.barriers
     )
     return {
         "R2": r_squared,
@@ -147,3 +152,20 @@ def conclude(job: Job, found: Regions, asked: int, r_squared: float, noun: str) 
         "ISLANDS_REMOVED": found.islands,
         "BARRIERS_REMOVED": found.barriers,
     }
+
+
+def write_outlines(
+    job: Job,
+    shapes: list[QgsGeometry],
+    crs: QgsCoordinateReferenceSystem,
+    sizes: dict[str, Array],
+    means: dict[str, Array],
+    legend: Legend | None,
+) -> None:
+    """OUTPUT_REGIONS: a multipolygon for each region."""
+    columns = {"region": np.arange(len(shapes)) + 1, **sizes}
+    columns.update({f"mean_{name}": column for name, column in means.items()})
+    result = VectorResult(columns, shapes, Qgis.WkbType.MultiPolygon, crs)
+    job.outputs.vector("OUTPUT_REGIONS", result, job.monitor.quiet())
+    style = styles.categories("region", legend) if legend else styles.varied("region")
+    job.outputs.styles["OUTPUT_REGIONS"] = style

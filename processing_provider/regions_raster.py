@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from qgis.core import Qgis
 
 from ..core.arrays import Array, group_means, scramble
 from ..core.errors import MAX_MERGE_PIXELS, MAX_SEGMENTS, check_limit
@@ -13,12 +12,11 @@ from ..core.regions import Hierarchy, Settings
 from ..core.runs import Window, tiles
 from ..core.scaling import Scaling, Summary
 from ..core.segmentation import Reader, Segments, segment
-from ..geodata.class_raster import Encoding
+from ..geodata.encoding import Encoding
 from ..geodata.pixel_sample import remark_on_bands, sample_pixels
 from ..geodata.polygonize import region_polygons
-from ..geodata.sites import runs_of
+from ..geodata.site_pixels import runs_of
 from ..geodata.stack import Stack
-from ..geodata.vector_writer import VectorResult
 from ..ui import styles
 from ..ui.palettes import MAX_LEGEND_ROWS, numbered_legend
 from ..ui.pictures import raster_picture
@@ -89,10 +87,10 @@ class RegionsRaster(Algorithm):
 
         settings = _settings(job, count, sample.population, grid.mean_hectares)
         spare = count // 3 if settings.clean or settings.min_size else 0
-        read, shape = _reader(job, stack, scaling), (grid.height, grid.width)
+        read = _reader(job, stack, scaling)
         nodes = count + spare + _EXACT_MERGERS
         segments = segment(
-            read, shape, sample.population, sample.pixels, nodes, monitor.span(0.05, 0.7)
+            read, grid.shape, sample.population, sample.pixels, nodes, monitor.span(0.05, 0.7)
         )
         # The report's dendrogram needs the whole tree; clean-up needs one merger past the count.
         stop = 1 if count <= MAX_LEGEND_ROWS else count - 1
@@ -104,42 +102,35 @@ class RegionsRaster(Algorithm):
 
         count = results["REGION_COUNT"]
         legend = numbered_legend(tr("Region"), count) if count <= MAX_LEGEND_ROWS else None
+        if legend is None:
+            # Similar neighbours would otherwise get close numbers, and so the same colour.
+            found = replace(found, labels=np.argsort(scramble(np.arange(count)))[found.labels])
+            job.outputs.styles["OUTPUT"] = styles.segments(count)
         encoding = replace(
             Encoding.for_codes(1, count),
             legend=legend,
             unclassified=None,
             record={"kind": "regions"},
         )
-        if legend is None:
-            # Similar neighbours would otherwise get close numbers, and so the same colour.
-            found = replace(found, labels=np.argsort(scramble(np.arange(count)))[found.labels])
         codes = np.append(found.labels[segments.node] + 1, 0).astype(encoding.dtype)
-        windows = tiles(*shape, 128, grid.width)
+        windows = tiles(*grid.shape, 128, grid.width)
         blocks = monitor.span(0.8, 0.85).map(
             lambda w: (w, [codes[segments.image[w.slices()]]]), windows
         )
         job.outputs.rasters({"OUTPUT": encoding}, grid, blocks)
-        if legend is None:
-            job.outputs.styles["OUTPUT"] = styles.segments(count)
 
         if not job.outputs.wants("OUTPUT_REGIONS", "OUTPUT_HTML"):
             return results
         graph = segments.graph
         means = scaling.invert(group_means(found.labels, graph.means, count, graph.weight))
         pixels = np.bincount(found.labels, graph.weight).astype(np.int64)
-        hectares = (
-            pixels * grid.mean_hectares
-            if grid.has_equal_pixels
-            else _hectares(stack, segments, codes, windows)
-        )
+        hectares = pixels * grid.mean_hectares
+        if not grid.has_equal_pixels:
+            hectares = _hectares(job, stack, segments, codes, windows)
         if job.outputs.wants("OUTPUT_REGIONS"):
             shapes = region_polygons(job.outputs.path("OUTPUT"), count, monitor.span(0.85, 0.95))
-            columns = {"region": np.arange(count) + 1, "pixels": pixels, "area_ha": hectares}
-            columns.update({f"mean_{name}": column for name, column in zip(stack.names, means.T)})
-            result = VectorResult(columns, shapes, Qgis.WkbType.MultiPolygon, grid.crs.to_qgis())
-            look = styles.categories("region", legend) if legend else styles.varied("region")
-            job.outputs.vector("OUTPUT_REGIONS", result, monitor.span(0.95, 1))
-            job.outputs.styles["OUTPUT_REGIONS"] = look
+            sizes, named = {"pixels": pixels, "area_ha": hectares}, dict(zip(stack.names, means.T))
+            regions.write_outlines(job, shapes, grid.crs.to_qgis(), sizes, named, legend)
         if job.outputs.wants("OUTPUT_HTML"):
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
             job.report(
@@ -186,9 +177,12 @@ def _reader(job: Job, stack: Stack, scaling: Scaling) -> Reader:
     return read
 
 
-def _hectares(stack: Stack, segments: Segments, codes: Array, windows: list[Window]) -> Array:
+def _hectares(
+    job: Job, stack: Stack, segments: Segments, codes: Array, windows: list[Window]
+) -> Array:
     total = np.zeros(int(codes.max()) + 1)
     for window in windows:
+        job.monitor.check()
         found = codes[segments.image[window.slices()]].ravel()
         total += np.bincount(found, stack.grid.hectares(window), len(total))
     return total[1:]

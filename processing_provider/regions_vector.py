@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from qgis.core import Qgis
 
 from ..core.arrays import Array, group_means, members
 from ..core.cleanup import FATES
@@ -114,24 +113,8 @@ class RegionsVector(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         features, monitor = job.features("INPUT"), job.monitor
         variables = job.variables(features, monitor.span(0.05, 0.2))
-        recipe = Recipe(
-            job.choice("SCALING"),
-            job.choice("CONTIGUITY"),
-            job.optional_number("TOLERANCE"),
-            job.measure("WEIGHTING", "WEIGHT_FIELD"),
-            job.measure("MIN_SIZE_BY", "SIZE_FIELD"),
-        )
+        recipe, settings = _recipe(job), _settings(job)
         units = weighted_units(features, variables, recipe, monitor.span(0.2, 0.35))
-        settings = Settings(
-            job.integer("REGIONS"),
-            job.choice("LINKAGE"),
-            job.flag("CLEAN"),
-            job.flag("REFINE"),
-            regions.read_smallness(job),
-            job.number("MIN_SIZE"),
-            job.integer("SUBREGIONS"),
-            job.integer("SEED"),
-        )
         tree = merge(units.graph, settings.linkage, monitor=monitor.span(0.35, 0.5))
         hierarchy = Hierarchy(units.graph, tree, units.shore)
         if job.given("MAX_DISTANCE"):
@@ -162,20 +145,18 @@ class RegionsVector(Algorithm):
 
         values = variables.values[units.rows]
         means = group_means(found.labels, values, len(legend), units.graph.weight)
-        sizes, hectares = np.bincount(found.labels), np.bincount(found.labels, units.graph.area)
+        hectares = np.bincount(found.labels, units.graph.area)
         if job.outputs.wants("OUTPUT_REGIONS"):
             groups = [
                 [features.shapes[row] for row in units.rows[nodes]]
                 for nodes in members(found.labels, len(legend))
             ]
-            columns = {"region": legend.codes, "units": sizes, "area_ha": hectares}
-            columns.update(
-                {f"mean_{name}": column for name, column in zip(variables.names, means.T)}
-            )
             shapes = dissolved(groups, monitor.span(0.9, 1))
-            outline = VectorResult(columns, shapes, Qgis.WkbType.MultiPolygon, features.qgis_crs)
-            job.outputs.vector("OUTPUT_REGIONS", outline, monitor.quiet())
-            job.outputs.styles["OUTPUT_REGIONS"] = styles.categories("region", legend)
+            sizes, named = (
+                {"units": np.bincount(found.labels), "area_ha": hectares},
+                dict(zip(variables.names, means.T)),
+            )
+            regions.write_outlines(job, shapes, features.qgis_crs, sizes, named, legend)
         if job.outputs.wants("OUTPUT_TREE"):
             job.write_table("OUTPUT_TREE", _merge_table(tree, units, settings.linkage))
         if job.outputs.wants("OUTPUT_HTML"):
@@ -187,6 +168,29 @@ class RegionsVector(Algorithm):
             add_evaluation(page, values, found.labels, legend, variables.names, 0.05)
             job.report(page)
         return {**results, "SURROGATE_P": test.p if test else None, "FIELD": result.names["region"]}
+
+
+def _recipe(job: Job) -> Recipe:
+    return Recipe(
+        job.choice("SCALING"),
+        job.choice("CONTIGUITY"),
+        job.optional_number("TOLERANCE"),
+        job.measure("WEIGHTING", "WEIGHT_FIELD"),
+        job.measure("MIN_SIZE_BY", "SIZE_FIELD"),
+    )
+
+
+def _settings(job: Job) -> Settings:
+    return Settings(
+        job.integer("REGIONS"),
+        job.choice("LINKAGE"),
+        job.flag("CLEAN"),
+        job.flag("REFINE"),
+        regions.read_smallness(job),
+        job.number("MIN_SIZE"),
+        job.integer("SUBREGIONS"),
+        job.integer("SEED"),
+    )
 
 
 def _test(job: Job, units: Units, settings: Settings) -> SurrogateTest:

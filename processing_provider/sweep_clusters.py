@@ -10,7 +10,7 @@ from ..core.scaling import Summary
 from ..core.sweep import sweep
 from ..geodata.image import whole_numbers
 from ..geodata.pixel_sample import limit_sample, remark_on_bands, sample_pixels
-from ..geodata.sites import SitePixels
+from ..geodata.site_pixels import SitePixels
 from ..ui.reports.sweep import recommendation, sweep_report
 from ..ui.text import tr
 from . import parameters as p

@@ -133,8 +133,8 @@ import os, sys
 sys.path.insert(0, {str(ROOT / "scripts")!r})
 import headless
 processing = headless.start()
-from landclass.geodata import class_raster
-class_raster._describe = lambda *_: os.kill(os.getpid(), 9)
+from landclass.geodata import raster_writer
+raster_writer.describe = lambda *_: os.kill(os.getpid(), 9)
 processing.run("landclass:kmeansraster", {parameters!r})
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9

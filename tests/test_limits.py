@@ -18,7 +18,8 @@ helpers.run("kmeansraster", INPUT=[helpers.raster([[1, 2]])])
 with open("/proc/self/statm") as sizes:
     used = int(sizes.read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 300_000_000,) * 2)
-print(json.dumps([helpers.refusal(name, **given) for name, given in json.load(sys.stdin)]), flush=True)
+messages = [helpers.refusal(name, **given) for name, given in json.load(sys.stdin)]
+print(json.dumps(messages), flush=True)
 os._exit(0)
 """
 
@@ -48,6 +49,7 @@ def test_each_limit_is_refused_under_a_memory_cap():
         "REGION_FIELD": "k",
         "MAP_FIELD": "k",
     }
+    pairs = {"INPUT": vector([point(1, 1)] * 999, k=np.arange(999) % 500), "REGION_FIELD": "k"}
     cases = [
         ("kmeansraster", {"INPUT": vast(1001)}, "limit is 1,000."),
         ("kmeansraster", {"INPUT": vast(3), "CLUSTERS": 2001}, "CLUSTERS"),
@@ -59,7 +61,7 @@ def test_each_limit_is_refused_under_a_memory_cap():
         ("sweepclusters", {"INPUT": vast(3), **many}, "limit is 500."),
         ("bayesfusion", {"INPUT": vast(3), **many}, "limit is 500."),
         ("bayesfusion", {"INPUT": vast(1000), **fifty}, "limit is 50,000,000."),
-        ("bayesfusion", {"INPUT": vast(300), "OUTPUT_MODEL": True, **fifty}, "limit is 4,000,000."),
+        ("bayesfusion", {"INPUT": vast(400), "OUTPUT_MODEL": True, **fifty}, "limit is 8,000,000."),
         ("regionsraster", {"INPUT": vast(3)}, "limit is 250,000,000."),
         (
             "applymodel",
@@ -68,6 +70,7 @@ def test_each_limit_is_refused_under_a_memory_cap():
         ),
         ("labelvector", {**ids, **sites}, "limit is 2,000."),
         ("evaluateregions", ids, "limit is 500."),
+        ("evaluateregions", {**pairs, "RASTERS": [raster(np.ones((200, 9, 9)))]}, "is 20,000,000."),
         ("accuracyvector", {**ids, **sites}, "limit is 500."),
     ]
     done = subprocess.run(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import cells, fields, refusal, run, text_file, vector
 from qgis.core import QgsProcessingFeatureSourceDefinition
-from roles import assert_alike, outcome, play
+from roles import arguments, assert_alike, outcome, play
 
 from landclass.core.errors import LandClassError
 from landclass.geodata.tables import read_table
@@ -65,6 +65,14 @@ def test_a_table_saved_another_way_gives_the_same_result(role):
     assert clean != outcome(play(role, None))
     for save in SAVED.values():
         assert_alike(outcome(play(role, save(TABLES[role]))), clean)
+
+
+@pytest.mark.parametrize("role", ["accuracyraster.MERGE", "accuracyvector.MERGE"])
+def test_a_class_to_merge_that_does_not_exist_is_named(role):
+    assert "to merge: “11”" in play(role, text_file("class,merged\n11,land\n2,land\n"))["log"]
+    for rows, cause in (("11,land\n12,land", "The map has 1, 2, 3"), (",land", "row 2: no class")):
+        name, parameters = arguments(role, text_file(f"class,merged\n{rows}\n"))
+        assert cause in refusal(name, **parameters)
 
 
 def test_a_filter_on_a_table_is_honoured():

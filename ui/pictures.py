@@ -8,15 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from osgeo import gdal
 from qgis.PyQt.QtCore import QBuffer, QIODevice
 from qgis.PyQt.QtGui import QImage
 
 from ..core.arrays import Array
 from ..core.outlines import centre_runs, point_runs
 from ..core.runs import Runs, Window
-from ..geodata.class_raster import UNCLASSIFIED_COLOUR, Encoding
-from ..geodata.errors import reading
+from ..geodata.class_raster import thumbnail
+from ..geodata.encoding import UNCLASSIFIED_COLOUR, Encoding
 from ..geodata.features import Features
 from .palettes import distinct_colour
 from .styles import NO_RESULT_COLOUR
@@ -42,15 +41,7 @@ def _size(across: float, down: float) -> tuple[int, int]:
 
 
 def raster_picture(path: Path | str, encoding: Encoding) -> str:
-    with reading(Path(path).name), gdal.Open(str(path)) as dataset:
-        width, height = _size(dataset.RasterXSize, dataset.RasterYSize)
-        band, rows = dataset.GetRasterBand(1), []
-        down = ((np.arange(height) + 0.5) * band.YSize / height).astype(int)
-        for row in down[:: -1 if (dataset.GetGeoTransform(True) or [0] * 6)[5] > 0 else 1]:
-            rows.append(band.ReadAsArray(0, int(row), band.XSize, 1, width, 1)[0])
-            if not len(rows) % 16:
-                band.FlushCache()
-    values = np.array(rows)
+    values = thumbnail(path, _size)
     if encoding.legend is None:
         positions = np.where(values == encoding.nodata, -1, np.nan_to_num(values).astype(int) % 97)
         return _image(positions, [distinct_colour(index) for index in range(97)])

@@ -20,7 +20,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ...core.legend import ClassKey, class_key
-from ...geodata.class_raster import stored_kind
+from ...geodata.encoding import stored_kind
 from .. import styles
 
 

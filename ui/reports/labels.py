@@ -10,7 +10,7 @@ import numpy as np
 from ...core.accuracy import Matrix
 from ...core.arrays import Array
 from ...core.legend import UNCLASSIFIED, Legend
-from ...geodata.class_raster import UNCLASSIFIED_COLOUR
+from ...geodata.encoding import UNCLASSIFIED_COLOUR
 from ..page import Page
 from ..text import UNDEFINED, number, percent
 

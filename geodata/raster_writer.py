@@ -1,0 +1,69 @@
+"""Writing result rasters as GeoTIFFs, with their legend and record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal, gdal_array
+
+from ..core.arrays import Array
+from ..core.runs import Window
+from .encoding import Encoding, describe, legend_rows
+from .errors import closing, writing
+from .grid import Grid
+
+
+def write_rasters(
+    targets: Sequence[tuple[Path, Encoding]],
+    grid: Grid,
+    blocks: Iterable[tuple[Window, Sequence[Array]]],
+) -> None:
+    """Write one single-band GeoTIFF for each target, from blocks that have an image for each."""
+    datasets: list[gdal.Dataset] = []
+    declined = [False] * len(targets)
+    with writing(targets[0][0].name), ExitStack() as files:
+        for window, images in blocks:
+            for path, encoding in targets[len(datasets) :]:
+                datasets.append(files.enter_context(closing(_create(path, grid, encoding, window))))
+            for place, (dataset, image) in enumerate(zip(datasets, images)):
+                band = dataset.GetRasterBand(1)
+                band.WriteArray(image, window.column, window.row)
+                band.FlushCache()
+                unclassified = targets[place][1].unclassified
+                if unclassified is not None and not declined[place]:
+                    declined[place] = bool(np.any(image == unclassified))
+        for dataset, (_, encoding), any_declined in zip(datasets, targets, declined):
+            describe(dataset, encoding, any_declined)
+            dataset.FlushCache()
+    for path, encoding in targets:
+        # Older GDALs let some failed writes pass, which leaves a short file or a broken directory.
+        with writing(path.name), gdal.Open(str(path)) as written:
+            if path.stat().st_size < grid.size * encoding.dtype.itemsize:
+                raise OSError("the file came out incomplete")
+            written.ReadAsArray(window.column, window.row, window.width, window.height)
+
+
+def _create(path: Path, grid: Grid, encoding: Encoding, first: Window) -> gdal.Dataset:
+    options = ["BIGTIFF=IF_SAFER"]
+    if first.width < grid.width:
+        side = next((s for s in (256, 128, 64) if not first.width % s + first.height % s), 256)
+        options += ["TILED=YES", f"BLOCKXSIZE={side}", f"BLOCKYSIZE={side}"]
+    kind = gdal_array.NumericTypeCodeToGDALTypeCode(encoding.dtype)
+    driver = gdal.GetDriverByName("GTiff")
+    dataset = driver.Create(str(path), grid.width, grid.height, 1, kind, options)
+    dataset.SetGeoTransform(grid.transform)
+    if grid.crs.wkt:
+        dataset.SetSpatialRef(grid.crs.to_gdal())
+    band = dataset.GetRasterBand(1)
+    if encoding.nodata is not None:
+        band.SetNoDataValue(encoding.nodata)
+    if encoding.dtype == np.uint8 and encoding.legend:
+        # For other software; QGIS prefers the attribute table.
+        palette = gdal.ColorTable()
+        for code, _, colour in legend_rows(encoding, True):
+            palette.SetColorEntry(code, (*colour, 255))
+        band.SetColorTable(palette)
+    return dataset
