@@ -137,6 +137,7 @@ def _copy_raster(source: Path, path: Path, table: str, monitor: Monitor) -> None
         if kind not in (gdal.GDT_UInt16, gdal.GDT_Int16):
             kind, nodata = gdal.GDT_Float32, float(np.float32(nodata))
         options = ["APPEND_SUBDATASET=YES", f"RASTER_TABLE={table}", "ZLEVEL=1"]
+        options += ["FIELD_NAME=value", "QUANTITY_DEFINITION=value"]
         # Raising here would leave a half-made dataset to the garbage collector.
         with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
             made = gdal.GetDriverByName("GPKG").Create(str(path), width, height, 1, kind, options)

@@ -20,7 +20,7 @@ class Place:
     @classmethod
     def parse(cls, uri: str) -> Place:
         if uri.startswith(("ogr:", "spatialite:")):
-            parts = QgsDataSourceUri(uri.partition(":")[2])
+            parts = QgsDataSourceUri(uri.partition(":")[2].removeprefix("//"))
             return cls(Path(parts.database()).absolute(), parts.table() or None)
         if uri.startswith("GPKG:"):
             path, _, layer = uri[5:].rpartition(":")
@@ -32,7 +32,7 @@ class Place:
     @classmethod
     def on_server(cls, uri: str) -> Place:
         """A table in PostgreSQL or the like, as a path that no file has."""
-        parts = QgsDataSourceUri(uri)
+        parts = QgsDataSourceUri(uri.removeprefix("//"))
         names = parts.service(), parts.database(), parts.schema() or "public", parts.table()
         return cls(Path(f"{parts.host()}:{parts.port() or 5432}", *names))
 

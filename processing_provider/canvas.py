@@ -67,8 +67,9 @@ def style_in_memory(layer_id: str, style: Style, context: QgsProcessingContext) 
         style(layer)
 
 
-def store_style(geotiff: Path, uri: str, style: Style | None) -> None:
-    """A GeoPackage drops a raster's attribute table, so the legend goes in as its default style."""
+def store_style(geotiff: Path, uri: str, style: Style | None) -> Style:
+    """A GeoPackage drops a raster's attribute table, so the legend goes in as its default style.
+    Processing ignores those, and needs the style that is returned."""
     layer, document = QgsRasterLayer(str(geotiff)), QDomDocument()
     if style:
         style(layer)
@@ -76,6 +77,13 @@ def store_style(geotiff: Path, uri: str, style: Style | None) -> None:
     QgsProviderRegistry.instance().saveStyle(
         "gdal", uri, document.toString(), "", "LandClass", "", "", True, ""
     )
+
+    def restore(loaded: QgsRasterLayer) -> None:
+        loaded.loadDefaultStyle()
+        if style:
+            style(loaded)
+
+    return restore
 
 
 def refresher(staged: Staged, style: Style | None) -> Callable[[QgsProcessingContext], None]:

@@ -92,15 +92,14 @@ class Outputs:
             if style := self.styles.get(name):
                 self.on_main_thread.append(partial(canvas.style_in_memory, uri, style))
         written = {name: staged for name, staged in self._staged.items() if staged.path.exists()}
-        in_packages = [n for n, one in written.items() if one.is_raster and one.place.is_database]
         commit(written.values(), monitor)
         for name, staged in written.items():
-            results[name] = staged.uri()
+            results[name] = uri = staged.uri()
+            if staged.is_raster and staged.place.is_database:
+                self.styles[name] = canvas.store_style(staged.path, uri, self.styles.get(name))
             if self._destinations[name].definition.type() != "fileDestination":
-                canvas.load_later(self._destinations[name], results[name], self._context)
+                canvas.load_later(self._destinations[name], uri, self._context)
                 self.on_main_thread.append(canvas.refresher(staged, self.styles.get(name)))
-        for name in in_packages:
-            canvas.store_style(self.path(name), results[name], self.styles.get(name))
         for name in results.keys() & self.styles.keys():
             canvas.style_on_loading(results[name], self.styles[name], self._context)
         return results

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, group_means, members
-from ..core.cleanup import FATES
+from ..core.cleanup import FATES, ISLAND
 from ..core.merging import Tree, merge
 from ..core.region_tests import SurrogateTest, surrogate_test
 from ..core.regions import Hierarchy, Settings, Smallness
@@ -22,6 +22,8 @@ from . import parameters as p
 from . import regions
 from .algorithm import REGIONS, Algorithm
 from .job import Job
+
+_MANY_ISLANDS = 0.2
 
 
 class RegionsVector(Algorithm):
@@ -123,6 +125,11 @@ class RegionsVector(Algorithm):
         found = hierarchy.regions(settings, monitor.span(0.5, 0.7))
         r_squared = units.graph.r_squared(found.labels)
         results = regions.conclude(job, found, settings.regions, r_squared, "polygons")
+        if (absorbed := np.mean(found.fate == ISLAND)) > _MANY_ISLANDS:
+            monitor.warn(
+                f"{absorbed:.0%} of the polygons were absorbed as islands, being small in area. "
+                "If those matter, as city tracts do, lower the island size or untick the clean-up."
+            )
         test = _test(job, units, settings) if job.integer("SURROGATES") else None
 
         legend = numbered_legend(tr("Region"), results["REGION_COUNT"])

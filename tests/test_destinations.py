@@ -183,14 +183,20 @@ def test_a_project_stored_in_a_geopackage_survives_a_rerun():
     assert QgsProject().read(stored)
 
 
-@pytest.mark.parametrize("kind", ["ogr", "spatialite"])
+@pytest.mark.parametrize("kind", ["ogr:", "spatialite://"])
 def test_a_spatialite_file_keeps_its_other_layers(kind):
     options = "-f SQLite -dsco SPATIALITE=YES"
     gdal.VectorTranslate(path := fresh(".sqlite"), cells(v=[[1, 2, 9]]), options=options).Close()
-    target = f"{kind}:dbname='{path}' table=\"My result\" (geom)"
+    target = f"{kind}dbname='{path}' table=\"My result\" (geom)"
     made = run("kmeansvector", INPUT=path, FIELDS=["v"], CLUSTERS=2, OUTPUT=target)
     assert fields(made["OUTPUT"])["cluster"] == [1, 1, 2]
     assert fields(f"{path}|layername=layer")["v"] == [1, 2, 9]
+
+
+def test_two_outputs_cannot_share_a_table_on_a_server():
+    table = 'dbname=\'gis\' table="public"."result"'
+    outputs = {"OUTPUT": f"postgres://{table}", "OUTPUT_TABLE": f"postgis:{table} (geom)"}
+    assert "both go to" in refusal("kmeansvector", INPUT=cells(v=[[1, 2]]), FIELDS=["v"], **outputs)
 
 
 def test_a_layer_name_in_the_options_of_an_output():

@@ -49,14 +49,14 @@ def empty_project():
     QgsProject.instance().clear()
 
 
-def load(name, outputs, **parameters):
-    """Run as the toolbox does, with temporary outputs. Gives the results and the loaded layers."""
+def load(name, outputs, to="TEMPORARY_OUTPUT", **parameters):
+    """Run as the toolbox does. Gives the results and the loaded layers."""
     from processing.gui.Postprocessing import handleAlgorithmResults
 
     project, context, log = QgsProject.instance(), QgsProcessingContext(), Log()
     context.setProject(project)
     for output in outputs:
-        parameters[output] = QgsProcessingOutputLayerDefinition("TEMPORARY_OUTPUT", project)
+        parameters[output] = QgsProcessingOutputLayerDefinition(to, project)
     before = set(project.mapLayers())
     results, succeeded = algorithm(name).run(parameters, context, log)
     assert succeeded, log.lines
@@ -102,10 +102,12 @@ def test_every_declared_result_is_plain_json(name):
         if name.startswith(("kmeans", "label", "regions", "clean", "bayes", "apply"))
     ],
 )
-def test_the_result_arrives_named_and_styled(name):
-    _, layers = load(name, ["OUTPUT"], **inputs(name))
+@pytest.mark.parametrize("temporary", [True, False], ids=["temporary", "into a GeoPackage"])
+def test_the_result_arrives_named_and_styled(name, temporary):
+    target = "TEMPORARY_OUTPUT" if temporary else vector([box(0, 0)], n=[1])
+    _, layers = load(name, ["OUTPUT"], target, **inputs(name))
     ((title, layer),) = layers.items()
-    assert title == algorithm(name).parameterDefinition("OUTPUT").description()
+    assert title == algorithm(name).parameterDefinition("OUTPUT").description() or not temporary
     assert len(set(legend_rows(layer).values())) == 3
 
 
