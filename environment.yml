@@ -1,6 +1,7 @@
 name: landclass
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   - qgis=3.44
   - python=3.12

@@ -1,6 +1,7 @@
 name: landclass-oldest
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   - qgis=3.40
   - numpy=1.26

@@ -1,6 +1,7 @@
 name: landclass-peers
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -128,12 +128,8 @@ def polygons():
         "352,280 polygons, plain merge": plain,
         "352,280, default settings": {},
     }.items():
-        versus(
-            case,
-            ours("regionsvector", 1, INPUT=communes(10), FIELDS=FIELDS, REGIONS=20, **change),
-            "",
-            None,
-        )
+        mine = ours("regionsvector", 1, INPUT=communes(10), FIELDS=FIELDS, REGIONS=20, **change)
+        versus(case, mine, "", None, f"Cancel waits up to {mine['deaf']:.1f} s")
 
 
 def geoda():
@@ -203,14 +199,21 @@ def cleaning():
         "Land cover with 10% speckle": classes(7000, 0.1),
         "7 k-means clusters": ours("kmeansraster", 1, INPUT=[scene(7000)], CLUSTERS=7)["OUTPUT"],
     }
-    for case, path in maps.items():
-        theirs = program(
-            "gdal_sieve", "-q", "-st", "9", "-of", "GTiff", path, scratch("sieved.tif"), inside=True
-        )
-        for label, barriers in (("islands only", False), ("with barriers", True)):
-            versus(
-                f"{case}, {label}",
-                ours("cleanraster", 2, INPUT=path, BARRIERS=barriers),
+    maps["22,136², ten times the land cover"] = classes(22136, 0.1)
+    for (case, path), units in zip(maps.items(), ((9, 1100), (9, 1100), (9,))):
+        for unit in units:
+            command = (
                 "gdal_sieve",
-                theirs,
+                "-q",
+                "-st",
+                str(unit),
+                "-of",
+                "GTiff",
+                path,
+                scratch("sieved.tif"),
             )
+            theirs = program(*command, inside=True)
+            for barriers in (False, True) if unit == 9 else (False,):
+                mine = ours("cleanraster", 2, INPUT=path, BARRIERS=barriers, ISLAND_SIZE=unit)
+                label = "with barriers" if barriers else f"islands under {unit:,}"
+                versus(f"{case}, {label}", mine, "gdal_sieve", theirs)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import shutil
+import threading
 import uuid
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ..core.errors import LandClassError
+from ..core.errors import LandClassError, listed
 from ..core.monitor import Monitor
 from .databases import other_contents, replacing
 from .errors import writing
@@ -17,6 +18,7 @@ from .places import Place
 
 _STALE_ENDINGS = (".aux.xml", ".ovr", ".msk", ".vat.dbf", ".vat.cpg")
 _STALE_PARTS = {".shp": (".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx"), ".csv": (".csvt",)}
+_TARGETS = threading.Lock()
 
 
 class Staged:
@@ -25,7 +27,8 @@ class Staged:
     def __init__(self, place: Place, is_raster: bool = False) -> None:
         self.place, self.is_raster = Place(place.path.resolve(), place.layer), is_raster
         self._as_given = place.path
-        if place.layer and not place.is_database and other_contents(place):
+        # Opening a database now also shows whether it is damaged, before the work is done.
+        if (place.layer or place.is_database) and other_contents(place) and not place.is_database:
             raise LandClassError(
                 f"Writing to {place.path.name} would replace its other layers. "
                 "Choose a new file, or a GeoPackage."
@@ -84,6 +87,17 @@ def _must_keep(place: Place) -> bool:
     return place.is_database and (in_use or other_contents(place))
 
 
+@contextmanager
+def one_at_a_time(monitor: Monitor) -> Iterator[None]:
+    """For looking at targets and changing them, since runs at once can share a database."""
+    while not _TARGETS.acquire(timeout=0.2):
+        monitor.check()
+    try:
+        yield
+    finally:
+        _TARGETS.release()
+
+
 def commit(outputs: Iterable[Staged], monitor: Monitor) -> None:
     """Put the outputs in place. Whatever takes time or room is done for all before any shows."""
     by_file: dict[Path, list[Staged]] = {}
@@ -101,5 +115,7 @@ def commit(outputs: Iterable[Staged], monitor: Monitor) -> None:
                 vectors = {one.place.layer_name: one.path for one in layers if not one.is_raster}
                 transactions.enter_context(replacing(target, rasters, vectors, monitor))
         monitor.check()
+    if late := [str(staged.place.path) for staged in moving if _must_keep(staged.place)]:
+        raise LandClassError(f"Another program has just written to {listed(late)}. Run this again.")
     for staged in moving:
         staged.move_in(monitor)

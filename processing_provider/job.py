@@ -27,6 +27,7 @@ from ..geodata.raster_source import RasterSource
 from ..geodata.site_pixels import runs_of
 from ..geodata.sites import Sites
 from ..geodata.stack import Stack
+from ..geodata.staging import one_at_a_time
 from ..geodata.tables import Table, read_table
 from ..geodata.vector_writer import Columns, VectorResult
 from ..ui.page import Page
@@ -60,7 +61,8 @@ class Job:
         with ExitStack() as cleanup:
             folder = QgsProcessingUtils.tempFolder(self._context)
             self._scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=folder)))
-            self.outputs = Outputs(self._destinations, self._context, cleanup)
+            with one_at_a_time(self.monitor):
+                self.outputs = Outputs(self._destinations, self._context, cleanup)
             for name, place in self.inputs.places:
                 self.outputs.protect(name, place)
             self._cleanup = cleanup.pop_all()
@@ -200,7 +202,8 @@ class Job:
             self._page.section("To repeat this run")
             self._page.table(self._settings(), css="settings")
             self.outputs.text("OUTPUT_HTML", self._page.html(self._log.warnings))
-        results = self.outputs.deliver(self.monitor.span(self._log.shown, 1))
+        with one_at_a_time(self.monitor):
+            results = self.outputs.deliver(self.monitor.span(self._log.shown, 1))
         self._log.show(1)
         self._log.info(self.summary)
         return results

@@ -1,5 +1,6 @@
 """Where outputs go, what they replace, and what they must leave alone."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from helpers import (
 )
 from osgeo import gdal
 from qgis.core import (
+    QgsApplication,
     QgsProcessingContext,
     QgsProcessingOutputLayerDefinition,
     QgsProject,
@@ -148,6 +150,25 @@ def test_a_raster_in_a_geopackage_keeps_its_codes_legend_and_record(classes):
     assert (tested["OVERALL"], tested["INDEPENDENT"]) == (1, False)
     for source in (made, sites):
         assert "would overwrite" in refusal("cleanraster", INPUT=source, OUTPUT=made)
+
+
+def test_runs_at_once_add_their_layers_to_one_new_geopackage():
+    image = [raster(np.random.default_rng(0).random((300, 4500)).astype(np.float32), epsg=None)]
+    package = fresh(".gpkg")
+
+    def cluster(count, target):
+        parameters = {"INPUT": image, "CLUSTERS": count, "SAMPLE_SIZE": 500, "OUTPUT": target}
+        algorithm = QgsApplication.processingRegistry().createAlgorithmById(
+            "landclass:kmeansraster"
+        )
+        results, succeeded = algorithm.run(parameters, QgsProcessingContext(), log := Log())
+        assert succeeded, log.lines
+        return results["OUTPUT"]
+
+    with ThreadPoolExecutor(2) as pool:
+        made = list(pool.map(cluster, (2, 3), (f"{package}|layername={name}" for name in "ab")))
+    for count, layer in zip((2, 3), made):
+        assert np.array_equal(pixels(layer), pixels(cluster(count, fresh(".tif"))))
 
 
 def test_what_a_geopackage_cannot_hold_is_refused():

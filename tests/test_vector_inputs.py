@@ -322,3 +322,26 @@ def test_counts_above_two_billion():
     path = Path(fresh(".gpkg"))
     VectorResult({"count": np.array([2**33])}).write(path, "counts", SILENT)
     assert fields(str(path))["count"] == [2**33]
+
+
+@pytest.mark.parametrize("ending", [".gpkg", ".shp", ".geojson", ".fgb", ".gml"])
+@pytest.mark.parametrize("shapes", [(point, "POINT EMPTY"), (box, "POLYGON EMPTY")])
+def test_an_empty_shape_is_not_taken_for_a_damaged_file(ending, shapes):
+    shape, empty = shapes
+    sites = vector([shape(1, 1), empty, None, shape(30, 1)], cover=[1, 1, 1, 2])
+    sites = converted(sites, "-lco SPATIAL_INDEX=NO" * (ending == ".fgb"), ending)
+    made = run("accuracyraster", INPUT=raster(TRUTH + 1), SITES=sites, CLASS_FIELD="cover")
+    assert made["OVERALL"] == 1
+    assert "2 of the sites have no point or polygon" in made["log"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "shapes"),
+    [("Point", ("[1,1]", "[]")), ("Polygon", ("[[[0,0],[1,0],[1,1],[0,0]]]", "[[]]"))],
+)
+def test_nor_is_one_as_web_tools_write_it(kind, shapes):
+    rows = [f'"geometry":{{"type":"{kind}","coordinates":{shape}}}' for shape in shapes]
+    rows = [f'{{"type":"Feature","properties":{{"v":{v}}},{row}}}' for v, row in enumerate(rows)]
+    path = text_file(f'{{"type":"FeatureCollection","features":[{",".join(rows)}]}}', ".geojson")
+    made = run("kmeansvector", INPUT=path, FIELDS=["v"], CLUSTERS=2, OUTPUT="memory:")
+    assert fields(made["OUTPUT"])["cluster"] == [1, 2]
