@@ -194,7 +194,7 @@ def pixels():
 
 
 def cleaning():
-    heading("Cleaning a 7,000² map", *COLUMNS)
+    heading("Cleaning", *COLUMNS)
     maps = {
         "Land cover with 10% speckle": classes(7000, 0.1),
         "7 k-means clusters": ours("kmeansraster", 1, INPUT=[scene(7000)], CLUSTERS=7)["OUTPUT"],

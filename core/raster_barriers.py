@@ -1,4 +1,4 @@
-"""Thin barriers in a class raster, found strip by strip."""
+"""Thin barriers in a class raster, found tile by tile."""
 
 from __future__ import annotations
 
@@ -12,9 +12,8 @@ from .arrays import Array, distinct, sum_by_pair
 from .cleanup import BANK_SHARE, severed_banks
 from .graph import elongation
 from .monitor import Monitor
-from .patches import Patches
 from .runs import Runs, Window
-from .seams import Pieces, Reader, at_seams, stitch, strips_of
+from .seams import Pieces, Reader, Tile, map_tiles, stitch
 
 
 @dataclass(frozen=True)
@@ -78,16 +77,13 @@ class Shape(NamedTuple):
         return strip, ~thin
 
 
-def _survey(
-    codes: Array, usable: Array, rows: Window, height: int, shape: Shape
-) -> tuple[Pieces, Array]:
+def _survey(tile: Tile, shape: Shape) -> tuple[Pieces, Array]:
     """The pieces that could be a barrier or a bank, and the runs of the former: row, start, stop
     and piece."""
-    patches, width = Patches(codes, None if usable.all() else usable), codes.shape[1]
+    patches, codes, goes_on, width = tile.patches, tile.codes, tile.goes_on, tile.window.width
     perimeter = patches.perimeter()
     strip, bank = (role & patches.valid for role in shape.roles(patches.area, perimeter))
-    # What goes on in other rows could turn out to be either.
-    ends, goes_on = at_seams(patches, rows, height)
+    # What goes on in another tile could turn out to be either.
     strip, bank = strip | goes_on, bank | goes_on
 
     role = patches.image(strip.view(np.uint8) + 2 * bank.view(np.uint8))
@@ -114,11 +110,11 @@ def _survey(
     place = np.where(kept, np.cumsum(kept) - 1, -1)
     chosen = np.flatnonzero(strip[patches.of_run])
     row, start = np.divmod(patches.starts[chosen], width)
-    runs = [row + rows.row, start, start + patches.lengths[chosen], place[patches.of_run[chosen]]]
+    row, start = row + tile.window.row, start + tile.window.column
+    runs = [row, start, start + patches.lengths[chosen], place[patches.of_run[chosen]]]
     described = patches.area[kept], perimeter[kept], patches.values[kept]
-    return Pieces(*described, (place[first], place[second], length), place[ends]), np.array(
-        runs, np.int32
-    )
+    borders, sides = (place[first], place[second], length), [place[side] for side in tile.sides]
+    return Pieces(tile.window, *described, borders, sides), np.array(runs, np.int32)
 
 
 def find_barriers(
@@ -128,13 +124,11 @@ def find_barriers(
     be a barrier wait in the scratch file."""
 
     def pieces() -> Iterator[Pieces]:
-        for found, runs in monitor.map(
-            lambda rows: _survey(*read(rows), rows, grid[0], shape), strips_of(grid)
-        ):
+        for found, runs in map_tiles(lambda tile: _survey(tile, shape), read, grid, monitor):
             np.save(scratch, runs)
             yield found
 
-    patches, kind, patch_of = stitch(pieces())
+    patches, kind, patch_of = stitch(pieces(), monitor)
     monitor.check()
     strip, bank = shape.roles(patches.area, patches.perimeter)
     barrier, one, _ = severed_banks(patches, strip, bank, lambda a, b: kind[a] == kind[b])

@@ -1,12 +1,13 @@
-"""Absorbing the small patches of a class map, strip by strip.
+"""Absorbing the small patches of a class map, tile by tile.
 
-A strip settles what it can. A small piece at its edge may belong to a large patch, so it stays
-undecided, with the specks that cling to it, until the edges of all the strips have been joined.
+A tile settles what it can. A small piece at its edge may belong to a large patch, so it stays
+undecided, with the specks that cling to it, until the edges of all the tiles have been joined.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from .arrays import Array, ranges, sum_by_pair
 from .monitor import Monitor
 from .patches import Patches
 from .runs import Window
-from .seams import Pieces, Reader, at_seams, stitch, strips_of
+from .seams import Pieces, Reader, Tile, map_tiles, stitch
 
 
 class _Draft(NamedTuple):
@@ -50,11 +51,8 @@ def _spread(patches: Patches, host: Array, monitor: Monitor) -> Array:
     return image
 
 
-def _draft(
-    codes: Array, usable: Array, strip: Window, height: int, size: int, monitor: Monitor
-) -> tuple[_Draft, Pieces]:
-    patches, width = Patches(codes, None if usable.all() else usable), strip.width
-    ends, goes_on = at_seams(patches, strip, height)
+def _draft(tile: Tile, size: int, monitor: Monitor) -> tuple[_Draft, Pieces]:
+    patches, goes_on, width = tile.patches, tile.goes_on, tile.window.width
     seeds = np.flatnonzero(goes_on | (patches.valid & (patches.area >= size)))
     seeds = seeds[np.argsort(patches.area[seeds], kind="stable")]
     # A host is a seed's rank by size, from 1, so the undecided pieces come first.
@@ -79,14 +77,13 @@ def _draft(
     follows[seeds] = False
     draft = _Draft(
         patches.image(after),
-        np.array([pixels, piece[own]]),
+        np.array([pixels, piece[own]], np.int32),
         np.array([patches.values[follows], piece[host[follows]]]),
         np.array(np.count_nonzero(after != patches.values)),
     )
     area, borders = patches.area[chosen], (piece[one], piece[other], length)
-    return draft, Pieces(
-        area, area, patches.values[chosen], borders, piece[host[ends] * goes_on[ends]]
-    )
+    sides = [piece[host[side] * goes_on[side]] for side in tile.sides]
+    return draft, Pieces(tile.window, area, area, patches.values[chosen], borders, sides)
 
 
 class Sieve:
@@ -96,19 +93,17 @@ class Sieve:
     def __init__(
         self, read: Reader, shape: tuple[int, int], size: int, scratch: IO[bytes], monitor: Monitor
     ) -> None:
-        self._strips, self._scratch = strips_of(shape), scratch
-
-        def work(strip: Window) -> tuple[_Draft, Pieces]:
-            return _draft(*read(strip), strip, shape[0], size, monitor)
+        self._shape, self._scratch = shape, scratch
+        self._windows: list[Window] = []
 
         def pieces() -> Iterator[Pieces]:
-            for draft, found in monitor.map(work, self._strips):
+            for draft, found in map_tiles(lambda t: _draft(t, size, monitor), read, shape, monitor):
                 for part in draft:
                     np.save(scratch, part)
+                self._windows.append(found.window)
                 yield found
 
-        patches, code, self._patch = stitch(pieces())
-        monitor.check()
+        patches, code, self._patch = stitch(pieces(), monitor)
         large = np.where(patches.area >= size, np.arange(len(patches)), -1)
         host = patches.flood(large, -patches.area[patches.directed[1]])
         self._reached, self._code = host >= 0, code[host]
@@ -117,12 +112,18 @@ class Sieve:
 
     def strips(self, monitor: Monitor) -> Iterator[tuple[Window, Array]]:
         self._scratch.seek(0)
-        for strip, patch in zip(self._strips, self._patch):
-            monitor.progress(strip.row / (self._strips[-1].row + 1))
-            draft = _Draft(*(np.load(self._scratch) for _ in _Draft._fields))
-            reached, code = self._reached[patch], self._code[patch]
-            pixels, piece = draft.pixels[:, reached[draft.pixels[1]]]
-            draft.codes.flat[pixels] = code[piece]
-            before, piece = draft.followers
-            self.absorbed += int(draft.absorbed + np.sum(reached[piece] & (code[piece] != before)))
-            yield strip, draft.codes
+        height, width = self._shape
+        for row, parts in groupby(zip(self._windows, self._patch), lambda part: part[0].row):
+            monitor.progress(row / height)
+            codes = np.hstack([self._finish(patch) for _, patch in parts])
+            yield Window(row, 0, len(codes), width), codes
+
+    def _finish(self, patch: Array) -> Array:
+        """The next tile in the file, given the patch of each of its pieces."""
+        draft = _Draft(*(np.load(self._scratch) for _ in _Draft._fields))
+        reached, code = self._reached[patch], self._code[patch]
+        pixels, piece = draft.pixels[:, reached[draft.pixels[1]]]
+        draft.codes.flat[pixels] = code[piece]
+        before, piece = draft.followers
+        self.absorbed += int(draft.absorbed + np.sum(reached[piece] & (code[piece] != before)))
+        return draft.codes

@@ -86,9 +86,9 @@ def river_and_lake():
     return image, clean
 
 
-@pytest.mark.parametrize("rows", [192, 7, 1])
-def test_cleaning_removes_the_river_and_the_lake(rows, monkeypatch):
-    monkeypatch.setattr("landclass.core.seams.STRIP_ROWS", rows)
+@pytest.mark.parametrize("tile", [(99, 99), (7, 18), (1, 60)])
+def test_cleaning_removes_the_river_and_the_lake(tile, monkeypatch):
+    monkeypatch.setattr("landclass.core.seams.TILE", tile)
     image, clean = river_and_lake()
     made = run("cleanraster", INPUT=raster(image), OUTPUT_HTML=True)
     assert np.array_equal(pixels(made["OUTPUT"]), clean)
@@ -123,7 +123,7 @@ def test_protection_units_and_nodata():
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("grain", [0, 0.5])
 def test_no_patch_under_the_unit_is_left_even_at_seams(seed, grain, monkeypatch):
-    monkeypatch.setattr("landclass.core.seams.STRIP_ROWS", 5 + 20 * seed)
+    monkeypatch.setattr("landclass.core.seams.TILE", (5 + 20 * seed, 64))
     noise = grain * np.random.default_rng(9).normal(size=(3, 290, 290))
     image = (textured(290, seed) + noise).argmax(axis=0).astype(np.int16) - 1
     made = run("cleanraster", INPUT=raster(image), ISLAND_SIZE=12)

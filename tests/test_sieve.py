@@ -1,4 +1,4 @@
-"""The sieve and the search for barriers, against brute force and across the seams of strips."""
+"""The sieve and the search for barriers, against brute force and across the seams of tiles."""
 
 import io
 
@@ -50,10 +50,10 @@ def test_an_island_takes_the_class_of_its_largest_neighbour(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("rows", [1, 2, 7, 192])
+@pytest.mark.parametrize("tile", [(1, 40), (50, 1), (3, 4), (7, 13), (99, 99)])
 @pytest.mark.parametrize("size", [1, 8, 60, 10**12])
-def test_strips_leave_no_island_and_change_nothing_else(seed, rows, size, monkeypatch):
-    monkeypatch.setattr(seams, "STRIP_ROWS", rows)
+def test_tiles_leave_no_island_and_change_nothing_else(seed, tile, size, monkeypatch):
+    monkeypatch.setattr(seams, "TILE", tile)
     codes, usable = speckled(seed)
     (labels, area), (after, absorbed) = patches_of(codes, usable), sieved(codes, usable, size)
     ground, large = ndimage.label(usable)[0], area[labels] >= size
@@ -66,14 +66,14 @@ def test_strips_leave_no_island_and_change_nothing_else(seed, rows, size, monkey
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_strips_do_not_change_the_barriers(seed, monkeypatch):
+def test_tiles_do_not_change_the_barriers(seed, monkeypatch):
     rng, codes = np.random.default_rng(seed), np.zeros((90, 90), np.uint8)
     for code, at in enumerate(rng.choice(np.arange(8, 85, 14), 3, replace=False), 1):
         codes[at, :], codes[:, at + 3] = code, code + 3
     codes[rng.random(codes.shape) < 0.01] = 9
     found = []
-    for rows in (192, 11, 1):
-        monkeypatch.setattr(seams, "STRIP_ROWS", rows)
+    for tile in ((99, 99), (11, 17), (1, 30)):
+        monkeypatch.setattr(seams, "TILE", tile)
         read = reader(codes, np.ones(codes.shape, bool))
         barriers = find_barriers(read, codes.shape, Shape(3, 8), io.BytesIO(), SILENT)
         found.append((barriers.count, barriers.runs.mask(seams.Window(0, 0, 90, 90)).tolist()))
