@@ -28,7 +28,8 @@ class Staged:
         self.place, self.is_raster = Place(place.path.resolve(), place.layer), is_raster
         self._as_given = place.path
         # Opening a database now also shows whether it is damaged, before the work is done.
-        if (place.layer or place.is_database) and other_contents(place) and not place.is_database:
+        shared = (place.layer or place.is_database) and other_contents(place)
+        if shared and not place.is_database:
             raise LandClassError(
                 f"Writing to {place.path.name} would replace its other layers. "
                 "Choose a new file, or a GeoPackage."
@@ -59,8 +60,10 @@ class Staged:
         stale = [Path(f"{target}{ending}") for ending in _STALE_ENDINGS]
         stale += map(target.with_suffix, _STALE_PARTS.get(self.place.ending, ()))
         style = target.with_suffix(".qml")
-        restyled = self.is_raster and target.exists() and style.exists()
         with writing(target):
+            # A vector layer of the same name could own the style instead.
+            restyled = self.is_raster and target.exists() and style.is_file()
+            restyled = restyled and b"<rasterrenderer" in style.read_bytes()
             # The main file first: where it is locked, the old output then stays whole.
             for path in sorted(made, key=lambda path: path != self.file):
                 path.replace(target.parent / path.name)

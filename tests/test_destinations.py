@@ -113,6 +113,11 @@ def test_a_rerun_sets_the_old_maps_style_aside():
     run("kmeansraster", INPUT=image, CLUSTERS=2, OUTPUT=path)
     assert len(shown_legend(path)) == 2
     assert Path(path).with_suffix(".old.qml").read_bytes() == saved
+    QgsVectorLayer(cells(v=[[1]])).saveNamedStyle(
+        str(of_a_vector := Path(path).with_suffix(".qml"))
+    )
+    run("kmeansraster", INPUT=image, CLUSTERS=2, OUTPUT=path)
+    assert of_a_vector.exists()
 
 
 @pytest.mark.parametrize("name", NAMES)
