@@ -30,6 +30,11 @@ def renumber(labels: Array) -> Array:
     return (np.cumsum(used, dtype=np.int32) - 1)[labels]
 
 
+def number_chosen(chosen: Array) -> Array:
+    """0, 1, 2... for the entries of a mask that are set, and -1 for the others."""
+    return np.where(chosen, np.cumsum(chosen, dtype=np.int32) - 1, -1)
+
+
 def roots(parent: Array) -> Array:
     """The root of each node in a forest, where a root is its own parent."""
     while not np.array_equal(higher := parent[parent], parent):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import Array, components
+from .arrays import Array, components, number_chosen
 
 
 class Patches:
@@ -14,7 +14,7 @@ class Patches:
     """
 
     def __init__(self, values: Array, valid: Array | None = None) -> None:
-        self.shape = height, width = values.shape
+        self.shape, width = values.shape, values.shape[1]
         begins = np.ones(values.shape, bool)
         np.not_equal(values[:, 1:], values[:, :-1], out=begins[:, 1:])
         self._stacked = values[1:] == values[:-1]
@@ -45,12 +45,10 @@ class Patches:
 
         self.of_run = joined[label]
         self.area = np.bincount(self.of_run, self.lengths)
-        self.first_pixel = np.empty(len(self.area), np.intp)
-        self.first_pixel[joined[::-1]] = self.starts[tops][::-1]
-        self.values = values.ravel()[self.first_pixel]
-        self.valid = (
-            np.ones(len(self.area), bool) if valid is None else valid.ravel()[self.first_pixel]
-        )
+        first_pixel = np.empty(len(self.area), np.intp)
+        first_pixel[joined[::-1]] = self.starts[tops][::-1]
+        self.values = values.ravel()[first_pixel]
+        self.valid = np.ones(len(self.area), bool) if valid is None else valid.ravel()[first_pixel]
 
     def at(self, pixels: Array) -> Array:
         return self.of_run.take(self._run[pixels])
@@ -68,7 +66,7 @@ class Patches:
 
     def labels(self) -> Array:
         """An image of the valid patches, from 0, with -1 elsewhere."""
-        return self.image(np.where(self.valid, np.cumsum(self.valid, dtype=np.int32) - 1, -1))
+        return self.image(number_chosen(self.valid))
 
 
 def borders(one: Array, other: Array) -> tuple[Array, Array]:

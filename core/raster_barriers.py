@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, distinct, sum_by_pair
+from .arrays import Array, distinct, number_chosen, sum_by_pair
 from .cleanup import BANK_SHARE, severed_banks
 from .graph import elongation
 from .monitor import Monitor
@@ -107,7 +107,7 @@ def _survey(tile: Tile, shape: Shape) -> tuple[Pieces, Array]:
     kept = strip.copy()
     kept[first] = kept[second] = True
 
-    place = np.where(kept, np.cumsum(kept) - 1, -1)
+    place = number_chosen(kept)
     chosen = np.flatnonzero(strip[patches.of_run])
     row, start = np.divmod(patches.starts[chosen], width)
     row, start = row + tile.window.row, start + tile.window.column

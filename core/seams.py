@@ -44,20 +44,29 @@ class Tile(NamedTuple):
         return cls(window, codes, patches, sides, goes_on)
 
 
+def rows_of_tiles(shape: tuple[int, int]) -> list[tuple[Window, list[Window]]]:
+    """Each strip of the map from the top down, with its tiles."""
+    return [
+        (strip, [part._replace(row=strip.row) for part in tiles(*strip.shape, *TILE)])
+        for strip in tiles(*shape, TILE[0], shape[1])
+    ]
+
+
 def map_tiles(
     work: Callable[[Tile], Result], read: Reader, shape: tuple[int, int], monitor: Monitor
 ) -> Iterator[Result]:
     """Results row by row. A row of tiles is read at once, since most files are stored in rows."""
 
-    def along(strip: Window) -> list[Result]:
+    def along(row: tuple[Window, list[Window]]) -> list[Result]:
+        strip, windows = row
         (codes, usable), found = read(strip), []
-        for part in tiles(*strip.shape, *TILE):
+        for window in windows:
             monitor.check()
-            inside, window = part.slices(), part._replace(row=strip.row)
+            inside = window.slices(strip)
             found.append(work(Tile.of(window, codes[inside].copy(), usable[inside].copy(), shape)))
         return found
 
-    return chain.from_iterable(monitor.map(along, tiles(*shape, TILE[0], shape[1])))
+    return chain.from_iterable(monitor.map(along, rows_of_tiles(shape)))
 
 
 class Pieces(NamedTuple):

@@ -7,16 +7,15 @@ undecided, with the specks that cling to it, until the edges of all the tiles ha
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import IO, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, ranges, sum_by_pair
+from .arrays import Array, number_chosen, ranges, sum_by_pair
 from .monitor import Monitor
 from .patches import Patches
 from .runs import Window
-from .seams import Pieces, Reader, Tile, map_tiles, stitch
+from .seams import Pieces, Reader, Tile, map_tiles, rows_of_tiles, stitch
 
 
 class _Draft(NamedTuple):
@@ -73,7 +72,7 @@ def _draft(tile: Tile, size: int, monitor: Monitor) -> tuple[_Draft, Pieces]:
 
     kept = np.append(False, goes_on[seeds])
     kept[other] = True
-    piece, chosen = np.where(kept, np.cumsum(kept) - 1, -1), seeds[kept[1:]]
+    piece, chosen = number_chosen(kept), seeds[kept[1:]]
     follows[seeds] = False
     draft = _Draft(
         patches.image(after),
@@ -94,13 +93,11 @@ class Sieve:
         self, read: Reader, shape: tuple[int, int], size: int, scratch: IO[bytes], monitor: Monitor
     ) -> None:
         self._shape, self._scratch = shape, scratch
-        self._windows: list[Window] = []
 
         def pieces() -> Iterator[Pieces]:
             for draft, found in map_tiles(lambda t: _draft(t, size, monitor), read, shape, monitor):
                 for part in draft:
                     np.save(scratch, part)
-                self._windows.append(found.window)
                 yield found
 
         patches, code, self._patch = stitch(pieces(), monitor)
@@ -112,11 +109,10 @@ class Sieve:
 
     def strips(self, monitor: Monitor) -> Iterator[tuple[Window, Array]]:
         self._scratch.seek(0)
-        height, width = self._shape
-        for row, parts in groupby(zip(self._windows, self._patch), lambda part: part[0].row):
-            monitor.progress(row / height)
-            codes = np.hstack([self._finish(patch) for _, patch in parts])
-            yield Window(row, 0, len(codes), width), codes
+        patches = iter(self._patch)
+        for strip, parts in rows_of_tiles(self._shape):
+            monitor.progress(strip.row / self._shape[0])
+            yield strip, np.hstack([self._finish(next(patches)) for _ in parts])
 
     def _finish(self, patch: Array) -> Array:
         """The next tile in the file, given the patch of each of its pieces."""

@@ -42,10 +42,8 @@ def lattice(window: Window, grid_width: int, stride: int, seed: int) -> Array:
 
 
 def limit_sample(stack: Stack, size: int) -> None:
-    values, remedy = (
-        min(size, stack.grid.size) * len(stack.bands),
-        "Use a smaller sample or fewer bands.",
-    )
+    values = min(size, stack.grid.size) * len(stack.bands)
+    remedy = "Use a smaller sample or fewer bands."
     check_limit(values, MAX_SAMPLE_VALUES, "values in the sample", remedy)
 
 

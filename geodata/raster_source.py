@@ -45,8 +45,6 @@ class RasterSource:
     @classmethod
     def of(cls, layer: QgsRasterLayer) -> RasterSource:
         provider = layer.dataProvider()
-        if provider is None or not layer.isValid():
-            raise LandClassError(f"“{layer.name()}” cannot be opened. Check that its file exists.")
         if not layer.width() or provider.dataType(1) in (
             Qgis.DataType.ARGB32,
             Qgis.DataType.ARGB32_Premultiplied,

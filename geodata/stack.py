@@ -24,6 +24,14 @@ _BLOCK_BYTES = 12 << 20
 _LARGEST_BLOCK_BYTES = 32 << 20
 
 
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """A name that is already taken gets its place in the list after it."""
+    found: list[str] = []
+    for place, name in enumerate(names, 1):
+        found.append(f"{name} ({place})" if name in found else name)
+    return found
+
+
 @dataclass(frozen=True)
 class Block:
     window: Window
@@ -97,8 +105,8 @@ class Stack:
             name = band.description or plain
             if len(self.layers) > 1 and len(layer.bands) > 1 and not band.description:
                 name = f"{layer.name} {name}"
-            names.append(f"{name} ({len(names) + 1})" if name in names else name)
-        return names
+            names.append(name)
+        return distinct_names(names)
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

@@ -16,7 +16,7 @@ from ..core.scaling import useless_variables
 from .features import Features
 from .grid import extent_text
 from .pixel_sample import remark_on_codes, spot_values
-from .stack import Stack
+from .stack import Stack, distinct_names
 from .vector_writer import VectorResult
 
 
@@ -112,14 +112,12 @@ def variables_of(
         raise LandClassError(f"“{features.name}” has no features. Check its filter or selection.")
     count = len(fields) + sum(len(stack.bands) for stack in stacks)
     check_limit(count, MAX_BANDS, "fields and bands", "Choose fewer.")
-    names = list(fields)
+    names = distinct_names([*fields, *(name for stack in stacks for name in stack.names)])
     columns = features.numbers(*fields)
     for place, stack in enumerate(stacks):
         part = monitor.span(place / len(stacks), (place + 1) / len(stacks))
         columns += list(raster_means(features, stack, part).T)
         remark_on_codes(spot_values(stack), stack.names, monitor)
-        for name in stack.names:
-            names.append(f"{name} ({len(names) + 1})" if name in names else name)
     values = np.column_stack(columns)
     gaps = np.isnan(values).sum(axis=0)
     for name in np.compress(gaps == len(features), names):

@@ -45,15 +45,21 @@ class Inputs:
                 continue
             items = value if isinstance(value, list) else [value]
             layers = [_layer(algorithm, name, item, context) for item in items]
+            places = [(layer.name(), place) for layer in layers for place in places_of(layer)]
             if kind == "source":
-                self._add_features(name, layers[0], items[0], context)
+                self._add_features(name, layers[0], items[0], places[0][1].path, context)
             else:
                 self.rasters[name] = [RasterSource.of(layer) for layer in layers]
             self.colours[name] = class_colours(layers[0])
-            self.places += [(layer.name(), place) for layer in layers for place in places_of(layer)]
+            self.places += places
 
     def _add_features(
-        self, name: str, layer: QgsVectorLayer, value: Any, context: QgsProcessingContext
+        self,
+        name: str,
+        layer: QgsVectorLayer,
+        value: Any,
+        path: Path,
+        context: QgsProcessingContext,
     ) -> None:
         part = value if isinstance(value, QgsProcessingFeatureSourceDefinition) else None
         if part and not (
@@ -61,10 +67,9 @@ class Inputs:
         ):
             part = None
         self.sources[name] = FeatureSource.of(layer, part, context.expressionContext())
-        if not (part or layer.subsetString() or layer.isModified()):
-            path = places_of(layer)[0].path
-            if path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file():
-                self.text_files[name] = path
+        whole = not (part or layer.subsetString() or layer.isModified())
+        if whole and path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file():
+            self.text_files[name] = path
 
 
 def _layer(

@@ -15,10 +15,6 @@ from qgis.core import (
 from ..core.errors import LandClassError, listed
 
 
-def _is_blank(value: Any) -> bool:
-    return value in (None, "", []) or QgsVariantUtils.isNull(value)
-
-
 def settled(
     algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
 ) -> dict[str, Any]:
@@ -41,7 +37,7 @@ def _plain(value: Any, context: QgsProcessingContext) -> Any:
     if isinstance(value, QgsProperty):
         value = value.value(context.expressionContext())[0]
     if not isinstance(value, (list, tuple)):
-        return None if _is_blank(value) else value
+        return None if value in (None, "") or QgsVariantUtils.isNull(value) else value
     items = [_plain(item, context) for item in value]
     nested = [item if isinstance(item, list) else [item] for item in items if item is not None]
     return [item for part in nested for item in part] or None
