@@ -16,6 +16,7 @@ from cases import NAMES, all_outputs, inputs
 from helpers import (
     ROOT,
     Log,
+    box,
     cells,
     fields,
     fresh,
@@ -25,6 +26,7 @@ from helpers import (
     refusal,
     report,
     run,
+    vector,
     with_outputs,
 )
 from osgeo import gdal
@@ -141,6 +143,29 @@ processing.run("landclass:kmeansraster", {parameters!r})
     assert {
         path: content for path, content in files().items() if not str(path).startswith(".")
     } == before
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("name", "step"), [("kmeansraster", "_copy_raster"), ("kmeansvector", "_copy_vector")]
+)
+def test_a_kill_while_adding_to_a_geopackage_leaves_its_layers(name, step):
+    package = vector([box(0, 0)], n=[5])
+    parameters = {**inputs(name), "OUTPUT": f"{package}|layername=result"}
+    old = run(name, **{**parameters, "CLUSTERS": 2})["OUTPUT"]
+    script = f"""
+import os, sys
+sys.path.insert(0, {str(ROOT / "scripts")!r})
+import headless
+processing = headless.start()
+from landclass.geodata import databases
+copy = databases.{step}
+databases.{step} = lambda *given: (copy(*given), os.kill(os.getpid(), 9))
+processing.run("landclass:{name}", {parameters!r})
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    assert np.max(pixels(old) if name == "kmeansraster" else fields(old)["cluster"]) == 2
+    assert fields(f"{package}|layername=layer")["n"] == [5]
 
 
 def test_runs_at_once_leave_each_other_and_qgis_alone():
