@@ -40,19 +40,19 @@ def everything():
         columns = (
             "`processing.run`",
             "With its report",
-            "In a model",
-            "`qgis_process`",
+            "In a model; with the report",
+            "`qgis_process`; with the report",
             "Longest wait for Cancel",
         )
         heading(f"First run in a fresh QGIS: {size}", "Algorithm", *columns)
         for name, parameters in _cases(size).items():
-            plain = ours(name, 1, **parameters)
-            reported = ours(name, 1, OUTPUT_HTML=scratch("report.html"), **parameters)
+            both = parameters, {**parameters, "OUTPUT_HTML": scratch("report.html")}
+            plain, reported = (ours(name, 1, **given) for given in both)
             row(
                 f"`{name}`",
                 cost(plain),
                 cost(reported),
-                f"{ours(name, 1, True, **parameters)['seconds']:.2f} s",
-                f"{through_qgis_process(name, **parameters):.2f} s",
+                "; ".join(f"{ours(name, 1, True, **given)['seconds']:.2f} s" for given in both),
+                "; ".join(f"{through_qgis_process(name, **given):.2f} s" for given in both),
                 f"{max(plain['deaf'], reported['deaf']):.1f} s",
             )
