@@ -41,6 +41,10 @@ class Inputs:
         self.schemes: dict[str, Scheme] = {}
         """What each raster's style, and the layer with the class field, says of its classes."""
         self.locations: list[tuple[str, Location]] = []
+        self.given = {
+            definition.name(): parameters.get(definition.name()) is not None
+            for definition in algorithm.parameterDefinitions()
+        }
         for definition in algorithm.parameterDefinitions():
             name, kind = definition.name(), definition.type()
             value = parameters.get(name)

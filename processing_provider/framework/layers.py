@@ -61,6 +61,10 @@ class Layers:
         for layer in self._opened:
             layer.close()
 
+    def given(self, name: str) -> bool:
+        """A name that the algorithm does not declare is an error."""
+        return self._inputs.given[name]
+
     def rasters(self, name: str) -> list[RasterLayer]:
         return self._rasters.get(name, [])
 

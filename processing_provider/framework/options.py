@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
+import sys
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from qgis.core import (
     QgsProcessingAlgorithm,
@@ -17,6 +19,7 @@ from ...core.choices import Choice
 from ...core.errors import LandClassError, listed
 
 Chosen = TypeVar("Chosen", bound=Choice)
+Typed = TypeVar("Typed")
 
 
 class Options:
@@ -30,10 +33,53 @@ class Options:
     ) -> None:
         self._algorithm, self._values, self._context = algorithm, values, context
 
+    def read(self, kind: type[Typed]) -> Typed:
+        """A frozen dataclass, with the field `sample_size` from the parameter SAMPLE_SIZE.
+
+        A field is an int, a float, a bool, a str, a Choice, a tuple of str or of a Choice, or
+        another such dataclass. With `| None`, it is None where nothing was given."""
+        values: dict[str, Any] = {}
+        names: dict[str, Any] = {}
+        for base in reversed(kind.__mro__):
+            names.update(vars(sys.modules[base.__module__]))
+        for field in dataclasses.fields(cast(Any, kind)):
+            # Python 3.9 cannot evaluate `int | None`, so the annotation is read as text.
+            annotation, _, optional = str(field.type).partition(" | ")
+            name = field.name.upper()
+            if dataclasses.is_dataclass(names.get(annotation)):
+                values[field.name] = self.read(names[annotation])
+            elif self._algorithm.parameterDefinition(name) is None:
+                raise KeyError(f"{self._algorithm.name()} declares no parameter {name}")
+            elif optional and self._values.get(name) is None:
+                values[field.name] = None
+            else:
+                values[field.name] = self._converted(name, annotation, names)
+        return kind(**values)
+
+    def _converted(self, name: str, annotation: str, names: dict[str, Any]) -> Any:
+        algorithm, where = self._algorithm, (self._values, name, self._context)
+        if annotation == "int":
+            return algorithm.parameterAsInt(*where)
+        if annotation == "float":
+            return algorithm.parameterAsDouble(*where)
+        if annotation == "bool":
+            return algorithm.parameterAsBoolean(*where)
+        if annotation == "str":
+            return self._text(name)
+        if annotation == "tuple[str, ...]":
+            return tuple(filter(None, dict.fromkeys(algorithm.parameterAsStrings(*where))))
+        if annotation.startswith("tuple["):
+            choice = names[annotation.removeprefix("tuple[").removesuffix(", ...]")]
+            return tuple(map(choice, filter(None, dict.fromkeys(self._text(name).split(",")))))
+        return names[annotation](algorithm.parameterAsEnumString(*where))
+
     def given(self, name: str) -> bool:
         return self._values.get(name) is not None
 
     def text(self, name: str) -> str:
+        return self._text(name)
+
+    def _text(self, name: str) -> str:
         value = self._values.get(name)
         if isinstance(value, list):
             return ",".join(map(str, value))
@@ -71,7 +117,7 @@ class Options:
             if name in layer_names:
                 shown[name] = layer_names[name]
             elif not definition.isDestination():
-                text = self.text(name)
+                text = self._text(name)
                 shown[name] = Path(text).name if definition.type() == "file" else text
         shown = {name: value for name, value in shown.items() if value}
         return {"Setting": list(shown), "Value": list(shown.values())}
