@@ -8,8 +8,8 @@ from pathlib import Path
 from osgeo import gdal
 from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProviderRegistry
 
+from .database_contents import table_names
 from .errors import reading, writing
-from .output.databases import table_names
 
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf")
 

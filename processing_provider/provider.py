@@ -10,7 +10,7 @@ from qgis.PyQt.QtGui import QIcon
 from . import accuracy, classify, cleanup, cluster, deliver, prepare, regions, tiles
 from .framework.algorithm import ICON
 from .framework.destinations import RASTER_FORMATS
-from .reading import Reading
+from .reading import AlgorithmReading
 
 ALGORITHMS = (
     *prepare.ALGORITHMS,
@@ -25,7 +25,7 @@ ALGORITHMS = (
 
 
 class LandClassProvider(QgsProcessingProvider):
-    reading = Reading
+    reading = AlgorithmReading
     """For the panel, which cannot import it."""
 
     def id(self) -> str:

@@ -31,7 +31,7 @@ class _Parameters(Algorithm):
         return [*map(p.optional, layers), *images.image_options(), scheme_input()]
 
 
-class Reading:
+class AlgorithmReading:
     """Meets `ui.panel.page.Reading`."""
 
     def __init__(self, parameters: dict[str, Any]) -> None:

@@ -25,7 +25,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ..core.legend import ClassKey, Legend, class_key
-from ..geodata.made_from import Origin, write_origin
+from ..geodata.panel_state.made_from import Origin, write_origin
 from .palettes import MAX_LEGEND_ROWS, distinct_colour
 from .text import tr
 

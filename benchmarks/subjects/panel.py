@@ -51,9 +51,9 @@ class Analyst:
         from qgis.core import QgsApplication
 
         from landclass.core.monitor import Monitor
-        from landclass.core.teach.growing import RADIUS, TOLERANCE
+        from landclass.core.train.growing import RADIUS, TOLERANCE
         from landclass.geodata.raster.pixel_sample import spot_values
-        from landclass.geodata.teach import learning, patches
+        from landclass.geodata.train import learning, patches
 
         self.image, self.truth, self.monitor = image, truth.ravel(), Monitor(threads=2)
         self.reading = QgsApplication.processingRegistry().providerById("landclass").reading(image)
@@ -96,7 +96,7 @@ class Analyst:
         from qgis.core import QgsCoordinateTransformContext
 
         from landclass.geodata.sites.sites import Sites
-        from landclass.geodata.teach.learning import fit_quickly
+        from landclass.geodata.train.learning import fit_quickly
         from landclass.geodata.vector.features import Features, FeatureSource
 
         monitor = self.monitor

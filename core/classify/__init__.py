@@ -1,1 +1,1 @@
-"""Classes from training sites, and saved models."""
+"""Classes from training sites: distributions, their fusion, and cross-validation."""

@@ -26,7 +26,7 @@ class Prediction:
     """For clusters, the valid rows' total distance from their centres."""
 
 
-class Classifier(Protocol):
+class FittedModel(Protocol):
     KIND: ClassVar[str]
     """Its name in a model file."""
     gives_clusters: ClassVar[bool]
@@ -46,10 +46,10 @@ class Classifier(Protocol):
     def to_stored(self) -> Stored: ...
 
     @classmethod
-    def from_stored(cls, stored: Stored, size: ModelSize) -> Classifier: ...
+    def from_stored(cls, stored: Stored, size: ModelSize) -> FittedModel: ...
 
 
-class ClassModel(Classifier, Protocol):
+class ClassModel(FittedModel, Protocol):
     """One that gives classes."""
 
     @property

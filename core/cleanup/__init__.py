@@ -1,1 +1,1 @@
-"""Removing islands and barriers."""
+"""Sieving and recoding a class map, and removing its thin barriers."""

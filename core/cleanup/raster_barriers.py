@@ -9,11 +9,11 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from ..arrays import Array, distinct, number_chosen, pair_keys, sum_by_pair
+from ..geometry.graph import elongation
 from ..geometry.runs import Runs, Window
+from ..geometry.seams import PatchTile, Pieces, TiledClassMap, map_tiles, stitch
 from ..monitor import Monitor
-from ..regions.graph import elongation
-from .islands import BANK_SHARE, severed_banks
-from .seams import ClassMap, Pieces, Tile, map_tiles, stitch
+from ..regions.islands import BANK_SHARE, severed_banks
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Barriers:
     def count(self) -> int:
         return len(distinct(self.runs.owner))
 
-    def removed_from(self, whole: ClassMap) -> ClassMap:
+    def removed_from(self, whole: TiledClassMap) -> TiledClassMap:
         def without(core: Window) -> tuple[Array, Array]:
             window = core.grown(self.reach, *whole.shape)
             codes, usable = whole.read(window)
@@ -77,7 +77,7 @@ class Shape(NamedTuple):
         return strip, ~thin
 
 
-def _strip_borders(tile: Tile, strip: Array, bank: Array) -> tuple[Array, Array, Array]:
+def _strip_borders(tile: PatchTile, strip: Array, bank: Array) -> tuple[Array, Array, Array]:
     """The pairs of patches of which one is a strip and the other a bank, and their border."""
     # One image for both roles is quicker to make than two.
     role = tile.patches.image(strip.view(np.uint8) + 2 * bank.view(np.uint8))
@@ -96,7 +96,7 @@ def _strip_borders(tile: Tile, strip: Array, bank: Array) -> tuple[Array, Array,
     return sum_by_pair(np.minimum(one, other), np.maximum(one, other))
 
 
-def _between_like_banks(tile: Tile, perimeter: Array, borders: tuple[Array, ...]) -> Array:
+def _between_like_banks(tile: PatchTile, perimeter: Array, borders: tuple[Array, ...]) -> Array:
     """Which patches have two neighbours of one class that line them, or may in another tile."""
     first, second, length = borders
     source, target = np.append(first, second), np.append(second, first)
@@ -107,7 +107,7 @@ def _between_like_banks(tile: Tile, perimeter: Array, borders: tuple[Array, ...]
     return between
 
 
-def _survey(tile: Tile, shape: Shape) -> tuple[Pieces, Array]:
+def _survey(tile: PatchTile, shape: Shape) -> tuple[Pieces, Array]:
     """The pieces that could be a barrier or its bank, and the runs (4, runs) of the former: row,
     start, stop and piece."""
     patches, perimeter = tile.patches, tile.patches.perimeter()
@@ -138,7 +138,9 @@ def _survey(tile: Tile, shape: Shape) -> tuple[Pieces, Array]:
     return pieces, np.array([row, start, stop, piece[patches.of_run[runs]]], np.int32)
 
 
-def find_barriers(whole: ClassMap, shape: Shape, scratch: IO[bytes], monitor: Monitor) -> Barriers:
+def find_barriers(
+    whole: TiledClassMap, shape: Shape, scratch: IO[bytes], monitor: Monitor
+) -> Barriers:
     """Patches of this shape that cut between two wide patches of one class. The runs of what may
     be a barrier wait in the scratch file."""
 

@@ -12,10 +12,10 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from ..arrays import Array, number_chosen, ranges, sum_by_pair
+from ..geometry.patches import Patches, image_borders
 from ..geometry.runs import Window
+from ..geometry.seams import PatchTile, Pieces, TiledClassMap, map_tiles, rows_of_tiles, stitch
 from ..monitor import Monitor
-from .patches import Patches, image_borders
-from .seams import ClassMap, Pieces, Tile, map_tiles, rows_of_tiles, stitch
 
 # Each step looks at all that still waits, which is too slow for specks far from any large patch.
 _MAX_STEPS = 50
@@ -86,7 +86,7 @@ def _host_borders(hosts: Array, pixels: Array, width: int) -> tuple[Array, tuple
     return own, sum_by_pair(np.broadcast_to(own, around.shape)[touch], around[touch])
 
 
-def _draft(tile: Tile, size: int, monitor: Monitor) -> tuple[_Draft, Pieces]:
+def _draft(tile: PatchTile, size: int, monitor: Monitor) -> tuple[_Draft, Pieces]:
     # A seed is a patch that is large, or may turn out to be. It is its own host. Hosts go by
     # their rank in size, from 1, so the highest around a speck is its largest neighbour.
     patches = tile.patches
@@ -131,7 +131,9 @@ class Sieve:
     """Each patch under `size` pixels takes the code of its largest neighbour that is not. One with
     no such neighbour waits for those around it. The map waits in the scratch file."""
 
-    def __init__(self, whole: ClassMap, size: int, scratch: IO[bytes], monitor: Monitor) -> None:
+    def __init__(
+        self, whole: TiledClassMap, size: int, scratch: IO[bytes], monitor: Monitor
+    ) -> None:
         self._shape, self._scratch = whole.shape, scratch
 
         def pieces() -> Iterator[Pieces]:

@@ -1,1 +1,1 @@
-"""K-means, and choosing its settings."""
+"""K-means, choosing its settings, and giving its clusters classes."""

@@ -85,7 +85,7 @@ def fit(
     rules: Rules,
     monitor: Monitor = SILENT,
     start: Array | None = None,
-) -> tuple[kmeans.Fit, Changes]:
+) -> tuple[kmeans.KMeansFit, Changes]:
     """Start as k-means on the sample (n, d), and then revise the clusters and let them settle, in
     turn. The least size always holds, so there can be fewer clusters than `rules.fewest`."""
     sample = np.asfortranarray(sample)
@@ -125,7 +125,7 @@ def fit(
         still_wide=int(np.sum(partition.widest > rules.max_deviation)),
     )
     centres = kmeans.dark_to_bright(partition.centres, scaling)
-    return kmeans.Fit(centres, history, converged), made
+    return kmeans.KMeansFit(centres, history, converged), made
 
 
 class Partition:

@@ -37,14 +37,14 @@ class KMeansOptions:
 
 
 @dataclass(frozen=True)
-class Fit:
+class KMeansFit:
     centres: Centres
     history: tuple[float, ...]
     """The total cost of the fitted rows at each iteration."""
     converged: bool
 
 
-class Rows(Protocol):
+class RowBlocks(Protocol):
     """Blocks of rows, and the cluster that each row had at the last pass."""
 
     def visit(self, work: Callable[[Hashable, Array], Result]) -> Iterator[Result]: ...
@@ -85,8 +85,8 @@ def fit(
     options: KMeansOptions,
     monitor: Monitor = SILENT,
     start: Array | None = None,
-    all_rows: Rows | None = None,
-) -> Fit:
+    all_rows: RowBlocks | None = None,
+) -> KMeansFit:
     """Cluster the sample (n, d), or all_rows where given; the sample then only finds a start.
 
     Clusters are numbered from dark to bright. There are fewer than asked for where the rows have
@@ -112,7 +112,9 @@ def dark_to_bright(centres: Centres, scaling: Scaling) -> Centres:
     return replace(centres, means=means[order])
 
 
-def migrate(rows: Rows, centres: Centres, options: KMeansOptions, monitor: Monitor = SILENT) -> Fit:
+def migrate(
+    rows: RowBlocks, centres: Centres, options: KMeansOptions, monitor: Monitor = SILENT
+) -> KMeansFit:
     """Assign and re-centre in turn. Only rows that change cluster update the sums."""
     clusters = len(centres.means)
     origin = np.round(np.median(centres.means, axis=0))
@@ -154,10 +156,10 @@ def migrate(rows: Rows, centres: Centres, options: KMeansOptions, monitor: Monit
             means[empty[: len(outliers)]] = outliers
             converged = converged and not len(outliers)
         centres = replace(centres, means=means)
-    return Fit(replace(centres, means=centres.means[counts > 0]), tuple(history), converged)
+    return KMeansFit(replace(centres, means=centres.means[counts > 0]), tuple(history), converged)
 
 
-def _farthest_rows(rows: Rows, centres: Centres, wanted: int) -> Array:
+def _farthest_rows(rows: RowBlocks, centres: Centres, wanted: int) -> Array:
     """Up to `wanted` distinct rows that lie farthest from every centre, to reseed with."""
 
     def farthest(_: Hashable, values: Array) -> Array:
@@ -213,7 +215,7 @@ def _search(
     quick = replace(options, stable_share=0.98, max_iterations=10)
     unit, distance = np.ones(pool.shape[1]), options.distance
 
-    def settle(means: Array) -> Fit:
+    def settle(means: Array) -> KMeansFit:
         return migrate(
             RowsInMemory(pool), Centres(means, unit, distance), quick, monitor.cancel_only()
         )

@@ -12,11 +12,11 @@ import numpy as np
 from ..accuracy.estimators import Design
 from ..arrays import Array, ratio, sum_by_pair
 from ..classify.cross_validation import SiteSample
-from ..classify.labelling import ClusterLabeller, Clusters, ClusterSample, LabelRule
 from ..errors import MAX_CLUSTERS, MAX_SWEEP_CELLS
 from ..monitor import Monitor
 from ..scaling import Scaling
 from . import kmeans
+from .labelling import ClusterLabeller, Clusters, ClusterSample, LabelRule
 from .nearest import Centres, Distance, cost_matrix
 
 PIXELS_PER_CLUSTER = 50
@@ -36,7 +36,7 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
     counts: Sequence[int]
     sizes: Sequence[int]
     """Both in rising order."""
@@ -60,7 +60,7 @@ class Plan:
 class Sweep:
     """Every figure is an array (counts, sizes, repeats)."""
 
-    plan: Plan
+    plan: SweepPlan
     counts: Sequence[int]
     """The plan's, and those that were added."""
     figures: dict[str, Array]
@@ -122,7 +122,7 @@ def sweep(
     pool: Array,
     probe: Array,
     scaling: Scaling,
-    plan: Plan,
+    plan: SweepPlan,
     monitor: Monitor,
     taught: Taught = None,
 ) -> Sweep:
@@ -178,7 +178,7 @@ def sweep(
         counts, part = sorted(counts + more), monitor.without_progress()
 
 
-def _judged(plan: Plan, counts: Sequence[int], runs: Sequence[Run], taught: Taught) -> Sweep:
+def _judged(plan: SweepPlan, counts: Sequence[int], runs: Sequence[Run], taught: Taught) -> Sweep:
     shape = len(counts), len(plan.sizes), plan.repeats
     figures = {
         name: np.reshape([run.figures[name] for run in runs], shape)

@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..geometry.runs import Window
 from ..monitor import Monitor
 from .paths import CLOSED, Paths, chained
-from .simplify import Network, corners_to_keep
+from .simplify import LineNetwork, corners_to_keep
 
 EAST, SOUTH, WEST, NORTH = range(4)
 
@@ -96,7 +96,7 @@ class Boundaries:
             corner, size = corner[kept], np.add.reduceat(kept, ends - size, dtype=np.intp)
         return Paths(corners.take(corner, axis=0), size, patch[first], start, stop)
 
-    def _network(self, edges: Array, ends: Array, last_corners: Array, areas: Array) -> Network:
+    def _network(self, edges: Array, ends: Array, last_corners: Array, areas: Array) -> LineNetwork:
         """Of the edges in the order of their paths, which end at `ends`."""
         height, width = self._shape
         inner = (self._x > 0) & (self._x < width) & (self._y > 0) & (self._y < height)
@@ -105,7 +105,7 @@ class Boundaries:
         higher = self._classes > np.roll(self._classes, 1, axis=1)
         free = is_bend[edges >> 2] & higher.ravel()[edges]
         free[0] = free[ends[:-1]] = False
-        return Network(
+        return LineNetwork(
             x=self._x.astype(np.int64),
             y=self._y.astype(np.int64),
             shape=self._shape,

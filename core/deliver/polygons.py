@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..arrays import Array, distinct
-from ..cleanup.seams import ClassMap, Tile
 from ..errors import check_limit
 from ..geometry.outlines import Outlines
 from ..geometry.runs import Window
+from ..geometry.seams import PatchTile, TiledClassMap
 from ..monitor import Monitor
 from .boundaries import Boundaries
 from .paths import Paths
@@ -54,12 +54,12 @@ class Polygons:
             return classes, classes > 0
 
         self._read, self._hectares = read, hectares
-        self._whole = ClassMap(with_validity, shape)
+        self._whole = TiledClassMap(with_validity, shape)
         self._patches = WholePatches(self._whole, monitor, self._pixel_hectares)
         self.count = self._patches.count
         check_limit(self.count, MAX_POLYGONS, "polygons", _REMEDY)
 
-    def _pixel_hectares(self, tile: Tile) -> Array:
+    def _pixel_hectares(self, tile: PatchTile) -> Array:
         """The mean area of a pixel in each patch."""
         of_runs = np.add.reduceat(self._hectares(tile.window), tile.patches.starts)
         return np.bincount(tile.patches.of_run, of_runs) / tile.patches.area
@@ -95,7 +95,7 @@ class Polygons:
                 rows = framed_rows(window.row, window.height)
             framed = rows[:, window.column : window.column + window.width + 2].copy()
             classes = framed[1:-1, 1:-1].copy()
-            tile = Tile.of(window, classes, classes > 0, whole)
+            tile = PatchTile.of(window, classes, classes > 0, whole)
             number, areas = _numbers(tile, patches)
             boundaries = Boundaries(framed, tile.patches.image(number))
             paths = boundaries.paths(window, whole.shape, tolerance, areas, monitor)
@@ -116,7 +116,7 @@ class Polygons:
                 yield from finished(rings, patches.code, patches.mean, 0)
 
 
-def _numbers(tile: Tile, patches: WholePatches) -> tuple[Array, Array]:
+def _numbers(tile: PatchTile, patches: WholePatches) -> tuple[Array, Array]:
     """A number for each of the tile's patches, or -1 for no data, and the area for each number.
     Those that reach no seam come after all that do."""
     number, numbered = patches.numbers(tile), len(patches.code)

@@ -19,7 +19,7 @@ _LARGEST_CUT = 0.1
 _ROUNDING = 1e-6
 
 
-class Network(NamedTuple):
+class LineNetwork(NamedTuple):
     x: Array
     y: Array
     """The corners, row by row, in a tile of `shape` pixels."""
@@ -32,7 +32,7 @@ class Network(NamedTuple):
     """Which entries of `lines` may go. The ends of a line may not."""
 
 
-def corners_to_keep(network: Network, tolerance: float, monitor: Monitor) -> Array:
+def corners_to_keep(network: LineNetwork, tolerance: float, monitor: Monitor) -> Array:
     """A mask of the corners. None that goes is further than the tolerance from its new line."""
     lines, count = network.lines, len(network.lines)
     x, y = network.x[lines], network.y[lines]
@@ -76,7 +76,7 @@ def _furthest(x: Array, y: Array, first: Array, last: Array) -> Array:
     return np.sqrt(np.maximum.reduceat(squared, np.cumsum(count) - count))
 
 
-def _is_slight(network: Network, triangles: Array) -> Array:
+def _is_slight(network: LineNetwork, triangles: Array) -> Array:
     """For triangles (3, n). The new line must not lie on the tile's edge, which others share."""
     x, y = network.x[triangles], network.y[triangles]
     area = np.abs((x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])) / 2
@@ -86,7 +86,7 @@ def _is_slight(network: Network, triangles: Array) -> Array:
     return slight
 
 
-def _is_empty(network: Network, kept: Array, triangles: Array) -> Array:
+def _is_empty(network: LineNetwork, kept: Array, triangles: Array) -> Array:
     """Whether no kept corner but its own three lies in or on each triangle, counted row by row."""
     x, y = network.x[triangles], network.y[triangles]
     top = y.min(axis=0)

@@ -11,8 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array
-from ..cleanup.seams import ClassMap, Tile, rows_of_tiles
 from ..geometry.runs import Window
+from ..geometry.seams import PatchTile, TiledClassMap, rows_of_tiles
 from ..monitor import Monitor
 from .transitions import Transitions
 from .whole_patches import WholePatches
@@ -35,7 +35,7 @@ def without_small_changes(
         changed = transitions.changed(before, after)
         return (before + 1) * changed, changed
 
-    whole = ClassMap(lambda window: changes(*read(window)), shape, diagonal)
+    whole = TiledClassMap(lambda window: changes(*read(window)), shape, diagonal)
     patches, tiles = WholePatches(whole, monitor), dict(rows_of_tiles(shape))
 
     def read_cleaned(strip: Window) -> tuple[Array, Array]:
@@ -43,7 +43,7 @@ def without_small_changes(
         for window in tiles[strip]:
             monitor.check()
             inside = window.slices(strip)
-            tile = Tile.of(window, *changes(before[inside], after[inside]), whole)
+            tile = PatchTile.of(window, *changes(before[inside], after[inside]), whole)
             small = tile.patches.valid & (patches.areas(tile) < size)
             np.copyto(after[inside], before[inside], where=tile.patches.image(small))
         return before, after

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..arrays import Array, number_chosen
-from ..cleanup.seams import ClassMap, Pieces, Tile, map_tiles, stitch
 from ..geometry.runs import Window
+from ..geometry.seams import PatchTile, Pieces, TiledClassMap, map_tiles, stitch
 from ..monitor import Monitor
 
 
-def _pieces(tile: Tile, mean: Callable[[Tile], Array] | None) -> tuple[Pieces, int]:
+def _pieces(tile: PatchTile, mean: Callable[[PatchTile], Array] | None) -> tuple[Pieces, int]:
     """Those at the tile's seams, and the number of other patches."""
     patches, piece, none = tile.patches, number_chosen(tile.goes_on), np.zeros(0, np.int32)
     area = patches.area[tile.goes_on]
@@ -33,7 +33,10 @@ class WholePatches:
     `mean` can give some quantity's mean over each of a tile's patches."""
 
     def __init__(
-        self, whole: ClassMap, monitor: Monitor, mean: Callable[[Tile], Array] | None = None
+        self,
+        whole: TiledClassMap,
+        monitor: Monitor,
+        mean: Callable[[PatchTile], Array] | None = None,
     ) -> None:
         self.windows: list[Window] = []
         self.count = 0
@@ -54,13 +57,13 @@ class WholePatches:
         for place, numbers in enumerate(patch_of):
             self.last_tile[numbers] = place
 
-    def numbers(self, tile: Tile) -> Array:
+    def numbers(self, tile: PatchTile) -> Array:
         """For each of a tile's patches, its number, or -1 if it reaches no seam."""
         numbers = np.full(len(tile.goes_on), -1, np.int32)
         numbers[tile.goes_on] = self._patch_of[tile.window]
         return numbers
 
-    def areas(self, tile: Tile) -> Array:
+    def areas(self, tile: PatchTile) -> Array:
         """The pixels of each of a tile's patches, with those in other tiles."""
         areas = tile.patches.area.copy()
         areas[tile.goes_on] = self._area[self._patch_of[tile.window]]

@@ -1,1 +1,1 @@
-"""Windows, runs of pixels, outlines and neighbours."""
+"""Windows, runs and patches of pixels, outlines, and the graph of neighbours."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, distinct, key_pairs, pair_keys, ranges, sum_by_pair
 from ..monitor import SILENT, Monitor
-from ..regions.graph import POINT_CONTACT
+from .graph import POINT_CONTACT
 from .outlines import Outlines
 
 # By default a gap is a sliver up to this share of the side of the smaller polygon.

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array, best_in_group, pair_keys, per_group, renumber
 from ..monitor import Monitor
-from ..regions.graph import WEIGHTLESS, RegionGraph
+from .graph import WEIGHTLESS, RegionGraph
 
 Shore = Callable[[], tuple[Array, Array]]
 """Gives points (n, 2) on the outlines of the land masses, and the node of each."""

@@ -10,7 +10,7 @@ import numpy as np
 from ..accuracy.error_matrix import ErrorMatrix
 from ..arrays import Array, group_means, ratio
 from ..monitor import Monitor
-from .features import Rows
+from .features import Predictors
 from .supervised import prior_adjustment
 from .training import Trained
 
@@ -53,7 +53,9 @@ def importance(trained: Trained, monitor: Monitor) -> tuple[list[range], Array]:
         trials = np.tile(values[held], (len(groups) + 1, 1, 1))
         for trial, group in zip(trials[1:], groups):
             trial[:, group] = shuffled[held][:, group]
-        own = trained.fold_models[fold].own_probabilities(Rows.split(np.concatenate(trials), bands))
+        own = trained.fold_models[fold].own_probabilities(
+            Predictors.split(np.concatenate(trials), bands)
+        )
         own = own.reshape(len(own), len(trials), -1)
         return own[few.classes[held], :, np.arange(held.sum())].T
 

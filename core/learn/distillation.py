@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..monitor import Monitor
-from .features import Rows
+from .features import Predictors
 from .members import NetworkMember, leading_components, reduced
 from .network import Schedule, train_network
 from .supervised import Supervised, prior_adjustment
@@ -32,14 +32,14 @@ def pays(classifier: Supervised, pixels: int) -> bool:
 
 
 def distil(
-    teacher: Supervised, scene: Rows, training: Rows, seed: int, monitor: Monitor
+    teacher: Supervised, scene: Predictors, training: Predictors, seed: int, monitor: Monitor
 ) -> tuple[Supervised, float]:
     """The classifier with a student, and the share of other pixels on which the two agree.
     The training rows are there for the classes that a sample of the scene would miss."""
     rng = np.random.default_rng(seed)
     scene = scene.take(rng.permutation(scene.size))
     training = training.take(rng.permutation(training.size)[:_TRAINING_ROWS])
-    rows = Rows(
+    rows = Predictors(
         np.vstack([scene.bands, training.bands]), np.hstack([scene.ancillary, training.ancillary])
     )
     parts = np.array_split(np.arange(rows.size), rows.size // _AT_A_TIME + 1)

@@ -19,21 +19,21 @@ _FARTHEST = np.float32(1e3)
 _INDICATOR = np.float32(2)
 
 
-class Rows(NamedTuple):
+class Predictors(NamedTuple):
     bands: Array
     """(n, d), in their own units."""
     ancillary: Array
     """(layers, n), with NaN for no value."""
 
-    def take(self, rows: Array) -> Rows:
-        return Rows(self.bands[rows], self.ancillary[:, rows])
+    def take(self, rows: Array) -> Predictors:
+        return Predictors(self.bands[rows], self.ancillary[:, rows])
 
     @property
     def size(self) -> int:
         return len(self.bands)
 
     @classmethod
-    def split(cls, values: Array, bands: int) -> Rows:
+    def split(cls, values: Array, bands: int) -> Predictors:
         """From (n, bands + layers)."""
         return cls(values[:, :bands], values[:, bands:].T)
 
@@ -108,7 +108,7 @@ class Standardiser:
     layers: Sequence[LayerCoding] = ()
 
     @classmethod
-    def fit(cls, rows: Rows, categorical: Sequence[bool] = ()) -> Standardiser:
+    def fit(cls, rows: Predictors, categorical: Sequence[bool] = ()) -> Standardiser:
         varies = np.ptp(rows.bands, axis=0) > 0
         gain = varies / np.where(varies, rows.bands.std(axis=0), 1)
         layers = [LayerCoding.fit(*layer) for layer in zip(rows.ancillary, categorical)]
@@ -122,7 +122,7 @@ class Standardiser:
     def width(self) -> int:
         return self.bands + sum(layer.width for layer in self.layers)
 
-    def features(self, rows: Rows) -> Array:
+    def features(self, rows: Predictors) -> Array:
         """(width, n) in float32: the bands, and then the layers."""
         features = np.empty((self.width, rows.size), np.float32)
         bands, start = features[: self.bands], self.bands

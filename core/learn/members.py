@@ -18,7 +18,7 @@ from ..classify.histograms import Histogram, fit_histogram
 from ..matmul import transformed
 from ..monitor import Monitor
 from ..stored import ModelSize, Stored, read_array, read_number, require
-from .features import Rows, principal_axes
+from .features import Predictors, principal_axes
 from .forest import Forest, grow_forest
 from .network import Network, Schedule, train_network
 
@@ -40,7 +40,7 @@ class Method(Choice):
 
 @dataclass(frozen=True)
 class Examples:
-    rows: Rows
+    rows: Predictors
     features: Array
     """The rows standardised, (width, n)."""
     classes: Array
@@ -81,7 +81,7 @@ class Member(Protocol):
     @classmethod
     def fit(cls, examples: Examples, rng: np.random.Generator, monitor: Monitor) -> Member: ...
 
-    def outputs(self, rows: Rows, features: Array) -> Array:
+    def outputs(self, rows: Predictors, features: Array) -> Array:
         """(classes, n): probabilities if it learns priors, and otherwise log likelihoods."""
 
     def to_stored(self) -> Stored: ...
@@ -118,7 +118,7 @@ class ForestMember:
         forest = grow_forest(features, examples.classes, samples, candidates, rng, monitor)
         return cls(axes, forest, examples.count)
 
-    def outputs(self, rows: Rows, features: Array) -> Array:
+    def outputs(self, rows: Predictors, features: Array) -> Array:
         votes = self.forest.votes(_with_axes(features, self.axes), self.classes)
         return votes / np.float32(len(self.forest.roots))
 
@@ -172,7 +172,7 @@ class NetworkMember:
         network = train_network(features, targets, examples.weight, _SCHEDULE, rng, monitor)
         return cls(components, network)
 
-    def outputs(self, rows: Rows, features: Array) -> Array:
+    def outputs(self, rows: Predictors, features: Array) -> Array:
         return probabilities(self.network.scores(reduced(features, self.components)))
 
     def to_stored(self) -> Stored:
@@ -219,7 +219,7 @@ class GaussianMember:
         gaussians = Gaussians.fit(few.rows.bands, few.classes, few.count, few.weight, shrinkage)
         return cls(Fusion(FusionRule.GAUSSIAN, np.ones(few.count), gaussians, _histograms(few)))
 
-    def outputs(self, rows: Rows, features: Array) -> Array:
+    def outputs(self, rows: Predictors, features: Array) -> Array:
         return self.fusion.scores(rows.bands, list(rows.ancillary))
 
     def to_stored(self) -> Stored:
@@ -268,7 +268,7 @@ class AngleMember:
         layers = Fusion(FusionRule.PRODUCT, np.ones(few.count), None, _histograms(few))
         return cls(directions, max(float(np.average(own, weights=few.weight)), 1e-9), layers)
 
-    def outputs(self, rows: Rows, features: Array) -> Array:
+    def outputs(self, rows: Predictors, features: Array) -> Array:
         scores = _squared_angles(rows.bands, self.directions) / (-0.5 * self.variance)
         scores[~self.directions.any(axis=1)] = IMPOSSIBLE
         return scores.astype(np.float32) + self.layers.scores(

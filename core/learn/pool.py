@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..classify.calibration import probabilities
 from ..stored import ModelSize, Stored, read_number, require
-from .features import Rows
+from .features import Predictors
 from .members import MEMBERS, Member, Method
 
 # The weights are pulled towards their usual values as hard as this many sites could pull them away.
@@ -28,7 +28,7 @@ class Committee:
     """Log likelihoods are divided by this: on many bands they are far too sure of themselves."""
     weight: float = 1.0
 
-    def outputs(self, rows: Rows, features: Array) -> Array:
+    def outputs(self, rows: Predictors, features: Array) -> Array:
         total = self.members[0].outputs(rows, features)
         for member in self.members[1:]:
             total += member.outputs(rows, features)

@@ -13,7 +13,7 @@ from ..arrays import Array, distinct
 from ..classify.cross_validation import CrossValidation
 from ..monitor import Monitor
 from .context import CENTRE, USUAL_WEIGHTS, Surroundings, plain_scores
-from .features import Rows
+from .features import Predictors
 from .members import MEMBERS
 from .pool import Committee, fit_weights, log_column, pooled
 
@@ -28,7 +28,7 @@ class Neighbourhoods(NamedTuple):
     rows: Array
     chance: Array
     """That each of those rows had of being among them."""
-    values: Rows
+    values: Predictors
     windows: Array
     """(rows, 81): places in `values`, with -1 for no data."""
 
@@ -65,7 +65,7 @@ class HeldOut:
         return cls(few, weight, sites, outputs[:, :, rows], np.arange(len(rows)))
 
     def with_surroundings(
-        self, around: Neighbourhoods, predict: Callable[[Rows, int], Array], monitor: Monitor
+        self, around: Neighbourhoods, predict: Callable[[Predictors, int], Array], monitor: Monitor
     ) -> HeldOut:
         """A pixel beside rows of two folds is predicted for each."""
         folds, windows = self.validation.present_folds(), np.full(around.windows.shape, -1)

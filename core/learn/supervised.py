@@ -17,7 +17,7 @@ from ..geometry.pixels import Pixels
 from ..geometry.runs import Window, tiles
 from ..stored import ModelSize, Stored, read_array, read_number, require
 from .context import HALO, Surroundings, plain_scores
-from .features import Rows, Standardiser
+from .features import Predictors, Standardiser
 from .members import NetworkMember
 from .pool import Committee, pooled
 
@@ -65,7 +65,7 @@ class Supervised:
     def has_seen(self, layer: int, values: Array) -> Array:
         return self.standardiser.layers[layer].covers(values)
 
-    def own_probabilities(self, rows: Rows) -> Array:
+    def own_probabilities(self, rows: Predictors) -> Array:
         """(classes, n), from each row alone and under the training shares."""
         features = self.standardiser.features(rows)
         if self.student:
@@ -170,9 +170,9 @@ class Supervised:
         )
 
 
-def _rows_in(pixels: Pixels, ancillary: Array, tile: Window) -> Rows:
+def _rows_in(pixels: Pixels, ancillary: Array, tile: Window) -> Predictors:
     def cut(columns: Array) -> Array:
         image = columns.reshape(len(columns), *pixels.window.shape)
         return image[(slice(None), *tile.slices())].reshape(len(columns), tile.height * tile.width)
 
-    return Rows(cut(pixels.values.T).T, cut(ancillary))
+    return Predictors(cut(pixels.values.T).T, cut(ancillary))

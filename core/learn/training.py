@@ -17,7 +17,7 @@ from ..classify.calibration import calibrate, probabilities, reliability, with_l
 from ..classify.cross_validation import CrossValidation
 from ..classify.familiarity import Familiarity
 from ..monitor import Monitor
-from .features import Rows, Standardiser
+from .features import Predictors, Standardiser
 from .members import MEMBERS, Examples, Member, Method
 from .pool import Committee
 from .selection import HeldOut, Neighbourhoods, Selector, with_best_temperature
@@ -39,7 +39,7 @@ VALIDATION_ROWS = 3_000
 
 @dataclass(frozen=True)
 class TrainingSet:
-    rows: Rows
+    rows: Predictors
     site: Array
     pixels: Array
     """How many pixels each row stands for."""
@@ -104,7 +104,7 @@ class Trained:
 
 def train(
     data: TrainingSet,
-    scene: Rows,
+    scene: Predictors,
     around: Neighbourhoods | None,
     options: TrainingOptions,
     monitor: Monitor,
@@ -116,7 +116,7 @@ def train(
     methods = _POOLED if options.method is Method.AUTO else (options.method,)
     by_fold, final = _fit_members(data, standardiser, methods, options.seed, monitor.span(0, 0.7))
 
-    def outputs(rows: Rows, fold: int) -> Array:
+    def outputs(rows: Predictors, fold: int) -> Array:
         features = standardiser.features(rows)
         return np.stack([by_fold[method, fold].outputs(rows, features) for method in methods])
 
@@ -192,7 +192,7 @@ def train(
     )
 
 
-def train_quickly(data: TrainingSet, scene: Rows, monitor: Monitor) -> Supervised:
+def train_quickly(data: TrainingSet, scene: Predictors, monitor: Monitor) -> Supervised:
     """A first answer in a tenth of the time: one forest and one network, with nothing validated."""
     standardiser, classes = Standardiser.fit(data.rows, data.categorical), data.validation.classes
     examples, _ = _examples(data, standardiser, seed=0)
@@ -213,7 +213,7 @@ def train_quickly(data: TrainingSet, scene: Rows, monitor: Monitor) -> Supervise
     return replace(classifier, priors=priors / priors.sum())
 
 
-def _scene_priors(classifier: Supervised, scene: Rows) -> Array:
+def _scene_priors(classifier: Supervised, scene: Predictors) -> Array:
     shares, scene = classifier.shares, scene.take(spread_evenly(scene.size, SCENE_ROWS))
     own = classifier.own_probabilities(scene)
     priors = (0.98 * own.mean(axis=1) + 0.02 * shares) ** _PRIOR_POWER

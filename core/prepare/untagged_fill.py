@@ -56,7 +56,7 @@ def runs_within(tolerance: float, distance: Array, window: Window) -> Runs:
 
 
 @dataclass(frozen=True)
-class Patches:
+class ConnectedRuns:
     """Connected runs from `runs_within`, in a grid of some shape."""
 
     runs: Runs
@@ -64,7 +64,7 @@ class Patches:
     shape: tuple[int, int]
 
     @classmethod
-    def of(cls, runs: Runs, shape: tuple[int, int]) -> Patches:
+    def of(cls, runs: Runs, shape: tuple[int, int]) -> ConnectedRuns:
         return cls(runs, runs.connected(diagonally=True), shape)
 
     def _total(self, per_run: Array) -> Array:
@@ -127,7 +127,7 @@ class Evidence:
         for window, distance in views:
             if not np.any(distance == 0):
                 continue
-            patches = Patches.of(runs_within(0, distance, window), shape)
+            patches = ConnectedRuns.of(runs_within(0, distance, window), shape)
             inner, fades = patches.large & ~patches.at_corner, patches.fades(_FADING * usual)
             cut += patches.pixels[inner & ~fades].sum()
             faded += patches.pixels[inner & fades].sum()

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, best_in_group, number_chosen, per_group, renumber
+from ..geometry.graph import RegionGraph
 from ..monitor import Monitor
-from .cuts import Pairs, Sweep
-from .graph import RegionGraph
+from .cuts import Pairs, RandomOrders
 from .limits import SizeLimits
 
 _SMOOTH, _ROUGH = 0.2, 0.9
@@ -32,7 +32,7 @@ def split(
     while np.any(several := counts > 1):
         monitor.check()
         halved = number_chosen(several)[piece]
-        sweep = Sweep(graph, halved, _SMOOTH, rng, _ORDERS_FOR_A_SPLIT, monitor)
+        sweep = RandomOrders(graph, halved, _SMOOTH, rng, _ORDERS_FOR_A_SPLIT, monitor)
         monitor.check()
         (near, near_nodes), (far, far_nodes) = (s.T for s in sweep.sides(measures, sweep.cuts))
         zones = counts[several][sweep.group[sweep.cuts]]
@@ -64,7 +64,7 @@ def _even_out(
         monitor.check()
         if not lowest or not len(pairs := Pairs(graph, labels, rng)):
             break
-        sweep = Sweep(graph, pairs.group, _ROUGH, rng)
+        sweep = RandomOrders(graph, pairs.group, _ROUGH, rng)
         near, far = sweep.sides(graph.size, sweep.cuts)
         best = sweep.best(sweep.cuts, np.abs(near - far))
         own = sizes.of_groups(labels).of(pairs.near)

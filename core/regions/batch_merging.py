@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, distinct, key_pairs, pair_keys, roots, scramble
+from ..geometry.graph import RegionGraph
 from .cost import merge_costs
-from .graph import RegionGraph
 
 # A region this many times heavier than a neighbour hardly changes by absorbing it, so it can
 # take many in one round. Otherwise a flat area would take its specks one round each.

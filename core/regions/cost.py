@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .graph import Linkage, RegionGraph
+from ..geometry.graph import Linkage, RegionGraph
 
 
 def ward_cost(squared: Any, one: Any, other: Any) -> Any:

@@ -11,9 +11,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, number_chosen, ranges, run_starts, sum_by_pair
+from ..geometry.graph import RegionGraph
 from ..monitor import SILENT, Monitor
 from .cost import raggedness, squared_lengths, ward_cost
-from .graph import RegionGraph
 
 # Distances are whole numbers, so that equal ones are exactly equal. The shortest step is this long.
 _SHORTEST_STEP = 16
@@ -78,7 +78,7 @@ def _levels(
     return near - distances(near * (on_rim + _INLAND_POLE) * chance)
 
 
-class Sweep:
+class RandomOrders:
     """Random orders of each group. Groups are connected and numbered from 0; -1 is in none.
 
     The orders are laid end to end, each a block. A cut is a position in them: the nodes of its
@@ -194,7 +194,7 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.near)
 
-    def recut(self, sweep: Sweep, cuts: Array) -> Array:
+    def recut(self, sweep: RandomOrders, cuts: Array) -> Array:
         """The labels after these cuts."""
         nodes, pair, beyond = sweep.divided(cuts)
         labels = self._labels.copy()

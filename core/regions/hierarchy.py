@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array, best_in_group, per_group, renumber, spread_evenly
-from ..cleanup.islands import DETACHED, PLAIN, Cleaned, Thresholds, clean_regions, stark
+from ..geometry.graph import Linkage, RegionGraph
 from ..geometry.land_masses import Land
 from ..monitor import SILENT, Monitor
-from .graph import Linkage, RegionGraph
+from .islands import DETACHED, PLAIN, Cleaned, Thresholds, clean_regions, stark
 from .limits import Limits, SizeLimits
 from .merging import Tree, merge
 from .refinement import DEFAULT_COMPACTNESS, Refinement, refine
@@ -44,7 +44,7 @@ class RegionOptions:
 
 
 @dataclass(frozen=True)
-class Regions(Cleaned):
+class RegionPartition(Cleaned):
     """Labels run from 0, in order of the regions' mean values."""
 
     options: RegionOptions = RegionOptions(1)
@@ -122,7 +122,7 @@ class Hierarchy:
         shares = np.array([top.r_squared(above.cut(count)) for count in counts.tolist()])
         return Curve(counts, shares * self.graph.r_squared(finest[host]))
 
-    def regions(self, options: RegionOptions, monitor: Monitor = SILENT) -> Regions:
+    def regions(self, options: RegionOptions, monitor: Monitor = SILENT) -> RegionPartition:
         require_possible(self.land, options.sizes)
         count, small, kept = self._scope(options)
         limits = small if options.clean else Limits(options.sizes)
@@ -157,7 +157,7 @@ class Hierarchy:
             finer = _subregions(rigid.within(per_group(node, labels)), options, monitor)[node]
             sublabels = graph.ranked(finer, labels)
         fate = np.where(self.land.detached(labels), DETACHED, found.fate)
-        return Regions(labels, fate, found.islands, found.barriers, options, sublabels)
+        return RegionPartition(labels, fate, found.islands, found.barriers, options, sublabels)
 
     def _cut(
         self, count: int, limits: Limits, kept: Array, linkage: Linkage, monitor: Monitor

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, per_group
 from ..errors import LandClassError
-from .graph import RegionGraph, elongation
+from ..geometry.graph import RegionGraph, elongation
 
 ELONGATION = 8.0
 # Sums taken in another order differ by less than this share.

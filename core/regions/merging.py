@@ -9,9 +9,9 @@ from math import dist
 import numpy as np
 
 from ..arrays import Array, best_in_group, renumber, roots
+from ..geometry.graph import Linkage, RegionGraph
 from ..monitor import SILENT, Monitor
 from .cost import merge_costs, ward_cost
-from .graph import Linkage, RegionGraph
 
 # From this many neighbours on, numpy's start-up cost is less than a Python loop's.
 _MANY_NEIGHBOURS = 80

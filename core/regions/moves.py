@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, group_means, sum_by_pair
+from ..geometry.graph import RegionGraph
 from ..monitor import Monitor
 from .cost import raggedness, squared_lengths, ward_cost
-from .graph import RegionGraph
 from .limits import Limits
 
 # Where this many steps round a node find no way between its neighbours, it is taken to hold its

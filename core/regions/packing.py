@@ -8,9 +8,9 @@ from heapq import heapify, heappop, heappush
 import numpy as np
 
 from ..arrays import Array, number_chosen, renumber
+from ..geometry.graph import RegionGraph
 from ..monitor import Monitor
-from .cuts import Pairs, Sweep
-from .graph import RegionGraph
+from .cuts import Pairs, RandomOrders
 from .limits import SizeLimits
 
 _FREE, _LEFT_OVER = -1, -2
@@ -69,7 +69,7 @@ def _grow(graph: RegionGraph, least: float, rng: np.random.Generator, monitor: M
     return np.maximum(zone, -1)
 
 
-def _leanest_cuts(sweep: Sweep, size: Array, least: float) -> tuple[Array, Array]:
+def _leanest_cuts(sweep: RandomOrders, size: Array, least: float) -> tuple[Array, Array]:
     """For each group that can be cut into two zones, the cut whose smaller side is the smallest,
     and that side's size."""
     smaller = np.minimum(*sweep.sides(size, sweep.cuts))
@@ -83,7 +83,7 @@ def _split_off(graph: RegionGraph, labels: Array, least: float, rng: np.random.G
     large = np.bincount(labels, graph.size) >= 2 * least
     if not large.any():
         return labels
-    sweep = Sweep(graph, number_chosen(large)[labels], _ROUGHNESS, rng)
+    sweep = RandomOrders(graph, number_chosen(large)[labels], _ROUGHNESS, rng)
     nodes, group, beyond = sweep.divided(_leanest_cuts(sweep, graph.size, least)[0])
     labels = labels.copy()
     labels[nodes[beyond]] = len(large) + group[beyond]
@@ -97,7 +97,7 @@ def _gather(graph: RegionGraph, labels: Array, least: float, rng: np.random.Gene
     pairs = Pairs(graph, labels, rng, wanted=size > np.median(size))
     if not len(pairs):
         return labels
-    sweep = Sweep(graph, pairs.group, _ROUGHNESS, rng)
+    sweep = RandomOrders(graph, pairs.group, _ROUGHNESS, rng)
     cuts, smaller = _leanest_cuts(sweep, graph.size, least)
     before = np.minimum(size[pairs.near], size[pairs.far])[sweep.group[cuts]]
     leeway = _LEEWAY * least * rng.standard_exponential(len(cuts))

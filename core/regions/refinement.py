@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, group_means, per_group, renumber
+from ..geometry.graph import RegionGraph
 from ..monitor import Monitor
 from .batch_merging import BatchMerger
 from .cost import merge_costs, partition_cost, raggedness
-from .cuts import Pairs, Sweep
-from .graph import RegionGraph
+from .cuts import Pairs, RandomOrders
 from .limits import Limits
 from .merging import merge
 from .moves import Mover
@@ -97,7 +97,7 @@ class _Search:
         graph, limits, pairs = self.graph, self.limits, Pairs(self.graph, labels, self.rng)
         if not len(pairs):
             return labels
-        sweep = Sweep(graph, pairs.group, _ROUGHNESS, self.rng)
+        sweep = RandomOrders(graph, pairs.group, _ROUGHNESS, self.rng)
         cuts = sweep.cuts
         sizes = limits.sizes.of(pairs.near[sweep.group[cuts]])
         near, far = sweep.sides(graph.size, cuts)

@@ -14,14 +14,14 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from ..arrays import Array, distinct, group_means, per_group, sum_by_pair
-from ..cleanup.patches import Patches, image_borders
-from ..cleanup.seams import Pieces, stitch
+from ..geometry.graph import RegionGraph
+from ..geometry.patches import Patches, image_borders
 from ..geometry.runs import Window, tiles
+from ..geometry.seams import Pieces, stitch
 from ..monitor import Monitor
 from .batch_merging import BatchMerger
-from .graph import RegionGraph
 
-Reader = Callable[[Window], tuple[Array, Array]]
+ValueReader = Callable[[Window], tuple[Array, Array]]
 """Gives a window's scaled values (pixels, bands), and its zones as an image with -1 for nodata."""
 
 TILE = 384
@@ -99,7 +99,9 @@ def _pixel_merger(parts: Sequence[tuple[Window, Array, Array]], grid_width: int)
     )
 
 
-def _schedule(read: Reader, shape: tuple[int, int], seeds: Array, mean_size: float) -> _Schedule:
+def _schedule(
+    read: ValueReader, shape: tuple[int, int], seeds: Array, mean_size: float
+) -> _Schedule:
     """What brings patches of the scene to that mean region size."""
     margin = math.ceil(_MARGIN_IN_REGIONS * math.sqrt(max(mean_size, _TILE_REGION)))
     if mean_size <= 1:
@@ -126,7 +128,7 @@ def _schedule(read: Reader, shape: tuple[int, int], seeds: Array, mean_size: flo
 
 
 def _merge_tile(
-    read: Reader, core: Window, shape: tuple[int, int], schedule: _Schedule
+    read: ValueReader, core: Window, shape: tuple[int, int], schedule: _Schedule
 ) -> tuple[Pieces, Array, float]:
     """The tile's pieces, whose code is their zone; their image; and the sum of the squares of the
     pixels' values."""
@@ -169,7 +171,11 @@ def _merge_tile(
 
 
 def _pieces(
-    read: Reader, shape: tuple[int, int], schedule: _Schedule, scratch: IO[bytes], monitor: Monitor
+    read: ValueReader,
+    shape: tuple[int, int],
+    schedule: _Schedule,
+    scratch: IO[bytes],
+    monitor: Monitor,
 ) -> tuple[Segments, float]:
     """Merge every tile, and join the pieces that both tiles at a seam take for one region.
     Also gives the pixels' total sum of squares."""
@@ -190,7 +196,7 @@ def _pieces(
 
 
 def segment(
-    read: Reader,
+    read: ValueReader,
     shape: tuple[int, int],
     *,
     valid: int,

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, group_sums, members
+from ..geometry.graph import RegionGraph
 from ..monitor import Monitor
-from .graph import RegionGraph
 
 _PATTERNS = 150
 _MIXED_TOGETHER = 4

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..arrays import Array, per_group, run_starts
 from ..errors import LandClassError
+from ..geometry.graph import RegionGraph
 from ..geometry.land_masses import Land
 from ..monitor import Monitor
 from .balancing import balance, breaches, split
-from .graph import RegionGraph
 from .limits import SizeLimits, Small, UnmetLimit
 from .merging import merge
 from .packing import pack
@@ -22,7 +22,7 @@ _MAX_RELINKING = 3
 
 
 @dataclass(frozen=True)
-class Zones:
+class ZonePartition:
     graph: RegionGraph
     """With links wherever a zone may have to reach across to another land mass."""
     labels: Array
@@ -115,7 +115,7 @@ def _with_links_as_needed(
     wanting: Callable[[Array, Array], Array],
     attempt: Callable[[RegionGraph], Array],
     monitor: Monitor,
-) -> Zones:
+) -> ZonePartition:
     """A land mass keeps to itself unless it is wanting, or cannot hold whole zones. Where the
     attempt fails, it is made again with more links, if any can be added."""
     failed: list[Array] = []
@@ -138,7 +138,7 @@ def _with_links_as_needed(
         if len(closer.first) == len(graph.first):
             break
         graph, labels = closer, attempt(closer)
-    return Zones(graph, labels, sizes)
+    return ZonePartition(graph, labels, sizes)
 
 
 def most_zones(
@@ -148,7 +148,7 @@ def most_zones(
     rng: np.random.Generator,
     monitor: Monitor,
     speck: Small | None = None,
-) -> Zones:
+) -> ZonePartition:
     """As many zones as the search finds room for, up to `count`. There are more only if the
     districts or the greatest size call for it. A land mass that is a `speck` gets no zone of its
     own."""
@@ -210,7 +210,7 @@ def equal_zones(
     limits: SizeLimits,
     rng: np.random.Generator,
     monitor: Monitor,
-) -> Zones:
+) -> ZonePartition:
     """So many zones, each within this share of the mean size of those in its district."""
     counts, mean = _equal_shares(land, count, limits)
     target, size = mean[land.district], land.graph.size

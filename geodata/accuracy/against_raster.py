@@ -18,7 +18,7 @@ from ...core.monitor import Monitor
 from ..output.vector_writer import VectorResult
 from ..raster.class_raster import ClassRaster
 from ..vector.shapes import points_at
-from .assessment import Options, error_columns, matched, remark_on_nodata
+from .assessment import AssessmentOptions, error_columns, matched, remark_on_nodata
 from .crossing import NO_MAP, TAUGHT, TESTED, Crossing, cross
 from .maps import Map
 
@@ -40,7 +40,7 @@ class _Compared:
         found: Crossing,
         thematic: Map,
         reference: ClassRaster,
-        options: Options,
+        options: AssessmentOptions,
         monitor: Monitor,
     ) -> _Compared:
         codes = distinct(found.reference[(found.state <= TAUGHT) | (found.state == NO_MAP)])
@@ -74,7 +74,7 @@ class _Compared:
 
 
 def against_raster(
-    maps: Sequence[Map], reference: ClassRaster, options: Options, monitor: Monitor
+    maps: Sequence[Map], reference: ClassRaster, options: AssessmentOptions, monitor: Monitor
 ) -> tuple[AccuracyResult, VectorResult | None]:
     first = maps[0]
     found = cross(first, reference, options, monitor)
@@ -114,7 +114,11 @@ def against_raster(
 
 
 def _compare(
-    maps: Sequence[Map], reference: ClassRaster, options: Options, last: int, monitor: Monitor
+    maps: Sequence[Map],
+    reference: ClassRaster,
+    options: AssessmentOptions,
+    last: int,
+    monitor: Monitor,
 ) -> Comparison:
     """On the ground that both maps cover."""
     options, matrices = replace(options, with_errors=False), []

@@ -17,9 +17,9 @@ from ...core.monitor import Monitor
 from ..output.vector_writer import VectorResult
 from ..sites.sites import Sites, Tally
 from . import sample_design
-from .assessment import Options, error_columns, matched, remark_on_nodata
+from .assessment import AssessmentOptions, error_columns, matched, remark_on_nodata
 from .maps import Map, RasterMap
-from .sample_design import Plan, Sample, Sampling
+from .sample_design import Sample, SamplePlan, Sampling
 
 
 def against_sites(
@@ -27,7 +27,7 @@ def against_sites(
     sites: Sites,
     kind: Sampling,
     strata: RasterMap | None,
-    options: Options,
+    options: AssessmentOptions,
     monitor: Monitor,
 ) -> tuple[AccuracyResult, VectorResult | None]:
     first, features = maps[0], sites.features
@@ -108,7 +108,7 @@ def _counted(tally: Tally, sites: Sites, thematic: Map) -> tuple[str, Array]:
     return ("hectares", tally.hectares) if np.all(tally.hectares > 0) else ("sites", tally.count)
 
 
-def _observe(tally: Tally, classes: MatchedClasses, sites: Sites, plan: Plan) -> Observations:
+def _observe(tally: Tally, classes: MatchedClasses, sites: Sites, plan: SamplePlan) -> Observations:
     amount = tally.hectares if tally.metres is None else tally.metres
     if _are_points(sites) or not np.all(amount > 0):
         amount = tally.count
@@ -126,10 +126,10 @@ def _observe(tally: Tally, classes: MatchedClasses, sites: Sites, plan: Plan) ->
 def _compare(
     maps: Sequence[Any],
     sites: Sites,
-    plan: Plan,
+    plan: SamplePlan,
     seen: Observations,
     classes: MatchedClasses,
-    options: Options,
+    options: AssessmentOptions,
     monitor: Monitor,
 ) -> Comparison | None:
     """The maps are of one kind. They are compared on the ground that both cover."""

@@ -17,7 +17,7 @@ from .training_sites import TrainingSites
 
 
 @dataclass(frozen=True)
-class Options:
+class AssessmentOptions:
     merges: Merges
     training: TrainingSites
     exclude_training: bool

@@ -19,7 +19,7 @@ from ..raster.pixel_sample import lattice
 from ..sites.site_pixels import runs_of
 from ..vector.reprojection import Frame, transformed
 from ..vector.shapes import outlines_of
-from .assessment import Options
+from .assessment import AssessmentOptions
 from .maps import Map, RasterMap
 
 _ERROR_PROBES = 100_000
@@ -46,7 +46,7 @@ class Crossing:
 def cross(
     thematic: Map,
     reference: ClassRaster,
-    options: Options,
+    options: AssessmentOptions,
     monitor: Monitor,
     among: Sequence[Map] = (),
 ) -> Crossing:
@@ -126,7 +126,7 @@ def _states(
 
 
 def _near(
-    frame: Frame, windows: list[Window], grid: Grid, options: Options, monitor: Monitor
+    frame: Frame, windows: list[Window], grid: Grid, options: AssessmentOptions, monitor: Monitor
 ) -> list[Window]:
     """The windows that a layer reaches into. A reference can be far larger than the map."""
     west, east, south, north = frame.extent

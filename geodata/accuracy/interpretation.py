@@ -21,7 +21,7 @@ from ...core.arrays import Array, per_group, ratio, scramble
 from ...core.errors import LandClassError
 from ...core.geometry.earth import SQUARE_METRES_PER_HECTARE
 from ...core.legend import Legend, class_key, classes_of, tidy
-from ..vector.editing import saved_at_once
+from ..output.editing import saved_at_once
 from ..vector.features import Features
 
 REFERENCE = "reference"

@@ -26,7 +26,7 @@ from ..vector.features import Features
 from ..vector.reprojection import Frame
 from ..vector.shapes import dissolved, outlines_of, parts_of
 
-Reader = Callable[[Window], "tuple[Array, Array | None]"]
+MapReader = Callable[[Window], "tuple[Array, Array | None]"]
 """Gives the code of each pixel of a window, and which pixels have one, or None if all do."""
 
 
@@ -99,7 +99,7 @@ class RasterMap:
         raster = self.raster.where(other.raster)
         return self._lay(raster, sites, resolve_overlaps, self._monitor.cancel_only())[1]
 
-    def reader(self, grid: Grid) -> Reader:
+    def reader(self, grid: Grid) -> MapReader:
         return self.raster.on(grid).read
 
 
@@ -183,7 +183,7 @@ class PolygonMap:
         )
         return self._tally(laid.tally.site.tolist(), laid.pieces, other.frame)
 
-    def reader(self, grid: Grid) -> Reader:
+    def reader(self, grid: Grid) -> MapReader:
         runs = runs_of(*self.features.placed_on(grid), grid, self._monitor, even_tiny=False)
         runs = runs[self._mapped[runs.owner]]
 

@@ -15,7 +15,7 @@ from ...core.legend import UNCLASSIFIED, class_key, classes_of
 from ...core.monitor import Monitor
 from ..sites.sites import Sites, Tally
 from ..vector.features import Features
-from .assessment import Options
+from .assessment import AssessmentOptions
 from .maps import Map, RasterMap
 
 _OLOFSSON = "the map's classes (Olofsson et al. 2014)"
@@ -29,7 +29,7 @@ class Sampling(Choice):
 
 
 @dataclass(frozen=True)
-class Plan:
+class SamplePlan:
     design: Design
     unit: Array
     """Each site's unit in the design, or -1."""
@@ -51,7 +51,7 @@ def declared_design(features: Features) -> Sampling:
     return Sampling.RANDOM if declared == {Sampling.RANDOM.value} else Sampling.STRATIFIED
 
 
-def chosen_sites(sites: Sites, monitor: Monitor) -> Plan:
+def chosen_sites(sites: Sites, monitor: Monitor) -> SamplePlan:
     # Test points that fill the map pixel by pixel are a census of it, and not a few patches.
     sites = replace(sites, grid=None)
     sites.remark_on_groups(monitor)
@@ -60,7 +60,7 @@ def chosen_sites(sites: Sites, monitor: Monitor) -> Plan:
     clustered = count < sites.used.sum() or np.any(sites.features.outlines.ring_size > 1)
     design = Design.simple(count, area=count, clustered=bool(clustered))
     method = "sites chosen by the analyst, each taken as one unit"
-    return Plan(design, unit, method, estimates_area=False)
+    return SamplePlan(design, unit, method, estimates_area=False)
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,11 @@ class Sample:
     on_map: Array
     """Which sites have data beneath them, and are not left out as training."""
     tally: Tally
-    options: Options
+    options: AssessmentOptions
     lost_training: bool
     """Whether some were left out as training."""
 
-    def plan(self, kind: Sampling, strata: RasterMap | None, monitor: Monitor) -> Plan:
+    def plan(self, kind: Sampling, strata: RasterMap | None, monitor: Monitor) -> SamplePlan:
         if kind is Sampling.STRATIFIED and strata:
             plan = self._by_layer(strata, monitor)
         elif kind is Sampling.STRATIFIED and has_strata(self.sites.features):
@@ -110,21 +110,23 @@ class Sample:
         whole = self.thematic.hectares
         return _without(whole, self._taught) if self._avoids_training else whole
 
-    def _by_map_classes(self, kind: Sampling, used: Array, monitor: Monitor) -> Plan:
+    def _by_map_classes(self, kind: Sampling, used: Array, monitor: Monitor) -> SamplePlan:
         unit, hectares = number_chosen(used), self._sampled
         stratum = self.tally.majority(len(unit), missing=0)[used] % len(hectares)
         points = np.bincount(stratum, minlength=len(hectares))
         if kind is Sampling.RANDOM and np.any(points[hectares > 0] < 2):
             method = "a simple random sample, with too few points in some class to post-stratify"
-            return Plan(Design.simple(len(stratum), hectares.sum()), unit, method)
+            return SamplePlan(Design.simple(len(stratum), hectares.sum()), unit, method)
         design = _design(
             stratum, hectares, pixels=None, names=_names(self.thematic), monitor=monitor
         )
         if kind is Sampling.RANDOM:
-            return Plan(design, unit, f"a simple random sample, post-stratified by {_OLOFSSON}")
-        return Plan(design, unit, f"a sample stratified by {_OLOFSSON}")
+            return SamplePlan(
+                design, unit, f"a simple random sample, post-stratified by {_OLOFSSON}"
+            )
+        return SamplePlan(design, unit, f"a sample stratified by {_OLOFSSON}")
 
-    def _by_layer(self, strata: RasterMap, monitor: Monitor) -> Plan:
+    def _by_layer(self, strata: RasterMap, monitor: Monitor) -> SamplePlan:
         sites, tally = strata.lay(self.sites, resolve_overlaps=False)
         used, hectares = sites.used, strata.hectares
         pixels = strata.by_class(strata.census.codes, strata.census.pixels)
@@ -135,9 +137,9 @@ class Sample:
         stratum = tally.majority(len(used), missing=0)[used] % len(hectares)
         design = _design(stratum, hectares, pixels=pixels, names=_names(strata), monitor=monitor)
         method = f"a sample stratified by “{strata.name}” (Stehman 2014)"
-        return Plan(design, number_chosen(used), method)
+        return SamplePlan(design, number_chosen(used), method)
 
-    def _by_fields(self, monitor: Monitor) -> Plan:
+    def _by_fields(self, monitor: Monitor) -> SamplePlan:
         """Points that carry their stratum. Those off this map stay in the design, as its nodata."""
         features, thematic = self.sites.features, self.thematic
         names, stratum = classes_of(features.column("stratum"))
@@ -176,7 +178,7 @@ class Sample:
             stratum[used], area, pixels=pixels, names=list(names.names), monitor=monitor
         )
         method = "a sample stratified by classes other than this map's (Stehman 2014)"
-        return Plan(design, number_chosen(used), method)
+        return SamplePlan(design, number_chosen(used), method)
 
 
 def _without(whole: Array, part: Array) -> Array:

@@ -17,7 +17,7 @@ from ..raster.encoding import Encoding
 from ..raster.grid import Grid
 from ..raster.stack import Block
 
-Blocks = Iterator[tuple[Window, list[Array]]]
+ChangeBlocks = Iterator[tuple[Window, list[Array]]]
 
 
 class ChangeMap:
@@ -33,7 +33,7 @@ class ChangeMap:
         self._code_of_pair[:-1, :-1] = self.encoding.unclassified
         self._code_of_pair[:-2, :-2] = transitions.codes
 
-    def blocks(self, read: DateReader, windows: Sequence[Window], monitor: Monitor) -> Blocks:
+    def blocks(self, read: DateReader, windows: Sequence[Window], monitor: Monitor) -> ChangeBlocks:
         def work(window: Window) -> tuple[Window, Array, tuple[Array, ...]]:
             pairs = self._transitions.pairs(*read(window))
             counted = self.grid.count_and_measure(window, None, pairs.ravel())
@@ -44,7 +44,7 @@ class ChangeMap:
             self.change.all_hectares.flat[pairs] += hectares
             yield window, [codes]
 
-    def strata(self, written: ClassRaster, width: int, monitor: Monitor) -> Blocks:
+    def strata(self, written: ClassRaster, width: int, monitor: Monitor) -> ChangeBlocks:
         """The written map, with the buffer's code on unchanged pixels that are near a change."""
         last_unchanged = len(self._transitions.classes)
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Optional
 
 import numpy as np
 from osgeo import gdal, ogr, osr
@@ -15,15 +14,17 @@ from osgeo import gdal, ogr, osr
 from ...core.errors import LandClassError
 from ...core.geometry.runs import tiles
 from ...core.monitor import Monitor
+from ..database_contents import (
+    CRS_CARRIER,
+    Reference,
+    first_column,
+    raster_crs,
+    raster_tables,
+    user_tables,
+)
 from ..errors import closing, writing
 from .overviews import Overviews
 
-Reference = Optional[osr.SpatialReference]
-
-# An empty layer in the rasters' CRS, where no other has one: see `rasters_take_vector_crs`.
-_CRS_CARRIER = "landclass_crs"
-_BOOKKEEPING = ("gpkg_", "rtree_", "sqlite_", "ogr_empty_table", _CRS_CARRIER)
-_RASTERS = "SELECT table_name FROM gpkg_contents WHERE data_type NOT IN ('features', 'attributes')"
 _RASTER_REGISTERS = {
     "gpkg_contents": "table_name",
     "gpkg_tile_matrix_set": "table_name",
@@ -36,45 +37,19 @@ _RASTER_REGISTERS = {
 _TILE = 256
 
 
-def _names(dataset: gdal.Dataset, query: str) -> list[str]:
-    with dataset.ExecuteSQL(query) as rows:
-        return [row.GetField(0) for row in rows]
-
-
-def _tables(dataset: gdal.Dataset) -> list[str]:
-    query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-    if dataset.GetDriver().ShortName == "GPKG":
-        # A raster that failed halfway can be listed without having a table.
-        query += " UNION SELECT table_name FROM gpkg_contents"
-    names = _names(dataset, query)
-    return [name for name in names if not name.startswith(_BOOKKEEPING)]
-
-
-def table_names(path: Path, rasters_only: bool = False) -> list[str]:
-    """What the file holds. Stored projects and styles count."""
-    with gdal.OpenEx(str(path)) as database:
-        return _names(database, _RASTERS) if rasters_only else _tables(database)
-
-
-def raster_crs(path: Path, table: str) -> Reference:
-    with gdal.Open(f'GPKG:"{path}":{table}') as raster:
-        found = raster.GetSpatialRef()
-        return found and found.Clone()
-
-
 def _vector_crss(database: gdal.Dataset) -> dict[str, Reference]:
     layers = map(database.GetLayer, range(database.GetLayerCount()))
     return {
         layer.GetName(): layer.GetSpatialRef() and layer.GetSpatialRef().Clone()
         for layer in layers
-        if layer.GetGeomType() != ogr.wkbNone and layer.GetName() != _CRS_CARRIER
+        if layer.GetGeomType() != ogr.wkbNone and layer.GetName() != CRS_CARRIER
     }
 
 
 def layer_crss(path: Path) -> tuple[dict[str, Reference], dict[str, Reference]]:
     """The CRS of each raster of a GeoPackage, and of each vector layer."""
     with gdal.OpenEx(str(path), gdal.OF_RASTER | gdal.OF_VECTOR) as database:
-        rasters = {name: raster_crs(path, name) for name in _names(database, _RASTERS)}
+        rasters = {name: raster_crs(path, name) for name in raster_tables(database)}
         return rasters, _vector_crss(database)
 
 
@@ -135,7 +110,7 @@ def _transaction(database: gdal.Dataset) -> Iterator[None]:
 
 
 def _drop(database: gdal.Dataset, name: str) -> None:
-    for table in _tables(database):
+    for table in user_tables(database):
         if table.casefold() == name.casefold():
             database.ExecuteSQL(f"DELLAYER:{table}")
 
@@ -145,7 +120,7 @@ def _rename_raster(database: gdal.Dataset, old: str, new: str) -> None:
     identifier, text = new.replace('"', '""'), new.replace("'", "''")
     database.ExecuteSQL("PRAGMA defer_foreign_keys = ON")
     database.ExecuteSQL(f'ALTER TABLE "{old}" RENAME TO "{identifier}"')
-    present = _names(database, "SELECT name FROM sqlite_master")
+    present = first_column(database, "SELECT name FROM sqlite_master")
     for table, column in _RASTER_REGISTERS.items():
         if table in present:
             database.ExecuteSQL(f"UPDATE {table} SET {column} = '{text}' WHERE {column} = '{old}'")
@@ -158,19 +133,19 @@ def _rename_raster(database: gdal.Dataset, old: str, new: str) -> None:
 
 
 def _carry_crs(database: gdal.Dataset) -> None:
-    if database.GetLayerByName(_CRS_CARRIER):
-        database.ExecuteSQL(f"DELLAYER:{_CRS_CARRIER}")
-    used = f"SELECT srs_id FROM gpkg_contents WHERE table_name IN ({_RASTERS})"
-    systems = _names(
+    if database.GetLayerByName(CRS_CARRIER):
+        database.ExecuteSQL(f"DELLAYER:{CRS_CARRIER}")
+    systems = first_column(
         database,
         "SELECT CASE upper(organization) WHEN 'EPSG' THEN 'EPSG:' || organization_coordsys_id "
-        f"ELSE definition END FROM gpkg_spatial_ref_sys WHERE srs_id > 0 AND srs_id IN ({used})",
+        "ELSE definition END FROM gpkg_spatial_ref_sys WHERE srs_id > 0 AND srs_id IN "
+        "(SELECT srs_id FROM gpkg_contents WHERE data_type NOT IN ('features', 'attributes'))",
     )
     if len(systems) == 1 and systems != ["undefined"] and not _vector_crss(database):
         crs = osr.SpatialReference()
         crs.SetFromUserInput(systems[0])
         about = "DESCRIPTION=Empty. It gives the rasters their CRS under GDAL 3.12."
-        database.CreateLayer(_CRS_CARRIER, crs, ogr.wkbPoint, [about, "SPATIAL_INDEX=NO"])
+        database.CreateLayer(CRS_CARRIER, crs, ogr.wkbPoint, [about, "SPATIAL_INDEX=NO"])
 
 
 def _take_back(path: Path, table: str, source: Path) -> None:

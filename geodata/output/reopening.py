@@ -8,9 +8,10 @@ from qgis.core import QgsDataProvider, QgsProviderRegistry, QgsVectorLayer
 
 from ...core.errors import LandClassError, listed
 from ..crs import Crs
+from ..database_contents import Reference, table_names
 from ..errors import writing
 from ..locations import Location
-from .databases import Reference, layer_crss, rasters_take_vector_crs, table_names
+from .databases import layer_crss, rasters_take_vector_crs
 
 
 def require_shared_crs(new: Mapping[Location, tuple[bool, Crs]]) -> None:

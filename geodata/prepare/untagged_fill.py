@@ -16,8 +16,8 @@ from ...core.prepare.neighbourhoods import buffered
 from ...core.prepare.untagged_fill import (
     MARKERS,
     RINGING,
+    ConnectedRuns,
     Evidence,
-    Patches,
     distance_from,
     markers_among,
     rests_on_zero,
@@ -147,7 +147,7 @@ def _search(
         return runs_within(tolerance, distance_from(value, image), window)
 
     runs = Runs.joined(list(monitor.without_progress().map(find, scene.windows())))
-    patches = Patches.of(runs, scene.grid.shape)
+    patches = ConnectedRuns.of(runs, scene.grid.shape)
     corners, sharp = patches.at_corner, ~patches.fades(seen.fading)
     if value and corners.sum() < 2:
         # One white corner that fades out is cloud or snow.

@@ -15,8 +15,8 @@ from ...core.arrays import Array
 from ...core.errors import MAX_CLUSTERS, LandClassError
 from ...core.legend import UNCLASSIFIED, Legend, class_key
 from ...core.stored import DAMAGE, read_legend, require, write_legend
+from .. import site_store
 from ..errors import reading
-from ..sites import site_store
 from .layer import RasterLayer
 
 RECORD_KEY = "LANDCLASS"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.classify.classifier import Classifier, Prediction, no_ancillary
+from ...core.classify.classifier import FittedModel, Prediction, no_ancillary
 from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
 from .encoding import Encoding
@@ -22,7 +22,7 @@ CONFIDENCE = Encoding(np.dtype(np.float32), -1.0)
 class RasterPrediction:
     """Iterate over `blocks` once. The totals are then complete."""
 
-    classifier: Classifier
+    classifier: FittedModel
     stack: Stack
     encoding: Encoding
     ancillary: Stack | None = None

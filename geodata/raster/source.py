@@ -28,9 +28,9 @@ from ...core.errors import LandClassError
 from ...core.monitor import Monitor
 from ...core.prepare.band_names import BandLabel
 from ..crs import Crs
+from ..database_contents import raster_crs
 from ..errors import reading
 from ..locations import locations_of
-from ..output.databases import raster_crs
 
 # Beyond this a float is a fill value that lost its tag, or whose tag was rounded.
 FLOAT_FILL = 1e38

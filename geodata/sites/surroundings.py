@@ -8,7 +8,7 @@ from ...core.arrays import Array, distinct
 from ...core.classify.classifier import no_ancillary
 from ...core.geometry.runs import Runs
 from ...core.learn.context import DOWN, RIGHT
-from ...core.learn.features import Rows
+from ...core.learn.features import Predictors
 from ...core.learn.selection import Neighbourhoods
 from ...core.learn.training import VALIDATION_ROWS, TrainingSet
 from ...core.monitor import Monitor
@@ -44,11 +44,11 @@ def ancillary_at(ancillary: Stack | None, pixels: Array, monitor: Monitor) -> Ar
 
 def scene_rows(
     stack: Stack, ancillary: Stack | None, size: int, seed: int, monitor: Monitor
-) -> tuple[Rows, int]:
+) -> tuple[Predictors, int]:
     """A sample of the valid pixels, and how many of those there are."""
     sample = sample_pixels(stack, size, seed, monitor)
     layers = ancillary_at(ancillary, sample.pixels, monitor.without_progress())
-    return Rows(sample.values, layers), sample.population
+    return Predictors(sample.values, layers), sample.population
 
 
 def neighbourhoods(
@@ -80,4 +80,4 @@ def neighbourhoods(
     windows = np.searchsorted(found, around).clip(0, len(found) - 1)
     layers = ancillary_at(ancillary, found, monitor.without_progress())
     windows = np.where(inside & (found[windows] == around), windows, -1)
-    return Neighbourhoods(rows, chance, Rows(values[order], layers), windows)
+    return Neighbourhoods(rows, chance, Predictors(values[order], layers), windows)

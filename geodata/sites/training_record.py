@@ -15,10 +15,10 @@ from ...core.errors import MAX_MODEL_BYTES, LandClassError
 from ...core.geometry.outlines import Extent
 from ...core.monitor import Monitor
 from ...core.stored import DAMAGE, Stored, require
+from .. import site_store
 from ..crs import Crs
 from ..vector.features import Features
 from ..vector.reprojection import Frame, transformed
-from . import site_store
 from .overlay import Overlay
 from .sites import Sites
 

@@ -38,7 +38,7 @@ _CACHES = (".aux.xml", ".ovr")
 
 @dataclass(frozen=True, eq=False)
 class TileFile:
-    """A raster that is described, and closed. A `Reader` opens it."""
+    """A raster that is described, and closed. A `FileOpener` opens it."""
 
     source: RasterSource
     layer: RasterLayer
@@ -68,7 +68,7 @@ def meaning(band: Band) -> str:
     return repr((band.dtype.name, band.tag, band.markers, ranges, band.scale, band.offset))
 
 
-class Reader:
+class FileOpener:
     """Opens files as they are needed, and notes those that fail."""
 
     def __init__(self) -> None:

@@ -12,10 +12,10 @@ import numpy as np
 
 from ...core.arrays import Array, spread_evenly
 from ...core.classify.familiarity import UNFAMILIAR
-from ...core.classify.model_file import Model
-from ...core.classify.model_fit import check_image
 from ...core.errors import LandClassError
 from ...core.geometry.runs import Window
+from ...core.models.model_file import Model
+from ...core.models.model_fit import check_image
 from ...core.monitor import Monitor
 from ..locations import Location
 from ..output.raster_writer import write_rasters
@@ -25,7 +25,7 @@ from ..raster.grid import Grid
 from ..raster.prediction import RasterPrediction
 from ..raster.stack import Block, Stack
 from .catalogue import Tile
-from .files import Reader, TileFile, meaning
+from .files import FileOpener, TileFile, meaning
 from .footprints import around, overlapping, within
 from .mosaic import Mosaic
 from .patches import Patch, map_with_halo
@@ -54,7 +54,7 @@ class TileMapper:
     encodings: dict[str, Encoding]
     """For each output: the map, and then any confidence."""
     store: Store
-    reader: Reader
+    reader: FileOpener
 
     def tile(self, task: Task) -> Tile:
         return self.sheets[task.sheet].tiles[task.place][1]

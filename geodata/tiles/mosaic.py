@@ -16,7 +16,7 @@ from ..raster.blocks import Blocks
 from ..raster.gaps import gaps_of
 from ..raster.grid import Grid
 from ..raster.layer import RasterLayer
-from .files import Reader, TileFile
+from .files import FileOpener, TileFile
 from .footprints import Footprints, box_of, grid_over, overlapping, within
 
 Values = tuple[Array, "Array | None"]
@@ -31,7 +31,7 @@ class Mosaic:
     def __init__(
         self,
         files: Sequence[TileFile],
-        reader: Reader,
+        reader: FileOpener,
         forgiving: bool = False,
         nodata: float | None = None,
     ) -> None:

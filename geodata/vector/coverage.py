@@ -11,10 +11,10 @@ from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 from ...core.arrays import Array, ratio
 from ...core.errors import LandClassError
 from ...core.geometry.adjacency import RELATIVE_TOLERANCE, find_neighbours
+from ...core.geometry.graph import POINT_CONTACT, Contiguity, RegionGraph
 from ...core.geometry.outlines import Outlines
 from ...core.geometry.voronoi import voronoi_cells
 from ...core.monitor import Monitor
-from ...core.regions.graph import POINT_CONTACT, Contiguity, RegionGraph
 from ..crs import Crs
 from .features import Features
 

@@ -10,9 +10,9 @@ from typing import Any, Optional
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.classify.band_matching import label_of
 from ...core.errors import LandClassError, check_limit, listed
 from ...core.legend import class_key, classes_of, tidy
+from ...core.models.band_matching import label_of
 from ...core.monitor import Monitor
 from ...core.prepare.band_names import BandLabel
 from .features import Features

@@ -11,10 +11,10 @@ from qgis.core import QgsGeometry
 from ...core.arrays import Array, members, pair_keys, per_group, spread
 from ...core.cluster.missing import known_means
 from ...core.errors import LandClassError
+from ...core.geometry.graph import WEIGHTLESS, Contiguity, RegionGraph
 from ...core.geometry.land_masses import Land
 from ...core.legend import classes_of
 from ...core.monitor import Monitor
-from ...core.regions.graph import WEIGHTLESS, Contiguity, RegionGraph
 from ...core.scaling import ScalingMethod
 from .coverage import Coverage, read_coverage
 from .features import Features

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -15,7 +16,15 @@ from ...core.cluster.variable_scaling import VariableScaling
 from ...core.monitor import Monitor
 from ...core.prepare.band_names import BandLabel, categories_of
 from ...core.scaling import ScalingMethod
-from ..output.vector_writer import VectorResult
+
+
+class WrittenFields(Protocol):
+    """What an output's fields are called."""
+
+    names: dict[str, str]
+    """The field that each new column got."""
+
+    def written_as(self, field: str) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -106,22 +115,22 @@ class Variables:
             columns=[self.columns[place] for place in order],
         )
 
-    def fields_in(self, result: VectorResult) -> list[str]:
+    def fields_in(self, result: WrittenFields) -> list[str]:
         """The fields that hold these variables in an output that got `raster_columns`."""
         return list(self._fields_and_weights(result))
 
-    def weights_in(self, result: VectorResult) -> dict[str, float]:
+    def weights_in(self, result: WrittenFields) -> dict[str, float]:
         """Of those fields, the weights that are not 1."""
         return {name: by for name, by in self._fields_and_weights(result).items() if by != 1}
 
-    def _fields_and_weights(self, result: VectorResult) -> dict[str, float]:
+    def _fields_and_weights(self, result: WrittenFields) -> dict[str, float]:
         named = zip(self.labels, self.columns, self._column_weights.tolist())
         return {
             result.names[new] if new else result.written_as(label.source): weight
             for label, new, weight in named
         }
 
-    def coded_in(self, result: VectorResult) -> list[str]:
+    def coded_in(self, result: WrittenFields) -> list[str]:
         """Of those fields, the ones that hold categories."""
         return [result.written_as(name) for name in categories_of(self.labels)]
 

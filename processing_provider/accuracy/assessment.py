@@ -12,7 +12,7 @@ from ...core.errors import MAX_CLASSES, LandClassError
 from ...core.legend import Legend
 from ...geodata.accuracy.against_raster import against_raster
 from ...geodata.accuracy.against_sites import against_sites
-from ...geodata.accuracy.assessment import Options
+from ...geodata.accuracy.assessment import AssessmentOptions
 from ...geodata.accuracy.maps import Map, RasterMap
 from ...geodata.accuracy.sample_design import Sampling, has_strata
 from ...geodata.output.vector_writer import VectorResult
@@ -101,7 +101,7 @@ def declarations(second_map: Sequence[p.Parameter]) -> list[Any]:
 
 
 def _against_sites(
-    job: Job, maps: Sequence[Map], options: Options
+    job: Job, maps: Sequence[Map], options: AssessmentOptions
 ) -> tuple[AccuracyResult, VectorResult | None]:
     expected = {*maps[0].legend.positions(), *options.merges.reference}
     sites = read_sites(job, expected=expected)
@@ -125,7 +125,7 @@ def _against_sites(
 def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> dict[str, Any]:
     if job.options.given("SITES") == job.options.given("REFERENCE"):
         raise LandClassError("Give either test sites or a reference raster.")
-    options = Options(
+    options = AssessmentOptions(
         merges=read_merges(job),
         training=training_sites(job, maps),
         exclude_training=job.options.flag("EXCLUDE_TRAINING"),

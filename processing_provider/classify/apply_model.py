@@ -7,9 +7,9 @@ from typing import Any, cast
 import numpy as np
 from qgis.core import QgsProcessing
 
-from ...core.classify.model_file import Model
 from ...core.cluster.nearest import Centres
 from ...core.errors import LandClassError
+from ...core.models.model_file import Model
 from ...geodata.sites.training_record import FIELD as RECORD_FIELD
 from ...geodata.sites.training_record import TrainingRecord
 from ...ui.reports.page import Page

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 
 from ...core.choices import Switch
-from ...core.classify import model_file
-from ...core.classify.band_matching import bands_of
 from ...core.classify.fusion import FusionRule
 from ...core.classify.fusion_training import (
     FusionOptions,
@@ -20,6 +18,8 @@ from ...core.errors import (
     MAX_SAVED_COVARIANCES,
     check_limit,
 )
+from ...core.models import model_file
+from ...core.models.band_matching import bands_of
 from ...core.scaling import Summary
 from ...geodata.output.vector_writer import Columns
 from ...geodata.sites.sites import Sites

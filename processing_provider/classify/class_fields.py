@@ -9,12 +9,12 @@ import numpy as np
 from ...core.arrays import Array, by_position
 from ...core.classify.classifier import ClassModel, Prediction, no_ancillary
 from ...core.classify.familiarity import UNFAMILIAR
-from ...core.classify.model_file import Model
 from ...core.cluster.missing import nearest_by_known
 from ...core.cluster.nearest import Centres
 from ...core.geometry.pixels import Pixels
 from ...core.geometry.runs import Window
 from ...core.legend import UNCLASSIFIED, Legend
+from ...core.models.model_file import Model
 from ...core.monitor import Monitor
 from ...geodata.output.vector_writer import Columns, VectorResult
 from ...geodata.sites.training_record import DECLINED_FIELD

@@ -10,8 +10,8 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.classify.classifier import ClassModel, Prediction
 from ...core.classify.familiarity import UNFAMILIAR
-from ...core.classify.model_file import Model
 from ...core.learn.supervised import Supervised
+from ...core.models.model_file import Model
 from ...core.monitor import Monitor
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.pixel_sample import lattice

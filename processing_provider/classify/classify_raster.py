@@ -3,11 +3,11 @@ from __future__ import annotations
 from typing import Any
 
 from ...core.choices import Switch
-from ...core.classify.band_matching import bands_of
-from ...core.classify.model_file import Model
 from ...core.learn import distillation
-from ...core.learn.features import Rows
+from ...core.learn.features import Predictors
 from ...core.learn.training import TrainingSet, train
+from ...core.models.band_matching import bands_of
+from ...core.models.model_file import Model
 from ...core.scaling import Summary
 from ...geodata.sites.surroundings import neighbourhoods, scene_rows
 from ...ui.reports.pictures import raster_picture
@@ -79,7 +79,7 @@ class ClassifyRaster(Algorithm):
         taught = read_training_pixels(job, stack, sites, monitor.span(0, 0.05))
         sites, sample, ancillary = taught.sites, taught.sample, taught.ancillary
         data = TrainingSet(
-            rows=Rows.split(sample.values, len(stack.bands)),
+            rows=Predictors.split(sample.values, len(stack.bands)),
             site=sample.site,
             pixels=sample.weight,
             site_class=sites.classes,

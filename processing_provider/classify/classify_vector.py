@@ -7,16 +7,16 @@ import numpy as np
 from qgis.core import Qgis
 
 from ...core.arrays import Array
-from ...core.classify.band_matching import bands_of
 from ...core.classify.classifier import Prediction
-from ...core.classify.model_file import Model
 from ...core.errors import LandClassError
 from ...core.learn import diagnostics
-from ...core.learn.features import Rows
+from ...core.learn.features import Predictors
 from ...core.learn.training import Trained, TrainingSet, train
+from ...core.models.band_matching import bands_of
+from ...core.models.model_file import Model
 from ...core.scaling import Summary
 from ...geodata.sites.sites import Sites
-from ...geodata.sites.taught_features import TaughtFeatures, features_under, labelled_features
+from ...geodata.sites.training_features import TaughtFeatures, features_under, labelled_features
 from ...geodata.sites.training_record import FIELD as RECORD_FIELD
 from ...geodata.vector.features import Features
 from ...geodata.vector.shape_variables import with_shape
@@ -162,7 +162,7 @@ def _train(job: Job, variables: Variables, taught: TaughtFeatures) -> Trained:
     # Sorted, so that the order of the features changes nothing.
     order = np.lexsort((*values[taught.row].T, taught.site))
     data = TrainingSet(
-        rows=Rows.split(values[taught.row[order]], values.shape[1]),
+        rows=Predictors.split(values[taught.row[order]], values.shape[1]),
         site=taught.site[order],
         pixels=taught.amount[order],
         site_class=sites.classes,
@@ -170,7 +170,7 @@ def _train(job: Job, variables: Variables, taught: TaughtFeatures) -> Trained:
         classes=len(sites.legend),
     )
     whole = values[variables.complete]
-    scene = Rows.split(whole[np.argsort(whole[:, 0], kind="stable")], values.shape[1])
+    scene = Predictors.split(whole[np.argsort(whole[:, 0], kind="stable")], values.shape[1])
     options = supervised.training_options(job, data, sites.legend, context=False)
     return train(data, scene, None, options, job.monitor.span(0.3, 0.7))
 

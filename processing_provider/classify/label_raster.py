@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, translate
-from ...core.classify.labelling import Clusters, ClusterSample
+from ...core.cluster.labelling import Clusters, ClusterSample
 from ...core.errors import MAX_CLUSTERS, LandClassError
 from ...core.geometry.runs import Window
 from ...geodata.raster.encoding import Encoding

@@ -7,14 +7,14 @@ import numpy as np
 from ...core.arrays import sum_by_pair
 from ...core.classify.classifier import Prediction
 from ...core.classify.cross_validation import SiteSample
-from ...core.classify.labelling import Clusters, ClusterSample
+from ...core.cluster.labelling import Clusters, ClusterSample
 from ...core.cluster.missing import known_means
 from ...core.errors import MAX_CLUSTERS, LandClassError, check_limit
 from ...core.legend import classes_of
 from ...core.scaling import ScalingMethod
 from ...geodata.sites import training_record
 from ...geodata.sites.overlay import overlay
-from ...geodata.sites.taught_features import as_pixels
+from ...geodata.sites.training_features import as_pixels
 from ...ui.reports.pictures import vector_picture
 from ...ui.text import tr
 from ..framework import parameters as p

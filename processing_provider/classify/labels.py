@@ -10,8 +10,8 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.classify.cross_validation import SiteSample
-from ...core.classify.label_decision import Decision, SiteEvidence, decide_labels
-from ...core.classify.labelling import ClusterLabeller, Clusters, ClusterSample, LabelRule
+from ...core.cluster.label_decision import Decision, SiteEvidence, decide_labels
+from ...core.cluster.labelling import ClusterLabeller, Clusters, ClusterSample, LabelRule
 from ...core.errors import LandClassError, listed
 from ...core.legend import Legend, class_key, is_no_class
 from ...geodata.sites.sites import Sites

@@ -5,14 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core.classify.band_matching import (
-    BandRange,
-    label_of,
-    labels_of,
-    match_bands,
-    match_series,
-)
 from ...core.errors import MAX_BANDS, LandClassError, listed
+from ...core.models.band_matching import BandRange, label_of, labels_of, match_bands, match_series
 from ...core.monitor import SILENT, Monitor
 from ...core.prepare import series
 from ...core.prepare.band_names import categories_of

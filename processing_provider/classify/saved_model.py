@@ -9,15 +9,15 @@ from typing import cast
 import numpy as np
 from qgis.core import QgsProcessingParameterFile
 
-from ...core.classify import model_file
 from ...core.classify.classifier import ClassModel
-from ...core.classify.model_file import Model
-from ...core.classify.model_fit import check_ancillary, check_image
 from ...core.errors import MAX_MODEL_BYTES, LandClassError, check_limit
 from ...core.learn import distillation
-from ...core.learn.features import Rows
+from ...core.learn.features import Predictors
 from ...core.learn.supervised import Supervised
 from ...core.legend import named_by
+from ...core.models import model_file
+from ...core.models.model_file import Model
+from ...core.models.model_fit import check_ancillary, check_image
 from ...core.monitor import Monitor
 from ...geodata.errors import reading
 from ...geodata.raster.stack import Stack
@@ -71,7 +71,7 @@ def image_and_layers(job: Job, model: Model, monitor: Monitor) -> tuple[Stack, S
     return stack, layers if layers.bands else None
 
 
-def check_rows(model: Model, sample: Rows) -> None:
+def check_rows(model: Model, sample: Predictors) -> None:
     check_image(model.bands, model.classifier.means, sample.bands)
     check_ancillary(cast(ClassModel, model.classifier), model.ancillary, sample.ancillary)
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, by_position
-from ...core.classify import model_file
 from ...core.errors import MAX_COVARIANCES, LandClassError, check_limit
 from ...core.learn import diagnostics
 from ...core.learn.members import Method
 from ...core.learn.training import Trained, TrainingOptions, TrainingSet
 from ...core.legend import Legend
+from ...core.models import model_file
 from ...core.monitor import Monitor
 from ...geodata.output.vector_writer import VectorResult
 from ...geodata.sites.sites import Sites

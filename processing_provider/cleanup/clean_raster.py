@@ -8,10 +8,10 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.cleanup.raster_barriers import Shape, find_barriers
-from ...core.cleanup.seams import ClassMap, Reader
 from ...core.cleanup.sieve import Sieve
 from ...core.errors import MAX_SEGMENTS
 from ...core.geometry.runs import Window
+from ...core.geometry.seams import CodeReader, TiledClassMap
 from ...core.legend import Legend
 from ...geodata.raster.class_raster import ClassRaster
 from ...geodata.raster.encoding import Encoding
@@ -56,7 +56,7 @@ class CleanRaster(Algorithm):
                 "SIZE_UNIT",
                 tr("Unit"),
                 tr("Of the minimum mapping unit, if you give one."),
-                patch_options.SizeUnit,
+                patch_options.PatchSizeUnit,
             ),
             patch_options.contiguity(),
             shared.barriers(False),
@@ -87,7 +87,7 @@ class CleanRaster(Algorithm):
         census = raster.census(monitor.span(0, 0.05), MAX_SEGMENTS * 20)
         encoding, protected = _encoding(job, raster, census.codes)
         diagonal = patch_options.joins_diagonals(job)
-        whole = ClassMap(_reader(raster, census.codes, protected), grid.shape, diagonal)
+        whole = TiledClassMap(_reader(raster, census.codes, protected), grid.shape, diagonal)
         barriers, start = 0, 0.05
         if job.options.flag("BARRIERS"):
             shape = Shape(job.options.number("BARRIER_WIDTH"), job.options.number("ELONGATION"))
@@ -131,7 +131,7 @@ def _island_pixels(job: Job, pixel_hectares: float) -> int:
     )
 
 
-def _reader(raster: ClassRaster, present: Array, protected: list[int]) -> Reader:
+def _reader(raster: ClassRaster, present: Array, protected: list[int]) -> CodeReader:
     smallest = Encoding.for_codes(int(present[0]), int(present[-1])).dtype
 
     def read(window: Window) -> tuple[Array, Array]:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import by_position
-from ...core.cleanup.islands import FATES, Threshold, Thresholds, clean_classes
 from ...core.legend import classes_of
+from ...core.regions.islands import FATES, Threshold, Thresholds, clean_classes
 from ...geodata.output.vector_writer import VectorResult
 from ...geodata.vector.units import read_units
 from ...ui import styles

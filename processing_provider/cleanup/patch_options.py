@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 
 from ...core.choices import Choice
 from ...core.errors import LandClassError, listed
+from ...core.geometry.graph import Contiguity
 from ...core.legend import ClassKey, class_key
-from ...core.regions.graph import Contiguity
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
 
 
-class SizeUnit(Choice):
+class PatchSizeUnit(Choice):
     PIXELS = "pixels"
     HECTARES = "hectares"
 
@@ -38,7 +38,7 @@ def joins_diagonals(job: Job) -> bool:
 
 def size_in_pixels(job: Job, size: float, pixel_hectares: float) -> int:
     """A size that was given in the unit SIZE_UNIT."""
-    if job.options.choice("SIZE_UNIT", SizeUnit) is SizeUnit.HECTARES:
+    if job.options.choice("SIZE_UNIT", PatchSizeUnit) is PatchSizeUnit.HECTARES:
         # With slack for the projection's scale, or 1 ha of 10 m pixels could come to 101.
         size *= 0.998 / pixel_hectares
     return math.ceil(size)

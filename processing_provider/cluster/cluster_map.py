@@ -12,7 +12,7 @@ from ...core.cluster.nearest import Centres, Distance
 from ...core.cluster.signatures import Signatures
 from ...core.legend import Legend
 from ...core.monitor import Monitor
-from ...geodata.made_from import ClusterOrigin
+from ...geodata.panel_state.made_from import ClusterOrigin
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.prediction import RasterPrediction
 from ...geodata.raster.stack import Block, Stack

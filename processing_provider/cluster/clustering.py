@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.classify import model_file
 from ...core.cluster import kmeans
 from ...core.cluster.nearest import Distance
 from ...core.cluster.signatures import Signatures
 from ...core.errors import MAX_CLUSTERS, LandClassError, check_limit, listed
+from ...core.models import model_file
 from ...core.monitor import Monitor
 from ...core.prepare.series import Labels
 from ...core.scaling import Scaling
@@ -21,7 +21,7 @@ from ...ui.text import number, tr
 from ..framework import parameters as p
 from ..framework.job import Job
 from . import isodata_run
-from .isodata_run import Method
+from .isodata_run import ClusteringMethod
 
 DEFAULT_SAMPLE = 200_000
 _QUICK_ROWS = 20_000
@@ -44,7 +44,7 @@ def declarations(*scaling: p.Parameter) -> list[p.Parameter]:
                 "kmeans makes exactly that many clusters. isodata starts with as many, and then "
                 "splits wide clusters and merges close ones; its settings are advanced."
             ),
-            Method,
+            ClusteringMethod,
         ),
         *scaling,
         *p.advanced(
@@ -136,8 +136,8 @@ def fit(
     start: Array | None,
     sizes: isodata_run.Sizes,
     monitor: Monitor,
-    all_rows: kmeans.Rows | None = None,
-) -> kmeans.Fit:
+    all_rows: kmeans.RowBlocks | None = None,
+) -> kmeans.KMeansFit:
     # The last thousandth of the moves takes most of the iterations, and hardly changes the SSE.
     quick = all_rows is None and (
         len(sample) <= _QUICK_ROWS or not job.options.integer("SAMPLE_SIZE")
@@ -181,7 +181,9 @@ def write_table(job: Job, labels: Labels, signatures: Signatures, hectares: Arra
     job.outputs.table("OUTPUT_TABLE", columns)
 
 
-def finish(job: Job, found: kmeans.Fit, model: model_file.Model, sse: float) -> dict[str, Any]:
+def finish(
+    job: Job, found: kmeans.KMeansFit, model: model_file.Model, sse: float
+) -> dict[str, Any]:
     if job.outputs.wants("OUTPUT_MODEL"):
         job.outputs.text("OUTPUT_MODEL", model_file.dumps(model))
     count, iterations = len(model.legend), len(found.history)

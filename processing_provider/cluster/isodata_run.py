@@ -25,7 +25,7 @@ Sizes = Callable[[Centres], Array]
 _LEAST_SHARE = 1e-4
 
 
-class Method(Choice):
+class ClusteringMethod(Choice):
     KMEANS = "kmeans"
     ISODATA = "isodata"
 
@@ -71,7 +71,7 @@ def declarations() -> list[p.Parameter]:
 
 
 def is_chosen(job: Job) -> bool:
-    chosen = job.options.choice("METHOD", Method) is Method.ISODATA
+    chosen = job.options.choice("METHOD", ClusteringMethod) is ClusteringMethod.ISODATA
     given = [one.name() for one in declarations() if job.options.given(one.name())]
     if given and not chosen:
         job.monitor.warn(f"The method is kmeans, which ignores {listed(given)}. Choose isodata.")
@@ -86,8 +86,8 @@ def fit(
     start: Array | None,
     sizes: Sizes,
     monitor: Monitor,
-    all_rows: kmeans.Rows | None,
-) -> kmeans.Fit:
+    all_rows: kmeans.RowBlocks | None,
+) -> kmeans.KMeansFit:
     least, spread = job.options.integer("MIN_SIZE"), _spread(sample, scaling)
     rules = isodata.Rules.of(
         _counts(job, options.clusters),

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.classify.band_matching import bands_of
-from ...core.classify.model_file import Model
 from ...core.cluster.nearest import Centres
 from ...core.cluster.streamed_rows import StreamedRows
+from ...core.models.band_matching import bands_of
+from ...core.models.model_file import Model
 from ...core.scaling import ScalingMethod, Summary
 from ...geodata.raster.pixel_sample import limit_sample, remark_on_bands, sample_values
 from ...ui.palettes import numbered_legend

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, by_position, spread
-from ...core.classify.band_matching import bands_of
-from ...core.classify.model_file import Model
 from ...core.cluster.missing import nearest_by_known
 from ...core.cluster.nearest import Centres, Distance
 from ...core.cluster.signatures import Signatures
 from ...core.legend import Legend
+from ...core.models.band_matching import bands_of
+from ...core.models.model_file import Model
 from ...core.scaling import ScalingMethod, Summary
-from ...geodata.made_from import ClusterOrigin
 from ...geodata.output.vector_writer import VectorResult
+from ...geodata.panel_state.made_from import ClusterOrigin
 from ...geodata.vector.features import Features
 from ...geodata.vector.variables import Variables
 from ...ui import styles

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...core.classify.labelling import PROBE_ROWS, ClusterLabeller
+from ...core.cluster.labelling import PROBE_ROWS, ClusterLabeller
 from ...core.cluster.sweep import sweep
 from ...core.errors import LandClassError
 from ...core.scaling import ScalingMethod, Summary

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...core.classify.labelling import PROBE_ROWS
+from ...core.cluster.labelling import PROBE_ROWS
 from ...core.cluster.missing import nearest_by_known
 from ...core.cluster.sweep import sweep
 from ...core.scaling import ScalingMethod

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.classify.labelling import PROBE_ROWS
-from ...core.cluster.sweep import Plan, Sweep
+from ...core.cluster.labelling import PROBE_ROWS
+from ...core.cluster.sweep import Sweep, SweepPlan
 from ...core.errors import MAX_CLUSTERS, MAX_SWEEP_CELLS, LandClassError, check_limit, listed
 from ...geodata.raster.image import whole_numbers
 from ...ui.reports.sweep import recommendation, sweep_report
@@ -59,7 +59,7 @@ def read_counts(job: Job, sizes: int = 1) -> list[int]:
     return counts
 
 
-def plan(job: Job, counts: list[int], sizes: list[int], population: int, noun: str) -> Plan:
+def plan(job: Job, counts: list[int], sizes: list[int], population: int, noun: str) -> SweepPlan:
     """With no sample larger than the population, and at least two of it to a cluster."""
     if population < 4:
         raise LandClassError(
@@ -69,7 +69,7 @@ def plan(job: Job, counts: list[int], sizes: list[int], population: int, noun: s
     most = population // 2
     if counts[-1] > most:
         job.monitor.info(f"With {population:,} {noun}, no more than {most} clusters are tried.")
-    return Plan(
+    return SweepPlan(
         counts=[count for count in counts if count <= most] or [most],
         sizes=sorted({min(size, population) for size in sizes}),
         population=population,
@@ -79,7 +79,7 @@ def plan(job: Job, counts: list[int], sizes: list[int], population: int, noun: s
     )
 
 
-def probe(pool: Array, plan: Plan) -> Array:
+def probe(pool: Array, plan: SweepPlan) -> Array:
     """The rows on which every fit is judged, in random order."""
     rng = np.random.default_rng([plan.seed, plan.repeats])
     return pool[rng.permutation(len(pool))[:PROBE_ROWS]]

@@ -6,13 +6,13 @@ from typing import Any
 from ...core.deliver.small_changes import without_small_changes
 from ...core.errors import MAX_CLUSTERS, LandClassError, check_limit
 from ...core.legend import Legend
+from ...geodata import site_store
 from ...geodata.deliver.change_map import ChangeMap
 from ...geodata.deliver.dates import Dates
 from ...geodata.output.raster_writer import relabel
 from ...geodata.raster.class_raster import ClassRaster
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.source import RasterSource
-from ...geodata.sites import site_store
 from ...geodata.sites.training_record import TrainingRecord
 from ...ui.change_colours import BUFFER_COLOUR, change_legend
 from ...ui.reports.change import change_report, change_summary
@@ -61,7 +61,9 @@ class ChangeRaster(Algorithm):
                 tr("Smaller patches keep their earlier class."),
                 None,
             ),
-            p.choice("SIZE_UNIT", tr("Unit"), tr("Of the smallest patch."), patch_options.SizeUnit),
+            p.choice(
+                "SIZE_UNIT", tr("Unit"), tr("Of the smallest patch."), patch_options.PatchSizeUnit
+            ),
             *p.advanced(
                 patch_options.contiguity(),
                 p.integer(

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, by_position, per_group
-from ...core.cleanup.islands import FATES, NO_VALUE, PLAIN
 from ...core.errors import LandClassError, listed
 from ...core.legend import Legend
+from ...core.regions.islands import FATES, NO_VALUE, PLAIN
 from ...core.regions.limits import SizeLimits, UnmetLimit
 from ...core.regions.refinement import DEFAULT_COMPACTNESS
 from ...geodata.output.vector_writer import VectorResult

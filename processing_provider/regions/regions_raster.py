@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, group_means, scramble
-from ...core.cleanup.islands import Threshold, Thresholds
 from ...core.errors import MAX_MERGE_PIXELS, MAX_SEGMENTS, LandClassError, check_limit
 from ...core.geometry.land_masses import Land
 from ...core.geometry.runs import Window
 from ...core.regions.hierarchy import Hierarchy, RegionOptions
+from ...core.regions.islands import Threshold, Thresholds
 from ...core.regions.limits import SizeLimits, UnmetLimit
 from ...core.regions.merging import merge
-from ...core.regions.segmentation import Reader, Segments, segment
+from ...core.regions.segmentation import Segments, ValueReader, segment
 from ...core.scaling import Scaling, ScalingMethod, Summary
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.pixel_sample import remark_on_bands, sample_pixels
@@ -182,7 +182,7 @@ def _too_few_pixels(zone: Array, zones: Features | None, remedy: str) -> LandCla
     )
 
 
-def _reader(job: Job, stack: Stack, scaling: Scaling, zones: Features | None) -> Reader:
+def _reader(job: Job, stack: Stack, scaling: Scaling, zones: Features | None) -> ValueReader:
     runs = None
     if zones:
         runs = runs_of(*zones.placed_on(stack.grid), stack.grid, job.monitor)

@@ -8,17 +8,17 @@ import numpy as np
 
 from ...core.arrays import Array, by_position
 from ...core.choices import Choice
-from ...core.cleanup.islands import Thresholds
 from ...core.errors import LandClassError
+from ...core.geometry.graph import Linkage
 from ...core.geometry.land_masses import Land
 from ...core.regions.anova import evaluate
-from ...core.regions.graph import Linkage
 from ...core.regions.hierarchy import Hierarchy, RegionOptions
+from ...core.regions.islands import Thresholds
 from ...core.regions.limits import SizeLimits
 from ...core.regions.merging import Tree, merge
 from ...core.regions.surrogates import SurrogateTest, surrogate_test
-from ...geodata.made_from import RegionOrigin
 from ...geodata.output.vector_writer import VectorResult
+from ...geodata.panel_state.made_from import RegionOrigin
 from ...geodata.vector.units import GraphOptions, Units, by_field, read_units
 from ...geodata.vector.variables import Variables
 from ...ui import styles

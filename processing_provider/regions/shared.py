@@ -9,12 +9,12 @@ from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsGeometry
 
 from ...core.arrays import Array, ratio
 from ...core.choices import Choice
-from ...core.cleanup.islands import DETACHED, Threshold, Thresholds
 from ...core.errors import listed
+from ...core.geometry.graph import Contiguity
 from ...core.geometry.land_masses import Land
 from ...core.legend import Legend
-from ...core.regions.graph import Contiguity
-from ...core.regions.hierarchy import RegionOptions, Regions
+from ...core.regions.hierarchy import RegionOptions, RegionPartition
+from ...core.regions.islands import DETACHED, Threshold, Thresholds
 from ...core.regions.limits import ELONGATION
 from ...core.regions.zones import upper_bound
 from ...core.scaling import ScalingMethod
@@ -30,7 +30,7 @@ from ..framework.job import Job
 _GREAT_LOSS = 0.2
 
 
-class SizeUnit(Choice):
+class RegionSizeUnit(Choice):
     PERCENT = "percent"
     HECTARES = "hectares"
 
@@ -114,7 +114,7 @@ def island_size(default: str) -> list[p.Parameter]:
                 "percent is of the mean region, and spares what is small in area but has many "
                 "units, as a town does. hectares goes by area alone."
             ),
-            SizeUnit,
+            RegionSizeUnit,
         ),
     ]
 
@@ -133,7 +133,7 @@ def barrier_shape() -> list[p.Parameter]:
 
 def read_thresholds(job: Job, defaults: Thresholds, hectare: float = 1.0) -> Thresholds:
     """`hectare` is a hectare in the unit of the graph's areas."""
-    absolute = job.options.choice("SIZE_UNIT", SizeUnit) is SizeUnit.HECTARES
+    absolute = job.options.choice("SIZE_UNIT", RegionSizeUnit) is RegionSizeUnit.HECTARES
 
     def threshold(name: str, default: Threshold) -> Threshold:
         if not job.options.given(name):
@@ -198,7 +198,7 @@ def _why_not_the_count(land: Land, options: RegionOptions, made: int, units: str
     return "no way was found to fit in more within the limits of size"
 
 
-def conclude(job: Job, found: Regions, land: Land, units: str) -> dict[str, Any]:
+def conclude(job: Job, found: RegionPartition, land: Land, units: str) -> dict[str, Any]:
     made, asked = int(found.labels.max()) + 1, found.options.regions
     if made != asked:
         reason = _why_not_the_count(land, found.options, made, units)

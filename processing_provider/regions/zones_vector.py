@@ -7,12 +7,12 @@ import numpy as np
 
 from ...core.arrays import Array, per_group, ratio
 from ...core.choices import Choice
-from ...core.cleanup.islands import DETACHED, PLAIN
 from ...core.errors import LandClassError
 from ...core.geometry.land_masses import Land
+from ...core.regions.islands import DETACHED, PLAIN
 from ...core.regions.limits import Limits
 from ...core.regions.refinement import Refinement, refine
-from ...core.regions.zones import Zones, equal_zones, most_zones, upper_bound
+from ...core.regions.zones import ZonePartition, equal_zones, most_zones, upper_bound
 from ...geodata.vector.units import by_field, read_units
 from ...ui.reports.regions import zones_page
 from ...ui.text import number, percent, tr
@@ -159,7 +159,7 @@ def _checked_goal(job: Job) -> Goal:
     return goal
 
 
-def _zones(job: Job, goal: Goal, land: Land) -> Zones:
+def _zones(job: Job, goal: Goal, land: Land) -> ZonePartition:
     sizes, count = grouped_units.read_sizes(job), job.options.integer("ZONES")
     rng, monitor = np.random.default_rng(job.options.integer("SEED")), job.monitor.span(0.25, 0.5)
     if goal is Goal.EQUAL:

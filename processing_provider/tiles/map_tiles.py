@@ -16,14 +16,14 @@ from qgis.core import (
     QgsProcessingUtils,
 )
 
-from ...core.classify.model_file import Model
 from ...core.cluster.nearest import Centres
 from ...core.errors import Cancelled, LandClassError
+from ...core.models.model_file import Model
 from ...core.monitor import MAX_THREADS, Monitor
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.prediction import CONFIDENCE
 from ...geodata.raster.source import RasterSource
-from ...geodata.tiles.files import Reader, source_of
+from ...geodata.tiles.files import FileOpener, source_of
 from ...geodata.tiles.mapping import Task, TileMapper
 from ...geodata.tiles.store import Record, Store
 from ...ui.text import tr
@@ -117,7 +117,7 @@ class MapTiles(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        model, reader = saved_model.read_model(job), Reader()
+        model, reader = saved_model.read_model(job), FileOpener()
         job.inputs.rasters.update(self._given)
         with ExitStack() as cleanup:
             cleanup.callback(reader.close)

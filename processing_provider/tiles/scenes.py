@@ -11,12 +11,12 @@ from typing import cast
 import numpy as np
 
 from ...core.arrays import spread_evenly
-from ...core.classify.band_matching import labels_of
 from ...core.classify.classifier import no_ancillary
-from ...core.classify.model_file import Model
 from ...core.errors import Cancelled, LandClassError, listed
 from ...core.geometry.runs import Window
-from ...core.learn.features import Rows
+from ...core.learn.features import Predictors
+from ...core.models.band_matching import labels_of
+from ...core.models.model_file import Model
 from ...core.monitor import Monitor
 from ...core.prepare.quality import kind_named
 from ...core.prepare.series import tracks
@@ -27,7 +27,7 @@ from ...geodata.raster.pixel_sample import lattice
 from ...geodata.raster.source import RasterSource
 from ...geodata.tiles import files as tile_files
 from ...geodata.tiles.catalogue import Catalogue, Tile, grouped
-from ...geodata.tiles.files import Reader, TileFile
+from ...geodata.tiles.files import FileOpener, TileFile
 from ...geodata.tiles.footprints import Footprints
 from ...geodata.tiles.mosaic import Mosaic
 from ...geodata.tiles.sheet import Scene, Sheet, without_holes
@@ -115,7 +115,7 @@ def _described(
 
 
 def prepared_sheets(
-    job: Job, catalogue: Catalogue, model: Model, reader: Reader, monitor: Monitor
+    job: Job, catalogue: Catalogue, model: Model, reader: FileOpener, monitor: Monitor
 ) -> tuple[list[Sheet], Failures]:
     groups = catalogue.scenes()
     catalogue.require_use(groups)
@@ -146,7 +146,7 @@ def _prepared(
     catalogue: Catalogue,
     tiles: Sequence[Tile],
     model: Model,
-    reader: Reader,
+    reader: FileOpener,
     monitor: Monitor,
 ) -> Scene:
     nodata = job.options.optional_number("NODATA")
@@ -169,7 +169,7 @@ def _prepared(
     return scene
 
 
-def _sample(scene: Scene, monitor: Monitor) -> Rows:
+def _sample(scene: Scene, monitor: Monitor) -> Predictors:
     """From a few windows, since a pass over a country would take as long as mapping it."""
     footprints = Footprints(scene.grids, scene.image.grid)
     windows = [window for window in scene.image.windows() if footprints.meeting(window)]
@@ -177,7 +177,7 @@ def _sample(scene: Scene, monitor: Monitor) -> Rows:
     windows = windows[len(windows) // (2 * _CHECKED_WINDOWS) :]
     windows = [windows[at] for at in spread_evenly(len(windows), _CHECKED_WINDOWS)]
 
-    def read(window: Window) -> Rows:
+    def read(window: Window) -> Predictors:
         size = saved_model.CHECKED_PIXELS // len(windows)
         pixels = lattice(
             window, scene.image.grid.width, max(window.height * window.width // size, 1), 0
@@ -188,7 +188,7 @@ def _sample(scene: Scene, monitor: Monitor) -> Rows:
             if scene.ancillary
             else no_ancillary(len(pixels))
         )
-        return Rows(values, layers).take(valid)
+        return Predictors(values, layers).take(valid)
 
     bands, layers = zip(*monitor.map(read, windows))
-    return Rows(np.concatenate(bands), np.concatenate(layers, axis=1))
+    return Predictors(np.concatenate(bands), np.concatenate(layers, axis=1))

@@ -3,11 +3,21 @@
 import ast
 import re
 import sys
+from collections import defaultdict
 
 import pytest
 from helpers import ROOT
 
 LAYERS = ["core", "geodata", "ui", "processing_provider", "plugin"]
+# A subject imports only those before it, and the loose files of its layer, which import no subject.
+SUBJECTS = {
+    "core": (
+        "geometry prepare accuracy classify cluster learn models train regions cleanup deliver"
+    ),
+    "geodata": (
+        "raster vector output prepare imagery sites accuracy deliver tiles train panel_state"
+    ),
+}
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -26,6 +36,37 @@ def test_imports(layer):
                     continue
                 assert module in outside | sys.stdlib_module_names, path
                 assert module != "scipy" or node not in tree.body, f"{path} slows QGIS's start"
+
+
+def imported_modules(path):
+    """What a file imports from the plugin, each as the parts of its name."""
+    parts = path.relative_to(ROOT).parts
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            package = [*parts[: -node.level], *(node.module.split(".") if node.module else ())]
+            yield from ([*package, alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", SUBJECTS)
+def test_subjects_import_one_way(layer):
+    rank = {subject: place for place, subject in enumerate(SUBJECTS[layer].split())}
+    assert {path.parent.name for path in (ROOT / layer).glob("*/*.py")} <= set(rank)
+    backwards = [
+        (path, ".".join(module))
+        for path in (ROOT / layer).rglob("*.py")
+        for module in imported_modules(path)
+        if module[0] == layer and rank.get(module[1], -1) > rank.get(path.parent.name, -1)
+    ]
+    assert not backwards
+
+
+def test_a_public_class_name_has_one_meaning():
+    homes = defaultdict(list)
+    layers = (path for layer in LAYERS for path in (ROOT / layer).rglob("*.py"))
+    for path in (*layers, *ROOT.glob("*.py")):
+        for name in re.findall(r"^class ([A-Z]\w*)", path.read_text(encoding="utf-8"), re.M):
+            homes[name].append(str(path.relative_to(ROOT)))
+    assert not {name: paths for name, paths in homes.items() if len(paths) > 1}
 
 
 def test_no_folder_is_crowded():

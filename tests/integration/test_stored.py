@@ -19,10 +19,11 @@ from helpers import (
 from osgeo import gdal
 from qgis.core import QgsVectorLayer
 
-from landclass.core.regions.graph import Contiguity, Linkage
+from landclass.core.geometry.graph import Contiguity, Linkage
 from landclass.core.scaling import ScalingMethod
-from landclass.geodata import made_from, page_settings, saved_labels
-from landclass.geodata.sites import scheme, site_store
+from landclass.geodata import site_store
+from landclass.geodata.panel_state import made_from, page_settings, saved_labels
+from landclass.geodata.sites import scheme
 from landclass.ui.panel.label import recode_page
 from landclass.ui.panel.train import setup_form
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from landclass.core.geometry.graph import RegionGraph
 from landclass.core.geometry.land_masses import Land
-from landclass.core.regions.graph import RegionGraph
 
 
 def grid_graph(image):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from qgis.core import QgsMapLayer, QgsProject
 
-from ...geodata.page_settings import layers_of
+from ...geodata.panel_state.page_settings import layers_of
 from .page import show_layer
 
 

@@ -16,8 +16,8 @@ from qgis.core import (
 
 from ...core.errors import LandClassError
 from ...core.monitor import Monitor
-from ...core.teach.composite import composite, stretch
-from ...geodata.page_settings import layers_of
+from ...core.train.composite import composite, stretch
+from ...geodata.panel_state.page_settings import layers_of
 from ...geodata.prepare.survey import sample_views, sampled_values
 from ..text import tr
 from .layer_kinds import is_file_raster

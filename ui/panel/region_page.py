@@ -21,11 +21,11 @@ from qgis.PyQt.QtWidgets import QFormLayout, QPushButton, QSpinBox
 
 from ...core.arrays import Array
 from ...core.errors import LandClassError
+from ...core.geometry.graph import Linkage
 from ...core.monitor import Monitor
-from ...core.regions.graph import Linkage
 from ...core.regions.hierarchy import Hierarchy, RegionOptions
 from ...core.regions.merging import merge
-from ...geodata.made_from import RegionOrigin, read_origin
+from ...geodata.panel_state.made_from import RegionOrigin, read_origin
 from ...geodata.vector.features import Features, FeatureSource
 from ...geodata.vector.units import GraphOptions, read_units
 from ...geodata.vector.zonal import VariableOptions, variables_of

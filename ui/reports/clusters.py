@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, by_position, ratio
-from ...core.cluster.kmeans import Fit
+from ...core.cluster.kmeans import KMeansFit
 from ...core.cluster.nearest import Distance
 from ...core.cluster.signatures import Signatures, closest_pairs
 from ...core.legend import Legend
@@ -23,7 +23,7 @@ _MAX_MEAN_COLUMNS = 8
 _CATEGORIES_SHOWN = 3
 
 
-def ending(fit: Fit) -> str:
+def ending(fit: KMeansFit) -> str:
     if fit.converged:
         return f"The clusters settled after {len(fit.history)} iterations."
     return f"The clusters had not settled when the limit of {len(fit.history)} iterations came."
@@ -77,7 +77,7 @@ def add_categories(page: Page, noun: str, legend: Legend, labels: Labels, means:
 
 
 def cluster_report(
-    fit: Fit,
+    fit: KMeansFit,
     legend: Legend,
     labels: Labels,
     signatures: Signatures,

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...core.accuracy.error_matrix import ErrorMatrix
-from ...core.classify.label_decision import Decision
-from ...core.classify.labelling import LabelRule
+from ...core.cluster.label_decision import Decision
+from ...core.cluster.labelling import LabelRule
 from ...core.legend import UNCLASSIFIED
 from ...geodata.raster.encoding import UNCLASSIFIED_COLOUR
 from ..text import UNDEFINED, number, percent

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.cleanup.islands import DETACHED
 from ...core.legend import Legend
 from ...core.prepare.series import Labels
 from ...core.regions.anova import Evaluation
-from ...core.regions.hierarchy import Curve, Hierarchy, Regions
+from ...core.regions.hierarchy import Curve, Hierarchy, RegionPartition
+from ...core.regions.islands import DETACHED
 from ...core.regions.surrogates import SurrogateTest
 from ..dendrogram import Dendrogram
 from ..palettes import MAX_LEGEND_ROWS
@@ -129,7 +129,7 @@ def zones_page(
 
 
 def regions_page(
-    found: Regions, hierarchy: Hierarchy, table: RegionTable, r_squared: float, picture: str
+    found: RegionPartition, hierarchy: Hierarchy, table: RegionTable, r_squared: float, picture: str
 ) -> Page:
     count = len(table)
     conclusion = f"{count:,} contiguous regions hold {percent(r_squared)} of the variation."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import ratio
-from ...core.classify.labelling import LabelRule
+from ...core.cluster.labelling import LabelRule
 from ...core.cluster.sweep import PIXELS_PER_CLUSTER, Sweep
 from ..text import number, percent
 from . import charts

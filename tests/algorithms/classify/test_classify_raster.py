@@ -22,10 +22,10 @@ from helpers import (
 )
 from osgeo import gdal, ogr
 
-from landclass.core.classify import model_file
 from landclass.core.errors import LandClassError
 from landclass.core.geometry.pixels import Pixels
 from landclass.core.geometry.runs import Window
+from landclass.core.models import model_file
 
 IMAGE, TRUTH = landscape()
 NAMES = np.array(COVERS)[TRUTH]

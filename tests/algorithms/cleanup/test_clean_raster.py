@@ -3,7 +3,7 @@ import pytest
 from helpers import pixels, raster, refusal, report, run
 from scipy import ndimage
 
-from landclass.core.cleanup.patches import Patches
+from landclass.core.geometry.patches import Patches
 
 
 def river_and_lake():
@@ -15,7 +15,7 @@ def river_and_lake():
 
 @pytest.mark.parametrize("tile", [(99, 99), (7, 18), (1, 60)])
 def test_cleaning_removes_the_river_and_the_lake(tile, monkeypatch):
-    monkeypatch.setattr("landclass.core.cleanup.seams.TILE", tile)
+    monkeypatch.setattr("landclass.core.geometry.seams.TILE", tile)
     image, clean = river_and_lake()
     made = run("cleanraster", INPUT=raster(image), BARRIERS=True, OUTPUT_HTML=True)
     assert np.array_equal(pixels(made["OUTPUT"]), clean)
@@ -52,7 +52,7 @@ def test_protection_units_and_nodata():
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("grain", [0, 0.5])
 def test_no_patch_under_the_unit_is_left_even_at_seams(seed, grain, monkeypatch):
-    monkeypatch.setattr("landclass.core.cleanup.seams.TILE", (5 + 20 * seed, 64))
+    monkeypatch.setattr("landclass.core.geometry.seams.TILE", (5 + 20 * seed, 64))
     noise = np.random.default_rng(seed).normal(size=(2, 3, 290, 290))
     smooth = 4 * ndimage.gaussian_filter(noise[0], (0, 3, 3))
     image = (smooth + (grain + 0.1) * noise[1]).argmax(axis=0).astype(np.int16) - 1

@@ -23,8 +23,8 @@ from helpers import (
 )
 from qgis.core import QgsProcessingContext
 
-from landclass.core.classify import model_file
 from landclass.core.errors import LandClassError
+from landclass.core.models import model_file
 from landclass.geodata.raster import stack
 
 

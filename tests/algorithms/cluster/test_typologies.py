@@ -27,9 +27,9 @@ from partitions import same_partition
 from qgis.core import QgsEditorWidgetSetup, QgsProcessingException, QgsProject, QgsVectorLayer
 from toolbox import load
 
-from landclass.core.classify import model_file
 from landclass.core.errors import LandClassError
-from landclass.geodata.made_from import read_origin
+from landclass.core.models import model_file
+from landclass.geodata.panel_state.made_from import read_origin
 
 
 def row_of(**columns):

@@ -6,7 +6,7 @@ from helpers import ROOT, cells, fields, report, run
 from partitions import same_partition
 from qgis.core import QgsVectorLayer
 
-from landclass.geodata.made_from import read_origin
+from landclass.geodata.panel_state.made_from import read_origin
 
 ROW, COLUMN = np.indices((8, 8))
 NORTH, WEST = ROW < 4, COLUMN < 4

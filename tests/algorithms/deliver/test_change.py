@@ -27,7 +27,7 @@ from qgis.core import QgsRasterLayer
 from scipy import ndimage
 from toolbox import legend_rows
 
-from landclass.core.cleanup import seams
+from landclass.core.geometry import seams
 from landclass.geodata.raster import stack
 
 # On UTM's central meridian a metre of the grid is a little more on the ground.

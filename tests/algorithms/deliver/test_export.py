@@ -36,8 +36,8 @@ from qgis.PyQt.QtGui import QColor
 from scipy import ndimage
 from toolbox import legend_rows, load
 
-from landclass.core.cleanup import seams
 from landclass.core.deliver import polygons as tracing
+from landclass.core.geometry import seams
 
 # On UTM's central meridian a metre of the grid is a little more on the ground.
 PIXEL_HA = 0.09 / 0.9996**2

@@ -12,7 +12,7 @@ from qgis.core import QgsProject
 from seasons import CROP, DAYS, SIZE, clouds, greenness, interpolated, named
 from toolbox import load
 
-from landclass.geodata.made_from import read_origin
+from landclass.geodata.panel_state.made_from import read_origin
 from landclass.geodata.raster import stack
 
 VALUES, HIDDEN = greenness(), clouds()

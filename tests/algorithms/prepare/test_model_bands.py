@@ -9,8 +9,8 @@ from helpers import pixels, raster, refusal, run, text_file
 from osgeo import gdal
 from usual import IMAGE
 
-from landclass.core.classify.band_matching import label_of, match_bands
 from landclass.core.errors import LandClassError
+from landclass.core.models.band_matching import label_of, match_bands
 
 
 def paired(wanted, present):

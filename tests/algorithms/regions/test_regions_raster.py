@@ -6,7 +6,7 @@ from partitions import same_partition
 from qgis.core import QgsVectorLayer
 from scipy import ndimage
 
-from landclass.core.cleanup.patches import Patches
+from landclass.core.geometry.patches import Patches
 from landclass.core.regions import segmentation
 
 

@@ -6,7 +6,7 @@ from partitions import same_partition
 from qgis.core import QgsGeometry, QgsVectorLayer
 from zoning import groups_of, is_connected, mean_compactness, totals
 
-from landclass.geodata.made_from import read_origin
+from landclass.geodata.panel_state.made_from import read_origin
 
 GUERRY = ["Crm_prs", "Crm_prp", "Litercy", "Donatns", "Infants", "Suicids"]
 COUNTIES = ["HR90", "RD90", "PS90", "UE90", "DV90", "MA90"]

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from landclass.core.cleanup import seams
 from landclass.core.cleanup.raster_barriers import Shape, find_barriers
 from landclass.core.cleanup.sieve import Sieve
+from landclass.core.geometry import seams
 from landclass.core.monitor import SILENT
 
 
@@ -23,7 +23,7 @@ def class_map(codes, usable, diagonal=False):
     def read(window):
         return codes[window.slices()], usable[window.slices()]
 
-    return seams.ClassMap(read, codes.shape, diagonal)
+    return seams.TiledClassMap(read, codes.shape, diagonal)
 
 
 def sieved(codes, usable, size, diagonal=False):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from landclass.core.cleanup import seams
 from landclass.core.deliver.paths import chained
 from landclass.core.deliver.polygons import Polygons
+from landclass.core.geometry import seams
 from landclass.core.geometry.outlines import centre_runs
 from landclass.core.geometry.runs import Window
 from landclass.core.monitor import SILENT

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage, sparse
 
 from landclass.core.arrays import components, sum_by_pair
-from landclass.core.cleanup.patches import Patches
+from landclass.core.geometry.patches import Patches
 from landclass.core.geometry.runs import Runs, Window, tiles
 
 SEEDS = range(8)

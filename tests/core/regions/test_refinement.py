@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from landclass.core.monitor import SILENT
 from landclass.core.regions.cost import partition_cost
-from landclass.core.regions.cuts import Sweep
+from landclass.core.regions.cuts import RandomOrders
 from landclass.core.regions.limits import Limits
 from landclass.core.regions.merging import merge
 from landclass.core.regions.moves import Mover
@@ -33,7 +33,7 @@ def test_compactness_of_a_square_and_of_a_frame():
 def test_every_cut_leaves_two_connected_parts_and_is_priced_right():
     graph, rng = textured(0), np.random.default_rng(0)
     groups = merge(graph).cut(3)
-    sweep = Sweep(graph, groups, 0.8, rng)
+    sweep = RandomOrders(graph, groups, 0.8, rng)
     cuts = rng.choice(sweep.cuts, 60)
     for cut, cost in zip(cuts, sweep.costs(cuts, 0.3)):
         nodes, _, beyond = sweep.divided(np.array([cut]))

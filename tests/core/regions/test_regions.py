@@ -7,9 +7,9 @@ from graphs import grid_graph, grid_land, pieces
 from partitions import same_partition
 from scipy import ndimage, stats
 
+from landclass.core.geometry.graph import Linkage, RegionGraph
 from landclass.core.monitor import SILENT
 from landclass.core.regions.anova import evaluate
-from landclass.core.regions.graph import Linkage, RegionGraph
 from landclass.core.regions.hierarchy import Hierarchy, RegionOptions
 from landclass.core.regions.limits import SizeLimits
 from landclass.core.regions.merging import merge

@@ -8,8 +8,9 @@ from osgeo import gdal, ogr, osr
 
 from landclass.core.errors import LandClassError
 from landclass.core.monitor import SILENT
+from landclass.geodata.database_contents import raster_crs, table_names
 from landclass.geodata.errors import reading
-from landclass.geodata.output.databases import raster_crs, replacing, table_names
+from landclass.geodata.output.databases import replacing
 
 pytestmark = pytest.mark.no_qgis
 gdal.UseExceptions()

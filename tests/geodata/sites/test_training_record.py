@@ -12,7 +12,7 @@ from osgeo import gdal
 from roles import play
 from usual import TRUTH
 
-from landclass.geodata.sites import site_store
+from landclass.geodata import site_store
 
 KINDS = ["raster", "vector"]
 ROWS = (2, 14, 28)

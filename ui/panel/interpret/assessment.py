@@ -29,7 +29,7 @@ def features_of(layer: QgsMapLayer) -> Features:
     return Features(FeatureSource.of(layer), QgsProject.instance().transformContext(), SILENT)
 
 
-class Assessment(QWidget):
+class AssessmentBox(QWidget):
     def __init__(
         self, page: PanelPage, sampled: Callable[[], QgsMapLayer], added: Callable[[], None]
     ) -> None:

@@ -15,11 +15,11 @@ from qgis.PyQt.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 from ....core.arrays import Array, spread_evenly
 from ....core.monitor import Monitor
 from ....core.prepare import series
-from ....core.teach.composite import stretch
-from ....geodata.page_settings import layers_of
+from ....core.train.composite import stretch
+from ....geodata.panel_state.page_settings import layers_of
 from ....geodata.prepare.survey import sample_views, sampled_values
 from ....geodata.raster.stack import Stack
-from ....geodata.teach.patches import pixel_under
+from ....geodata.train.patches import pixel_under
 from ...palettes import distinct_colour
 from ...text import tr
 from ..charts import LineChart

@@ -23,12 +23,12 @@ from qgis.PyQt.QtWidgets import (
 from ....core.errors import MAX_CLASSES, LandClassError
 from ....core.legend import Legend, class_key, classes_of
 from ....core.monitor import Monitor
-from ....core.teach.scheme_edits import with_class, with_classes_of
+from ....core.train.scheme_edits import with_class, with_classes_of
 from ....geodata.accuracy import interpretation
-from ....geodata.page_settings import layers_of, read_settings, write_settings
+from ....geodata.output.editing import is_lasting, kept_open, move_to_file
+from ....geodata.panel_state.page_settings import layers_of, read_settings, write_settings
 from ....geodata.raster.grid import Grid
-from ....geodata.teach.patches import pixel_shape, pixel_under
-from ....geodata.vector.editing import is_lasting, kept_open, move_to_file
+from ....geodata.train.patches import pixel_shape, pixel_under
 from ...palettes import coloured
 from ...text import tr
 from ..blindfold import Blindfold
@@ -39,7 +39,7 @@ from ..map_tools import Outline, look_at, map_crs, reprojected
 from ..page import PanelPage
 from ..widgets import CLASS_KEYS, RasterList, RowTable, icon_button, layer_box, side_by_side
 from . import surroundings
-from .assessment import Assessment, features_of
+from .assessment import AssessmentBox, features_of
 from .chips import Chips
 
 _SETTINGS: dict[str, Any] = {"map": "", "sampled": "", "images": [], "masks": []}
@@ -115,7 +115,7 @@ class InterpretPage(PanelPage):
         form.addRow(tr("Cloud masks"), self.masks)
         form.addRow(tr("New class"), self.new_class)
 
-        self.results = Assessment(self, self._sampled, self._reread)
+        self.results = AssessmentBox(self, self._sampled, self._reread)
         self.tabs = QTabWidget()
         for widget, title in (
             (point, tr("Point")),

@@ -8,7 +8,7 @@ from qgis.PyQt.QtWidgets import QFormLayout, QPushButton, QSpinBox
 
 from ....core.accuracy.estimators import Z
 from ....core.errors import MAX_POINTS
-from ....geodata.page_settings import write_settings
+from ....geodata.panel_state.page_settings import write_settings
 from ...text import tr
 from ..files import new_path
 from ..layer_kinds import kind_of

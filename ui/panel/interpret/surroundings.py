@@ -8,7 +8,7 @@ from typing import Any
 from qgis.core import QgsCategorizedSymbolRenderer, QgsMapLayer, QgsProject, QgsRasterLayer
 
 from ....core.legend import Legend, class_key, classes_of, is_no_class
-from ....geodata.page_settings import layers_of, read_settings
+from ....geodata.panel_state.page_settings import layers_of, read_settings
 from ... import styles
 from ..layer_kinds import is_image, is_map, kind_of
 

@@ -20,7 +20,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ....core.legend import ClassKey, class_key
-from ....geodata.made_from import ClusterOrigin, read_origin
+from ....geodata.panel_state.made_from import ClusterOrigin, read_origin
 from ... import styles
 from ..layer_kinds import is_map, kind_of, may_be_map
 

@@ -17,8 +17,8 @@ from qgis.gui import QgisInterface, QgsFieldComboBox
 from qgis.PyQt.QtWidgets import QFormLayout, QTabWidget, QWidget
 
 from ....core.legend import class_key, classes_of
-from ....geodata.made_from import ClusterOrigin, read_origin
-from ....geodata.saved_labels import SavedLabels, read_labels, write_labels
+from ....geodata.panel_state.made_from import ClusterOrigin, read_origin
+from ....geodata.panel_state.saved_labels import SavedLabels, read_labels, write_labels
 from ... import styles
 from ...palettes import coloured, distinct_colour
 from ...text import number, percent, tr

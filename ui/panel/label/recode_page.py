@@ -16,11 +16,11 @@ from ....core.errors import MAX_CLASSES, LandClassError
 from ....core.legend import UNCLASSIFIED, Legend, class_key, tidy
 from ....core.monitor import Monitor
 from ....core.stored import DAMAGE
-from ....core.teach.scheme_edits import checked_code
+from ....core.train.scheme_edits import checked_code
+from ....geodata.output.editing import write_layer
 from ....geodata.output.vector_writer import VectorResult
-from ....geodata.page_settings import read_settings, write_settings
+from ....geodata.panel_state.page_settings import read_settings, write_settings
 from ....geodata.raster.encoding import UNCLASSIFIED_COLOUR
-from ....geodata.vector.editing import write_layer
 from ... import styles
 from ...palettes import coloured
 from ...text import UNDEFINED, hectares, tr

@@ -19,7 +19,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ....core.legend import ClassKey, Legend, class_key
-from ....core.teach import scheme_edits
+from ....core.train import scheme_edits
 from ....geodata.errors import writing
 from ...palettes import coloured
 from ...text import percent, tr

@@ -29,9 +29,9 @@ from ....geodata.raster.pixel_sample import PixelSample
 from ....geodata.raster.stack import Stack
 from ....geodata.sites.scheme import Scheme
 from ....geodata.sites.sites import Sites
-from ....geodata.teach import learning
-from ....geodata.teach.site_layer import has_classes
-from ....geodata.teach.view import View
+from ....geodata.train import learning
+from ....geodata.train.site_layer import has_classes
+from ....geodata.train.view import CanvasView
 from ....geodata.vector.features import Features, FeatureSource
 from ...palettes import coloured
 from ..map_tools import map_crs
@@ -43,7 +43,7 @@ _LONGEST_SIDE = 1_200
 _SETTLE_SECONDS = 0.05
 
 
-class Overlay(QgsMapCanvasItem):
+class PreviewItem(QgsMapCanvasItem):
     """A picture of the whole canvas as it was, which moves with the map until the next is ready."""
 
     def __init__(self, canvas: QgsMapCanvas) -> None:
@@ -78,14 +78,14 @@ class Preview(QObject):
     def __init__(self, page: PanelPage, stack: Stack, field: str) -> None:
         super().__init__(page)
         self._canvas, self._layer, self._stack, self._field = page.canvas, page.layer, stack, field
-        self.overlay = page.add_item(Overlay(page.canvas))
+        self.overlay = page.add_item(PreviewItem(page.canvas))
         self.scene: PixelSample | None = None
-        self.fit: learning.Fit | None = None
+        self.fit: learning.LiveFit | None = None
         self._values = learning.SiteValues(stack)
         self._classifiers: list[tuple[Supervised, Legend]] = []
         """The quick one, and then the full one once it is there."""
         self._unrefined: Sites | None = None
-        self._view: tuple[View, QgsRectangle] | None = None
+        self._view: tuple[CanvasView, QgsRectangle] | None = None
         self._viewer, self._fitter, self._painter, self._refiner, sampler = (
             page.new_worker() for _ in range(5)
         )
@@ -130,11 +130,11 @@ class Preview(QObject):
         shrink = max(max(width, height) / _LONGEST_SIDE, 1)
         shape = max(round(height / shrink), 1), max(round(width / shrink), 1)
 
-        def take(view: View) -> None:
+        def take(view: CanvasView) -> None:
             self._view = view, place
             self._paint(self._classifiers)
 
-        self._viewer.replace(partial(View.read, self._stack, mesh, shape), take)
+        self._viewer.replace(partial(CanvasView.read, self._stack, mesh, shape), take)
 
     def _take_scene(self, scene: PixelSample) -> None:
         self.scene = scene
@@ -149,7 +149,7 @@ class Preview(QObject):
         context = QgsCoordinateTransformContext(QgsProject.instance().transformContext())
         warnings: list[str] = []
 
-        def fit(monitor: Monitor) -> tuple[Sites | None, learning.Fit | None]:
+        def fit(monitor: Monitor) -> tuple[Sites | None, learning.LiveFit | None]:
             features = Features(source, context, monitor)
             if not has_classes(features, self._field):
                 return None, None
@@ -158,7 +158,7 @@ class Preview(QObject):
             seen = scene.values if scene else view and view[0].rows()
             return drawn, learning.fit_quickly(*self._values.sample(drawn, monitor), seen, monitor)
 
-        def take(found: tuple[Sites | None, learning.Fit | None]) -> None:
+        def take(found: tuple[Sites | None, learning.LiveFit | None]) -> None:
             drawn, self.fit = found
             if self.fit:
                 self._classifiers = [(self.fit.classifier, self.fit.sites.legend)]

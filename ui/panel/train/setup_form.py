@@ -12,10 +12,10 @@ from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QLineEdit, QPushButton
 
 from ....core.errors import LandClassError
 from ....geodata.locations import locations_of, same_file
-from ....geodata.page_settings import layers_of, read_settings, write_settings
+from ....geodata.output.editing import is_lasting, move_to_file
+from ....geodata.panel_state.page_settings import layers_of, read_settings, write_settings
 from ....geodata.sites.scheme import NAME_FIELD
-from ....geodata.teach.site_layer import LAYER_NAME, new_sites
-from ....geodata.vector.editing import is_lasting, move_to_file
+from ....geodata.train.site_layer import LAYER_NAME, new_sites
 from ...text import tr
 from ..files import new_path, work_path
 from ..layer_kinds import is_file_raster, is_image

@@ -21,7 +21,7 @@ from ....core.arrays import group_means
 from ....core.learn.diagnostics import site_doubts
 from ....core.learn.training import Trained
 from ....geodata.sites.sites import Sites
-from ....geodata.teach.learning import Fit
+from ....geodata.train.learning import LiveFit
 from ...palettes import coloured
 from ...text import percent, tr
 from ..charts import LineChart, ScatterChart
@@ -37,7 +37,7 @@ class SiteTabs(QTabWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._fit: Fit | None = None
+        self._fit: LiveFit | None = None
         self._chosen = ""
         self._bands: Sequence[str] = ()
         self._doubts: list[tuple[QgsFeature, str]] = []
@@ -67,7 +67,7 @@ class SiteTabs(QTabWidget):
             box.addItems(names)
             box.setCurrentIndex(place)
 
-    def show_fit(self, fit: Fit | None) -> None:
+    def show_fit(self, fit: LiveFit | None) -> None:
         self._fit = fit
         self._plot()
 

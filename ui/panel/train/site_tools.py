@@ -13,9 +13,9 @@ from ....core.arrays import Array
 from ....core.errors import LandClassError
 from ....core.geometry.runs import Window
 from ....core.monitor import Monitor
-from ....core.teach.growing import RADIUS, TOLERANCE
+from ....core.train.growing import RADIUS, TOLERANCE
 from ....geodata.raster.stack import Stack
-from ....geodata.teach.patches import Grower, pixel_under
+from ....geodata.train.patches import Grower, pixel_under
 from ...text import tr
 from ..map_tools import ClickTool, Outline, PolygonTool, WheelTool, map_crs, reprojected
 from ..page import PanelPage

@@ -26,15 +26,15 @@ from ....core.geometry.runs import Window
 from ....core.learn.training import Trained
 from ....core.legend import Legend, class_key
 from ....core.monitor import Monitor
-from ....core.teach.growing import least_alike
-from ....core.teach.scheme_edits import with_classes_of
-from ....geodata.page_settings import layers_of, read_settings
+from ....core.train.growing import least_alike
+from ....core.train.scheme_edits import with_classes_of
+from ....geodata.output.editing import kept_open
+from ....geodata.panel_state.page_settings import layers_of, read_settings
 from ....geodata.raster.pixel_sample import spot_values
 from ....geodata.sites.scheme import scheme_of_layer
 from ....geodata.sites.sites import Sites
-from ....geodata.teach.patches import pixel_shape
-from ....geodata.teach.site_layer import SiteLayer, Swap, read_classes
-from ....geodata.vector.editing import kept_open
+from ....geodata.train.patches import pixel_shape
+from ....geodata.train.site_layer import SiteLayer, Swap, read_classes
 from ....geodata.vector.features import Features, FeatureSource
 from ... import styles
 from ...palettes import coloured

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from qgis.core import QgsApplication
 
-from ...core.stored import Stored
+from ..core.stored import Stored
 
 UNKNOWN_KEY = "0" * 32
 """Stands for the sites of a map that had no record."""

@@ -26,11 +26,11 @@ from qgis.PyQt.QtXml import QDomDocument
 from ...core.errors import LandClassError
 from ...core.legend import Legend, class_key
 from ...core.monitor import Monitor
-from ...core.teach.scheme_edits import with_classes_of
+from ...core.train.scheme_edits import with_classes_of
+from ..output.editing import saved_at_once, write_layer
 from ..output.vector_writer import VectorResult
 from ..sites.scheme import CODE_FIELD, NAME_FIELD, Scheme, write_scheme
 from ..sites.sites import Sites
-from ..vector.editing import saved_at_once, write_layer
 from ..vector.features import Features
 
 LAYER_NAME = "sites"

@@ -15,14 +15,14 @@ from ..errors import MAX_CLASSES, check_limit, listed
 from ..legend import Legend, class_key, classes_of
 from ..monitor import Monitor
 from ..slips import likely_slips
-from .labelling import ClusterLabeller, Clusters, LabelRule, Labels
+from .labelling import ClusterClasses, ClusterLabeller, Clusters, LabelRule
 
 
 @dataclass(frozen=True)
 class SiteEvidence:
     legend: Legend
     rule: LabelRule | None
-    labels: Labels
+    labels: ClusterClasses
     counts: Array
     """Site pixels, (clusters, classes)."""
     validated: dict[LabelRule, ErrorMatrix]
@@ -47,7 +47,9 @@ class SiteEvidence:
 
     @classmethod
     def none(cls, clusters: int) -> SiteEvidence:
-        labels = Labels(np.full(clusters, -1), np.full(clusters, -1), np.full(clusters, np.nan))
+        labels = ClusterClasses(
+            np.full(clusters, -1), np.full(clusters, -1), np.full(clusters, np.nan)
+        )
         return cls(
             Legend((), ()), rule=None, labels=labels, counts=np.zeros((clusters, 0)), validated={}
         )

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array, spread_evenly
-from ..learn.features import Rows, principal_axes
+from ..learn.features import Predictors, principal_axes
 from ..learn.supervised import Supervised
 from ..monitor import Monitor
 from .growing import band_gains
@@ -29,7 +29,7 @@ _JUDGED_IN_A_PATCH = 12
 def doubt(classifier: Supervised, values: Array) -> Array:
     """For values (n, d): 0 where one class is certain, up to 1 where two tie or the pixel is
     unlike any site."""
-    shares = classifier.own_probabilities(Rows.split(values, values.shape[1]))
+    shares = classifier.own_probabilities(Predictors.split(values, values.shape[1]))
     shares = shares * (classifier.priors / classifier.shares)[:, None]
     second, first = np.sort(shares / shares.sum(axis=0), axis=0)[-2:]
     return 1 - (first - second) * classifier.familiarity.of(values)

@@ -11,6 +11,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..classify.classifier import FittedModel
+from ..classify.fusion import Fusion
 from ..cluster.curves import CurvedCentres
 from ..cluster.nearest import Centres
 from ..errors import MAX_BANDS, MAX_CLUSTERS, MAX_MODEL_BYTES, LandClassError, check_limit
@@ -18,12 +20,10 @@ from ..learn.supervised import Supervised
 from ..legend import Legend
 from ..stored import DAMAGE, ModelSize, Stored, read_legend, require, write_legend
 from .band_matching import BandRange
-from .classifier import Classifier
-from .fusion import Fusion
 
 FORMAT = "landclass-model"
 VERSION = 2
-KINDS: dict[str, type[Classifier]] = {
+KINDS: dict[str, type[FittedModel]] = {
     Centres.KIND: Centres,
     CurvedCentres.KIND: CurvedCentres,
     Fusion.KIND: Fusion,
@@ -35,7 +35,7 @@ KINDS: dict[str, type[Classifier]] = {
 class Model:
     bands: list[BandRange]
     legend: Legend
-    classifier: Classifier
+    classifier: FittedModel
     ancillary: Sequence[str] = ()
     """The names of the ancillary layers, the continuous ones first."""
     training: Stored | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Array, group_means, run_starts
 from ...core.classify.cross_validation import SiteSample
 from ...core.learn import distillation
-from ...core.learn.features import Rows
+from ...core.learn.features import Predictors
 from ...core.learn.supervised import Supervised
 from ...core.learn.training import Trained, TrainingOptions, TrainingSet, train, train_quickly
 from ...core.monitor import Monitor
@@ -24,7 +24,7 @@ _QUICK_ROWS = 3_000
 
 
 @dataclass(frozen=True)
-class Fit:
+class LiveFit:
     sites: Sites
     data: TrainingSet
     pixels: Array
@@ -53,8 +53,8 @@ def training_set(sites: Sites, sample: SiteSample, folds: Array) -> TrainingSet:
     )
 
 
-def _rows(values: Array) -> Rows:
-    return Rows.split(values, values.shape[1])
+def _rows(values: Array) -> Predictors:
+    return Predictors.split(values, values.shape[1])
 
 
 class SiteValues:
@@ -92,7 +92,7 @@ class SiteValues:
 
 def fit_quickly(
     sites: Sites, sample: SiteSample, scene: Array | None, monitor: Monitor
-) -> Fit | None:
+) -> LiveFit | None:
     """`scene` (n, bands) shows how common the classes are. There is no fit for a single class."""
     if len(sites.legend) < 2 or sample.pixel is None:
         return None
@@ -102,7 +102,7 @@ def fit_quickly(
     few = replace(
         data, rows=data.rows.take(rows), site=data.site[rows], pixels=data.pixels[rows] / chance
     )
-    return Fit(sites, data, sample.pixel, train_quickly(few, _rows(scene), monitor))
+    return LiveFit(sites, data, sample.pixel, train_quickly(few, _rows(scene), monitor))
 
 
 def fit_fully(

@@ -9,11 +9,11 @@ import numpy as np
 from ..accuracy.error_matrix import ErrorMatrix
 from ..arrays import Array, group_means, group_sums, members, ratio
 from ..choices import Choice
-from ..cluster.nearest import Distance, cost_matrix
+from ..classify.calibration import probabilities
+from ..classify.cross_validation import CrossValidation, SiteSample
+from ..classify.gaussians import Gaussians, best_shrinkage
 from ..monitor import SILENT, Monitor
-from .calibration import probabilities
-from .cross_validation import CrossValidation, SiteSample
-from .gaussians import Gaussians, best_shrinkage
+from .nearest import Distance, cost_matrix
 
 ALL_SITES = -2
 
@@ -61,7 +61,7 @@ class Clusters:
 
 
 @dataclass(frozen=True)
-class Labels:
+class ClusterClasses:
     best: Array
     """Each cluster's class, or -1."""
     runner_up: Array
@@ -147,13 +147,13 @@ class ClusterLabeller:
             )
         return scores
 
-    def label(self, clusters: Clusters, rule: LabelRule, fold: int = ALL_SITES) -> Labels:
+    def label(self, clusters: Clusters, rule: LabelRule, fold: int = ALL_SITES) -> ClusterClasses:
         scores = np.nan_to_num(self._scores(clusters, rule, fold))
         scores = np.column_stack([scores, np.zeros(len(scores))])
         order = np.argsort(-scores, axis=1, kind="stable")[:, :2]
         top, second = np.take_along_axis(scores, order, axis=1).T
         best = np.where(top > 0, order[:, 0], -1)
-        return Labels(
+        return ClusterClasses(
             best, np.where(second > 1e-3 * top, order[:, 1], -1), ratio(top - second, top + second)
         )
 

@@ -9,10 +9,10 @@ from typing import Any, Union
 
 from qgis.core import QgsMapLayer
 
-from ..core.regions.graph import Contiguity, Linkage
-from ..core.scaling import ScalingMethod
-from ..core.stored import DAMAGE, Stored, read_number
-from .vector.units import GraphOptions
+from ...core.geometry.graph import Contiguity, Linkage
+from ...core.scaling import ScalingMethod
+from ...core.stored import DAMAGE, Stored, read_number
+from ..vector.units import GraphOptions
 
 PROPERTY = "landclass/made_from"
 VERSION = 2

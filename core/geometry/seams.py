@@ -9,13 +9,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..arrays import Array, components, per_group, sum_by_pair
-from ..geometry.runs import Window, tiles
 from ..monitor import Monitor
-from ..regions.graph import RegionGraph
+from .graph import RegionGraph
 from .patches import Patches, borders
+from .runs import Window, tiles
 
 Result = TypeVar("Result")
-Reader = Callable[[Window], tuple[Array, Array]]
+CodeReader = Callable[[Window], tuple[Array, Array]]
 """Gives a window's codes and which of its pixels may change or absorb, both as images."""
 
 # Fixed, because the largest neighbour of an island is judged within a tile.
@@ -25,14 +25,14 @@ _LEAST_TILE = 1 / 8
 _TOP, _BOTTOM, _LEFT, _RIGHT = range(4)
 
 
-class ClassMap(NamedTuple):
-    read: Reader
+class TiledClassMap(NamedTuple):
+    read: CodeReader
     shape: tuple[int, int]
     diagonal: bool = False
     """Whether pixels that meet at a corner belong to one patch."""
 
 
-class Tile(NamedTuple):
+class PatchTile(NamedTuple):
     window: Window
     codes: Array
     patches: Patches
@@ -42,7 +42,7 @@ class Tile(NamedTuple):
     """Which patches can go on into another tile."""
 
     @classmethod
-    def of(cls, window: Window, codes: Array, usable: Array, whole: ClassMap) -> Tile:
+    def of(cls, window: Window, codes: Array, usable: Array, whole: TiledClassMap) -> PatchTile:
         (row, column, height, width), shape = window, whole.shape
         patches = Patches(codes, None if usable.all() else usable, whole.diagonal)
         across, down = np.arange(width), np.arange(height, dtype=np.intp) * width
@@ -66,7 +66,7 @@ def rows_of_tiles(shape: tuple[int, int]) -> list[tuple[Window, list[Window]]]:
 
 
 def map_tiles(
-    work: Callable[[Tile], Result], whole: ClassMap, monitor: Monitor
+    work: Callable[[PatchTile], Result], whole: TiledClassMap, monitor: Monitor
 ) -> Iterator[Result]:
     """Results row by row. A row of tiles is read at once, since most files are stored in rows."""
 
@@ -76,7 +76,9 @@ def map_tiles(
         for window in windows:
             monitor.check()
             inside = window.slices(strip)
-            found.append(work(Tile.of(window, codes[inside].copy(), usable[inside].copy(), whole)))
+            found.append(
+                work(PatchTile.of(window, codes[inside].copy(), usable[inside].copy(), whole))
+            )
         return found
 
     return chain.from_iterable(monitor.map(along, rows_of_tiles(whole.shape)))

@@ -13,12 +13,12 @@ from ...core.arrays import Array
 from ...core.errors import LandClassError
 from ...core.geometry.runs import Runs, Window
 from ...core.monitor import Monitor
-from ...core.teach.growing import band_gains, grow
-from ...core.teach.suggestion import best_place
+from ...core.train.growing import band_gains, grow
+from ...core.train.suggestion import best_place
 from ..raster.grid import Grid
 from ..raster.pixel_sample import PixelSample
 from ..raster.stack import Stack
-from .learning import Fit
+from .learning import LiveFit
 
 
 def shape_of(runs: Runs, grid: Grid) -> QgsGeometry:
@@ -70,7 +70,7 @@ class Grower:
         return shape_of(runs, self.stack.grid) if len(runs) else None
 
     def suggest(
-        self, fit: Fit, scene: PixelSample, earlier: list[int], monitor: Monitor
+        self, fit: LiveFit, scene: PixelSample, earlier: list[int], monitor: Monitor
     ) -> tuple[int, QgsGeometry]:
         """The next place, as a row of the scene's sample and as a patch. `earlier` are the rows
         that were suggested before."""

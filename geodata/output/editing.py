@@ -18,8 +18,8 @@ from ...core.errors import LandClassError
 from ...core.monitor import SILENT
 from ..errors import writing
 from ..locations import locations_of
-from ..output.vector_writer import VectorResult
-from .features import Features, FeatureSource
+from ..vector.features import Features, FeatureSource
+from .vector_writer import VectorResult
 
 _NEEDED = (
     Qgis.VectorProviderCapability.AddFeatures,

@@ -22,7 +22,7 @@ _TILE = 96
 
 
 @dataclass(frozen=True)
-class View:
+class CanvasView:
     image: Array
     """(rows, columns, bands): every `step`th pixel of the grid, with NaN for no data."""
     step: int
@@ -30,7 +30,9 @@ class View:
     """For each pixel of the screen, its flat number in `image`, or -1."""
 
     @classmethod
-    def read(cls, stack: Stack, mesh: Array, shape: tuple[int, int], monitor: Monitor) -> View:
+    def read(
+        cls, stack: Stack, mesh: Array, shape: tuple[int, int], monitor: Monitor
+    ) -> CanvasView:
         """`mesh` (2, n, n) has the map's x and y at even steps from corner to corner of a screen
         of that shape, with NaN where it has none."""
         grid, bands = stack.grid, len(stack.bands)

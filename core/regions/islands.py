@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, best_in_group, per_group, ranges, renumber, sum_by_pair
+from ..geometry.graph import Linkage, RegionGraph
 from ..monitor import Monitor
-from ..regions.batch_merging import BatchMerger
-from ..regions.cost import squared_distances, squared_lengths
-from ..regions.graph import Linkage, RegionGraph
-from ..regions.limits import ELONGATION, Limits, Small
-from ..regions.merging import Tree, merge
+from .batch_merging import BatchMerger
+from .cost import squared_distances, squared_lengths
+from .limits import ELONGATION, Limits, Small
+from .merging import Tree, merge
 
 PLAIN, ISLAND, BARRIER, DETACHED, NO_VALUE = range(5)
 FATES = (None, "island", "barrier", "detached", "no value")

@@ -7,7 +7,7 @@ from typing import Any
 
 from qgis.core import QgsMapLayer, QgsProject
 
-from ..core.stored import DAMAGE, Stored
+from ...core.stored import DAMAGE, Stored
 
 PROPERTY = "landclass/panel"
 VERSION = 1

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Array, spread_evenly
+from ..classify.classifier import ClassModel
 from ..cluster.nearest import Distance, cost_matrix
 from ..errors import LandClassError, listed
 from .band_matching import BandRange
-from .classifier import ClassModel
 
 _GROSS = 30
 # In quarters of the learnt ranges: how far the usual pixel may lie from the nearest learnt mean.

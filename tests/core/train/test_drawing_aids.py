@@ -10,15 +10,15 @@ from landclass.core.accuracy.more_points import points_needed
 from landclass.core.errors import LandClassError
 from landclass.core.geometry.pixels import Pixels
 from landclass.core.geometry.runs import Window
-from landclass.core.learn.features import Rows
+from landclass.core.learn.features import Predictors
 from landclass.core.learn.training import TrainingSet, train_quickly
 from landclass.core.legend import Legend
 from landclass.core.monitor import SILENT
 from landclass.core.prepare.band_names import BandLabel
-from landclass.core.teach import scheme_edits
-from landclass.core.teach.composite import composite
-from landclass.core.teach.growing import band_gains, grow, least_alike
-from landclass.core.teach.suggestion import best_place
+from landclass.core.train import scheme_edits
+from landclass.core.train.composite import composite
+from landclass.core.train.growing import band_gains, grow, least_alike
+from landclass.core.train.suggestion import best_place
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -49,9 +49,14 @@ def test_suggestions_visit_each_unseen_cover_and_pass_over_freaks():
     scene = centres[cover] + rng.normal(size=(len(cover), 2))
     taught = np.r_[0:30, 400:430]
     data = TrainingSet(
-        Rows.split(scene[taught], 2), np.arange(60), np.ones(60), cover[taught], np.full(60, -1), 2
+        Predictors.split(scene[taught], 2),
+        np.arange(60),
+        np.ones(60),
+        cover[taught],
+        np.full(60, -1),
+        2,
     )
-    classifier, asked = train_quickly(data, Rows.split(scene, 2), SILENT), []
+    classifier, asked = train_quickly(data, Predictors.split(scene, 2), SILENT), []
     for _ in range(2):
         known = scene[taught], scene[asked]
         asked.append(best_place(classifier, scene, *known, lambda row: scene[[row]], SILENT))

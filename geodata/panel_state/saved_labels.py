@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from qgis.core import QgsMapLayer
 
-from ..core.stored import DAMAGE
+from ...core.stored import DAMAGE
 
 PROPERTY = "landclass/labels"
 VERSION = 1

@@ -1,1 +1,0 @@
-"""Teaching a classifier click by click."""

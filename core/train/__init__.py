@@ -1,0 +1,1 @@
+"""Aids to drawing training sites in the panel."""

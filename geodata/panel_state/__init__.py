@@ -1,0 +1,1 @@
+"""What the panel keeps with a layer, in the project."""
