@@ -83,17 +83,17 @@ def _strip_borders(tile: PatchTile, strip: Array, bank: Array) -> tuple[Array, A
     role = tile.patches.image(strip.view(np.uint8) + 2 * bank.view(np.uint8))
     in_strip, in_bank = (role & 1).view(bool), role >= 2
     pixel_pairs = []
-    for step, this, next_one in (
+    for step, this, following in (
         (1, np.s_[:, :-1], np.s_[:, 1:]),
         (tile.window.width, np.s_[:-1], np.s_[1:]),
     ):
         meets = np.zeros(role.shape, bool)
-        meets[this] = (in_strip[this] & in_bank[next_one]) | (in_bank[this] & in_strip[next_one])
-        meets[this] &= tile.codes[this] != tile.codes[next_one]
+        meets[this] = (in_strip[this] & in_bank[following]) | (in_bank[this] & in_strip[following])
+        meets[this] &= tile.codes[this] != tile.codes[following]
         pixels = np.flatnonzero(meets)
         pixel_pairs.append([pixels, pixels + step])
-    one, other = tile.patches.at(np.hstack(pixel_pairs))
-    return sum_by_pair(np.minimum(one, other), np.maximum(one, other))
+    first, second = tile.patches.at(np.hstack(pixel_pairs))
+    return sum_by_pair(np.minimum(first, second), np.maximum(first, second))
 
 
 def _between_like_banks(tile: PatchTile, perimeter: Array, borders: tuple[Array, ...]) -> Array:
@@ -145,14 +145,14 @@ def find_barriers(
     be a barrier wait in the scratch file."""
 
     def pieces() -> Iterator[Pieces]:
-        for found, runs in map_tiles(lambda tile: _survey(tile, shape), whole, monitor):
+        for tile_pieces, runs in map_tiles(lambda tile: _survey(tile, shape), whole, monitor):
             np.save(scratch, runs)
-            yield found
+            yield tile_pieces
 
     patches, kind, patch_of = stitch(pieces(), monitor, whole.diagonal)
     monitor.check()
     strip, bank = shape.roles(patches.area, patches.perimeter)
-    barrier, one, _ = severed_banks(patches, strip, bank, lambda a, b: kind[a] == kind[b])
+    barrier, near_bank, _ = severed_banks(patches, strip, bank, lambda a, b: kind[a] == kind[b])
     is_barrier, parts = np.bincount(barrier, minlength=len(patches)) > 0, []
     scratch.seek(0)
     for patch in patch_of:
@@ -160,5 +160,5 @@ def find_barriers(
         runs = np.load(scratch)
         parts.append(runs[:, is_barrier[patch][runs[3]]])
         parts[-1][3] = patch[parts[-1][3]]
-    banks = distinct(pair_keys(barrier, kind[one]))
+    banks = distinct(pair_keys(barrier, kind[near_bank]))
     return Barriers(Runs.sorted(*np.hstack(parts)), banks, int(3 * shape.width))

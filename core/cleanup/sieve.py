@@ -50,8 +50,8 @@ def _spread(patches: Patches, host: Array, monitor: Monitor) -> Array:
         if not best.any():
             return image
         np.maximum.at(host, owner, best)
-        image[width + 2 :][above] = found = host[owner]
-        rest = np.flatnonzero(found == 0)
+        image[width + 2 :][above] = owner_host = host[owner]
+        rest = np.flatnonzero(owner_host == 0)
         above, owner = above[rest], owner[rest]
     _spread_far(patches, host)
     return np.pad(patches.image(host), 1).ravel()
@@ -61,9 +61,9 @@ def _spread_far(patches: Patches, host: Array) -> None:
     """Give each patch with no host the one that is the fewest patches away, in place."""
     from scipy.sparse import csgraph, csr_matrix
 
-    one, other = image_borders(patches.image(np.where(patches.valid, np.arange(len(host)), -1)))
-    waits = (host[one] == 0) | (host[other] == 0)
-    ends = np.array([one[waits], other[waits]], np.int32)
+    near, far = image_borders(patches.image(np.where(patches.valid, np.arange(len(host)), -1)))
+    waits = (host[near] == 0) | (host[far] == 0)
+    ends = np.array([near[waits], far[waits]], np.int32)
     touching = csr_matrix((np.ones(ends.shape[1]), tuple(ends)), (len(host), len(host)))
     nearest = csgraph.dijkstra(
         touching,
@@ -103,18 +103,18 @@ def _draft(tile: PatchTile, size: int, monitor: Monitor) -> tuple[_Draft, Pieces
     after[settled] = patches.values[seeds][host[settled] - 1]
     runs = np.flatnonzero(undecided[patches.of_run])
     pixels = ranges(patches.starts[runs], patches.lengths[runs])
-    pixel_host, (one, other, length) = _host_borders(host_image, pixels, tile.window.width)
+    pixel_host, (near, far, length) = _host_borders(host_image, pixels, tile.window.width)
 
     # The whole map needs the seeds at the tile's edge, and those beside anything undecided.
     is_piece = np.append(False, tile.goes_on[seeds])
-    is_piece[other] = True
+    is_piece[far] = True
     piece_of_host, kept = number_chosen(is_piece), seeds[is_piece[1:]]
     pieces = Pieces(
         tile.window,
         area=patches.area[kept],
         perimeter=np.zeros(len(kept)),
         code=patches.values[kept],
-        borders=(piece_of_host[one], piece_of_host[other], length),
+        borders=(piece_of_host[near], piece_of_host[far], length),
         sides=[piece_of_host[host[side] * tile.goes_on[side]] for side in tile.sides],
     )
     undecided[seeds] = False
@@ -137,10 +137,10 @@ class Sieve:
         self._shape, self._scratch = whole.shape, scratch
 
         def pieces() -> Iterator[Pieces]:
-            for draft, found in map_tiles(lambda t: _draft(t, size, monitor), whole, monitor):
+            for draft, tile_pieces in map_tiles(lambda t: _draft(t, size, monitor), whole, monitor):
                 for part in draft:
                     np.save(scratch, part)
-                yield found
+                yield tile_pieces
 
         patches, code, self._patch = stitch(pieces(), monitor, whole.diagonal)
         large = np.where(patches.area >= size, np.arange(len(patches)), -1)

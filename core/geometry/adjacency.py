@@ -15,9 +15,9 @@ from .outlines import Outlines
 # By default a gap is a sliver up to this share of the side of the smaller polygon.
 RELATIVE_TOLERANCE = 0.005
 # A gap under this share of the tolerance is rounding, and the border counts however short.
-_FLUSH = 1e-3
-_AT_A_TIME = 100_000
-_SHORE_POINTS = 300_000
+_MAX_FLUSH_GAP = 1e-3
+_ROWS_AT_A_TIME = 100_000
+_MAX_SHORE_POINTS = 300_000
 
 Contacts = tuple[Array, Array, Array]
 """Pairs of polygons, and the length that each pair shares."""
@@ -82,12 +82,12 @@ def find_neighbours(
     monitor.check()
     twin = key[1:] == key[:-1]
     del key
-    one, other = order[:-1][twin], order[1:][twin]
+    this, other = order[:-1][twin], order[1:][twin]
     del order
     monitor.check()
     loose = np.ones(len(start), bool)
-    loose[one] = loose[other] = False
-    shared = owner[one], owner[other], (length[one] + length[other]) / 2
+    loose[this] = loose[other] = False
+    shared = owner[this], owner[other], (length[this] + length[other]) / 2
     monitor.check()
     contacts = [touching, _summed(*shared)]
     del shared
@@ -103,7 +103,7 @@ def find_neighbours(
             edges, _close_pairs(edges, middles, edge, monitor), reach, monitor
         )
 
-    thin, rings = slice(None, None, len(edge) // _SHORE_POINTS + 1), outlines.first_vertices()
+    thin, rings = slice(None, None, len(edge) // _MAX_SHORE_POINTS + 1), outlines.first_vertices()
     return Adjacency(
         *_summed(*map(np.concatenate, zip(*contacts))),
         np.bincount(owner, length, outlines.count),
@@ -112,10 +112,10 @@ def find_neighbours(
     )
 
 
-def _summed(one: Array, other: Array, length: Array | None = None) -> Contacts:
+def _summed(this: Array, other: Array, length: Array | None = None) -> Contacts:
     """With no lengths, the pairs only touch."""
-    apart = one != other
-    low, high = np.minimum(one, other)[apart], np.maximum(one, other)[apart]
+    apart = this != other
+    low, high = np.minimum(this, other)[apart], np.maximum(this, other)[apart]
     first, second, total = sum_by_pair(low, high, None if length is None else length[apart])
     return first, second, np.full(len(first), POINT_CONTACT) if length is None else total
 
@@ -138,13 +138,13 @@ def _shared_vertices(outlines: Outlines, monitor: Monitor) -> tuple[Array, Conta
     vertex[order] = np.cumsum(~np.roll(repeats, 1), dtype=np.int32)
     owner = np.repeat(outlines.ring_owner.astype(np.int32), outlines.ring_size)[order]
     del order
-    found: list[Contacts] = []
+    contacts: list[Contacts] = []
     at, gap = np.flatnonzero(repeats), 1
-    while not found or len(at):
+    while not contacts or len(at):
         monitor.check()
-        found.append(_summed(owner[at], owner[at + gap]))
+        contacts.append(_summed(owner[at], owner[at + gap]))
         at, gap = at[repeats[at + gap]], gap + 1
-    first, second, length = map(np.concatenate, zip(*found))
+    first, second, length = map(np.concatenate, zip(*contacts))
     return vertex, (first, second, length)
 
 
@@ -171,43 +171,43 @@ def _close_pairs(edges: _Edges, points: Array, edge: Array, monitor: Monitor) ->
     trees = [cKDTree(points[group], balanced_tree=False) for group in groups]
     keys = []
     for place, group in enumerate(groups):
-        for part in np.array_split(group, len(group) // _AT_A_TIME + 1):
+        for part in np.array_split(group, len(group) // _ROWS_AT_A_TIME + 1):
             local = cKDTree(points[part], balanced_tree=False)
             for smaller, tree in zip(groups[: place + 1], trees):
                 monitor.check()
                 within = radius[part].max() + radius[smaller].max()
                 near = local.sparse_distance_matrix(tree, within, output_type="ndarray")
-                one, other = part[near["i"]], smaller[near["j"]]
-                close = near["v"] <= (radius[one] + radius[other]) * (1 + 1e-9)
-                one, other = edge[one[close]], edge[other[close]]
-                pairs = pair_keys(np.minimum(one, other), np.maximum(one, other))
-                keys.append(distinct(pairs[edges.owner[one] != edges.owner[other]]))
+                this, other = part[near["i"]], smaller[near["j"]]
+                close = near["v"] <= (radius[this] + radius[other]) * (1 + 1e-9)
+                this, other = edge[this[close]], edge[other[close]]
+                pairs = pair_keys(np.minimum(this, other), np.maximum(this, other))
+                keys.append(distinct(pairs[edges.owner[this] != edges.owner[other]]))
     return distinct(np.concatenate(keys))
 
 
 def _near_contacts(edges: _Edges, pairs: Array, reach: Array, monitor: Monitor) -> list[Contacts]:
     """The contacts that these pairs of edges make without sharing vertices."""
     certain, across_gaps = [], []
-    for part in np.array_split(pairs, len(pairs) // _AT_A_TIME + 1):
+    for part in np.array_split(pairs, len(pairs) // _ROWS_AT_A_TIME + 1):
         monitor.check()
-        one, other = map(edges.take, key_pairs(part))
-        limit = np.minimum(one.reach, other.reach)
-        forth, back = _seen_from(one, other, limit), _seen_from(other, one, limit)
+        this, other = map(edges.take, key_pairs(part))
+        limit = np.minimum(this.reach, other.reach)
+        forth, back = _seen_from(this, other, limit), _seen_from(other, this, limit)
         touches = forth.touches | back.touches
         length = np.minimum(forth.alongside, back.alongside)
         # Edges that cross show an overlap. Its length is unknown, but it is more than a touch.
         length = np.where(forth.crosses & back.crosses, 3 * limit + POINT_CONTACT, length)
-        rounding = _FLUSH * limit
+        rounding = _MAX_FLUSH_GAP * limit
         flush = (np.maximum(forth.gap, back.gap) <= rounding) & (length > 2 * rounding)
         gapped = ~flush & (length > 0)
         length = (
             length
-            * (one.upright_length / one.lengths() + other.upright_length / other.lengths())
+            * (this.upright_length / this.lengths() + other.upright_length / other.lengths())
             / 2
         )
-        certain.append(_summed(one.owner[touches], other.owner[touches]))
-        certain.append(_summed(one.owner[flush], other.owner[flush], length[flush]))
-        across_gaps.append(_summed(one.owner[gapped], other.owner[gapped], length[gapped]))
+        certain.append(_summed(this.owner[touches], other.owner[touches]))
+        certain.append(_summed(this.owner[flush], other.owner[flush], length[flush]))
+        across_gaps.append(_summed(this.owner[gapped], other.owner[gapped], length[gapped]))
     first, second, length = _summed(*map(np.concatenate, zip(*across_gaps)))
     # Two corners that meet run side by side for about the tolerance, and that is no border.
     border = length > 2 * np.minimum(reach[first], reach[second])

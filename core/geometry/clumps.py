@@ -8,14 +8,14 @@ from ..arrays import Array, components, per_group
 from ..monitor import SILENT, Monitor
 
 # In steps of a lattice, this takes in the eight points around one.
-_AROUND = 1.5
-_NEIGHBOURS = 8
+_REACH_IN_STEPS = 1.5
+_MAX_NEIGHBOURS = 8
 # Points strewn at random have about 1.6 others within reach, and those of a 2 by 2 plot have 3.
-_CLUMPED = 2.5
+_MIN_CLUMP_NEIGHBOURS = 2.5
 # Points whose step is this near to their even spacing fill their area: a systematic sample.
-_SYSTEMATIC = 0.85
+_MIN_SYSTEMATIC_STEP = 0.85
 # A clump of several classes with this share of all the points is a study area of its own.
-_STUDY_AREA = 0.1
+_MIN_STUDY_AREA_SHARE = 0.1
 _BLOCKS_ACROSS = 5
 _POINTS_AT_A_TIME = 50_000
 
@@ -51,10 +51,10 @@ def _nearest(places: Array, monitor: Monitor) -> tuple[Array, Array]:
     """The distances to each point's nearest others, and their rows: both (n, neighbours)."""
     from scipy.spatial import cKDTree
 
-    tree, count = cKDTree(places, balanced_tree=False), min(_NEIGHBOURS + 1, len(places))
+    tree, count = cKDTree(places, balanced_tree=False), min(_MAX_NEIGHBOURS + 1, len(places))
     batches = np.array_split(places, len(places) // _POINTS_AT_A_TIME + 1)
-    found = monitor.without_progress().map(lambda batch: tree.query(batch, count), batches)
-    distance, row = map(np.concatenate, zip(*found))
+    answers = monitor.without_progress().map(lambda batch: tree.query(batch, count), batches)
+    distance, row = map(np.concatenate, zip(*answers))
     return distance[:, 1:], row[:, 1:]
 
 
@@ -63,28 +63,28 @@ def _links(
 ) -> tuple[Array, Array]:
     """Pairs of rows that belong together, among distinct places that are part of `total`."""
     none = np.zeros(0, np.intp)
-    if len(places) - 1 < _CLUMPED:
+    if len(places) - 1 < _MIN_CLUMP_NEIGHBOURS:
         return none, none
     distance, row = _nearest(places, monitor)
     step, spacing = float(np.median(distance[:, 0])), _even_spacing(places)
-    reach = max(_AROUND * step, spacing / 2) if step < _SYSTEMATIC * spacing else 0
-    near = distance <= max(reach, _AROUND * pixel)
+    reach = max(_REACH_IN_STEPS * step, spacing / 2) if step < _MIN_SYSTEMATIC_STEP * spacing else 0
+    near = distance <= max(reach, _REACH_IN_STEPS * pixel)
     first, second = np.nonzero(near)[0], row[near]
     alike = classes[first] == classes[second]
-    if alike.sum() < _CLUMPED * len(places):
+    if alike.sum() < _MIN_CLUMP_NEIGHBOURS * len(places):
         return none, none
 
     # Between study areas that lie far apart the spacing says nothing, so each is judged alone.
     clump = components(len(places), first, second)
     size = np.bincount(clump)
     is_area = np.bincount(clump[first], ~alike, len(size)) > 0
-    is_area &= (size >= _STUDY_AREA * total) & (size < len(places))
+    is_area &= (size >= _MIN_STUDY_AREA_SHARE * total) & (size < len(places))
     kept = alike & ~is_area[clump[first]]
     links = [(first[kept], second[kept])]
     for area in np.flatnonzero(is_area):
         rows = np.flatnonzero(clump == area)
-        one, other = _links(places[rows], classes[rows], pixel=pixel, total=total, monitor=monitor)
-        links.append((rows[one], rows[other]))
+        this, other = _links(places[rows], classes[rows], pixel=pixel, total=total, monitor=monitor)
+        links.append((rows[this], rows[other]))
     first, second = map(np.concatenate, zip(*links))
     return first, second
 
@@ -97,8 +97,8 @@ def _loosen_lone_groups(
     length, step = np.hypot(*(places[first] - places[second]).T), np.full(len(places), np.inf)
     np.minimum.at(step, first, length)
     reach = np.full(classes.max() + 1, np.inf)
-    for one in np.flatnonzero(np.bincount(per_group(group, classes)) == 1):
-        reach[one] = _AROUND * max(np.median(step[classes == one]), pixel)
+    for label in np.flatnonzero(np.bincount(per_group(group, classes)) == 1):
+        reach[label] = _REACH_IN_STEPS * max(np.median(step[classes == label]), pixel)
     kept = length <= reach[classes[first]]
     return first[kept], second[kept]
 

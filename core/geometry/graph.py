@@ -7,7 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, best_in_group, components, group_means, per_group, sum_by_pair
+from ..arrays import (
+    Array,
+    best_in_group,
+    components,
+    group_means,
+    group_sums,
+    per_group,
+    sum_by_pair,
+)
 from ..choices import Choice
 from ..monitor import SILENT, Monitor
 
@@ -17,9 +25,11 @@ POINT_CONTACT = 1e-30
 LINK = 1e-90
 # The weight of a unit that has no say in its region's mean, relative to its own.
 WEIGHTLESS = 1e-9
-_COLOURS = 12
+# A unit of weight 0 still needs a mean, and so some weight.
+_MIN_WEIGHT = 1e-6
+_MAP_COLOURS = 12
 # As a share of the usual distance between the values of neighbours.
-_ALL_BUT_EQUAL = 0.1
+_MAX_DISTANCE_IN_BODY = 0.1
 
 
 class Linkage(Choice):
@@ -36,6 +46,11 @@ def elongation(area: Array, perimeter: Array) -> Array:
     """Length over width of the rectangle with that area and perimeter."""
     half = np.maximum(perimeter**2 / (8 * np.maximum(area, 1e-300)) - 1, 1)
     return half + np.sqrt(np.minimum(half, 1e100) ** 2 - 1)
+
+
+def unit_weights(measure: Array) -> Array:
+    """Weights in proportion to a measure, with 1 for the mean unit."""
+    return np.maximum(measure / measure.mean(), _MIN_WEIGHT)
 
 
 def polsby_popper(area: Array, perimeter: Array) -> Array:
@@ -62,6 +77,8 @@ class RegionGraph:
 
     inner_squares: float = 0.0
     """The sum of squares inside the nodes, where they are merged pixels."""
+    other_sizes: Array | None = None
+    """Further amounts whose totals are limited, (nodes, amounts)."""
 
     @classmethod
     def of_pixels(
@@ -73,15 +90,26 @@ class RegionGraph:
     def __len__(self) -> int:
         return len(self.weight)
 
+    @cached_property
+    def sizes(self) -> Array:
+        """All that can be limited, (nodes, amounts): the size, and then the other sizes."""
+        if self.other_sizes is None:
+            return self.size[:, None]
+        return np.column_stack([self.size, self.other_sizes])
+
+    def group_sizes(self, labels: Array) -> Array:
+        """The totals of `sizes` in the groups 0, 1, 2..., (groups, amounts)."""
+        return group_sums(labels, self.sizes, int(labels.max(initial=-1)) + 1)
+
     def contract(self, labels: Array, monitor: Monitor = SILENT) -> RegionGraph:
         """The graph of the groups 0, 1, 2... that the labels make."""
         groups = int(labels.max(initial=-1)) + 1
-        one, other = labels[self.first], labels[self.second]
-        inner = one == other
-        hidden = 2 * np.bincount(one[inner], self.length[inner], groups)
-        one, other = one[~inner], other[~inner]
+        near, far = labels[self.first], labels[self.second]
+        inner = near == far
+        hidden = 2 * np.bincount(near[inner], self.length[inner], groups)
+        near, far = near[~inner], far[~inner]
         monitor.check()
-        edges = sum_by_pair(np.minimum(one, other), np.maximum(one, other), self.length[~inner])
+        edges = sum_by_pair(np.minimum(near, far), np.maximum(near, far), self.length[~inner])
         monitor.check()
         return RegionGraph(
             group_means(labels, self.means, groups, self.weight),
@@ -91,20 +119,23 @@ class RegionGraph:
             np.bincount(labels, self.size, groups),
             np.bincount(labels, self.importance, groups),
             *edges,
+            other_sizes=None if self.other_sizes is None else self.group_sizes(labels)[:, 1:],
         )
 
     def take(self, nodes: Array) -> RegionGraph:
         """The graph of these nodes alone, in this order."""
         place = np.full(len(self), -1)
         place[nodes] = np.arange(len(nodes))
-        one, other = place[self.first], place[self.second]
-        low, high = np.minimum(one, other), np.maximum(one, other)
+        near, far = place[self.first], place[self.second]
+        low, high = np.minimum(near, far), np.maximum(near, far)
         kept = low >= 0
         first, second, length = sum_by_pair(low[kept], high[kept], self.length[kept])
         per_node = {
             name: getattr(self, name)[nodes]
             for name in ("means", "weight", "area", "perimeter", "size", "importance")
         }
+        if self.other_sizes is not None:
+            per_node["other_sizes"] = self.other_sizes[nodes]
         return replace(self, first=first, second=second, length=length, **per_node)
 
     def with_edges(self, kept: Array) -> RegionGraph:
@@ -112,12 +143,12 @@ class RegionGraph:
             self, first=self.first[kept], second=self.second[kept], length=self.length[kept]
         )
 
-    def with_links(self, one: Array, other: Array) -> RegionGraph:
+    def with_links(self, near: Array, far: Array) -> RegionGraph:
         """With an edge between each of these pairs of nodes, which lie on different land masses."""
-        first = np.append(self.first, np.minimum(one, other))
-        second = np.append(self.second, np.maximum(one, other))
+        first = np.append(self.first, np.minimum(near, far))
+        second = np.append(self.second, np.maximum(near, far))
         first, second, length = sum_by_pair(
-            first, second, np.append(self.length, np.full(len(one), LINK))
+            first, second, np.append(self.length, np.full(len(near), LINK))
         )
         return replace(self, first=first, second=second, length=length)
 
@@ -166,19 +197,28 @@ class RegionGraph:
 
     def perimeters(self, labels: Array) -> Array:
         """Of the groups 0, 1, 2... that the labels make."""
-        one = labels[self.first]
-        hidden = np.bincount(one, self.length * (one == labels[self.second]), labels.max() + 1)
+        near = labels[self.first]
+        hidden = np.bincount(near, self.length * (near == labels[self.second]), labels.max() + 1)
         return np.maximum(np.bincount(labels, self.perimeter) - 2 * hidden, 0)
 
     def compactness(self, labels: Array) -> Array:
         """Of each group."""
         return polsby_popper(np.bincount(labels, self.area), self.perimeters(labels))
 
+    def cut_edges(self, labels: Array) -> int:
+        """The number of pairs of neighbours that lie in different groups."""
+        return int(np.count_nonzero(labels[self.first] != labels[self.second]))
+
     def outlying(self, labels: Array) -> Array:
         """Which nodes are cut off from the largest piece of their group."""
         piece = self.within(labels).components()
         largest = best_in_group(per_group(piece, labels), -np.bincount(piece, self.importance))
         return ~np.isin(piece, largest)
+
+    def connected(self, labels: Array) -> Array:
+        """Each group keeps its largest piece, and the other pieces go to their neighbours."""
+        whole = self.flood(np.where(self.outlying(labels), -1, labels))
+        return np.where(whole < 0, labels, whole)
 
     def with_bodies_as_one(self) -> RegionGraph:
         """Neighbours that are all but equal, where others are not, are one thing cut in pieces,
@@ -187,7 +227,7 @@ class RegionGraph:
         distance = np.linalg.norm(steps, axis=1)
         if not len(distance):
             return self
-        body = self.with_edges(distance < _ALL_BUT_EQUAL * np.median(distance)).components()
+        body = self.with_edges(distance < _MAX_DISTANCE_IN_BODY * np.median(distance)).components()
         return replace(self, importance=self.importance / np.bincount(body)[body])
 
     def ranked(self, labels: Array, parents: Array | None = None) -> Array:
@@ -204,7 +244,7 @@ class RegionGraph:
         for node, around in enumerate(self.neighbours):
             taken = {colour[other] for other in around}
             # Each starts from another colour, so that all are used about as often.
-            choices = [*range(node % _COLOURS, _COLOURS), *range(len(around) + 1)]
+            choices = [*range(node % _MAP_COLOURS, _MAP_COLOURS), *range(len(around) + 1)]
             colour[node] = next(choice for choice in choices if choice not in taken)
         return np.array(colour)
 

@@ -18,7 +18,7 @@ Shore = Callable[[], tuple[Array, Array]]
 
 # A speck has under this share of its district's units, and land is scattered if over this share
 # of the units are on specks.
-_SPECK, _SCATTERED = 0.02, 0.1
+_MAX_SPECK_SHARE, _MAX_SHARE_ON_SPECKS = 0.02, 0.1
 
 
 class Land:
@@ -95,40 +95,40 @@ class Land:
         def specks(mass: Array, _: Array | None = None) -> Array:
             return (
                 np.bincount(mass)
-                < _SPECK * np.bincount(self.district)[per_group(mass, self.district)]
+                < _MAX_SPECK_SHARE * np.bincount(self.district)[per_group(mass, self.district)]
             )
 
-        if specks(self.mass)[self.mass].mean() <= _SCATTERED:
+        if specks(self.mass)[self.mass].mean() <= _MAX_SHARE_ON_SPECKS:
             return self
         return Land(self.linked(specks, monitor), self.shore, self.district)
 
-    def linked(self, wanting: Callable[[Array, Array], Array], monitor: Monitor) -> RegionGraph:
-        """The graph in which each mass that is wanting has been linked to the nearest other, again
-        and again. `wanting` is given each node's mass, and which masses have another to go to."""
+    def linked(self, needs_link: Callable[[Array, Array], Array], monitor: Monitor) -> RegionGraph:
+        """The graph in which masses are linked to the nearest other until none needs a link.
+        `needs_link` is given each node's mass, and which masses have another to go to."""
         graph, mass = self.graph, self.mass
         while True:
             district = per_group(mass, self.district)
             accompanied = np.bincount(district)[district] > 1
-            chosen = wanting(mass, accompanied) & accompanied
+            chosen = needs_link(mass, accompanied) & accompanied
             if not chosen.any():
                 return graph
-            one, other, distance = self._crossings(mass, chosen, monitor)
-            shortest = best_in_group(mass[one], distance)
-            graph = graph.with_links(one[shortest], other[shortest])
+            source, target, distance = self._crossings(mass, chosen, monitor)
+            shortest = best_in_group(mass[source], distance)
+            graph = graph.with_links(source[shortest], target[shortest])
             mass = graph.components()
 
     def cross_linked(self, graph: RegionGraph, nodes: Array, monitor: Monitor) -> RegionGraph:
         """A linked graph with more links for the masses of some nodes, a mask: one to every mass
         that faces them and that they can reach already."""
         reach = graph.components()
-        one, other, distance = self._crossings(
+        source, target, distance = self._crossings(
             self.mass, np.bincount(self.mass, nodes) > 0, monitor
         )
-        shortest = best_in_group(pair_keys(self.mass[one], self.mass[other]), distance)
+        shortest = best_in_group(pair_keys(self.mass[source], self.mass[target]), distance)
         shortest = shortest[
-            (reach[one] == reach[other])[shortest] & np.isfinite(distance[shortest])
+            (reach[source] == reach[target])[shortest] & np.isfinite(distance[shortest])
         ]
-        return graph.with_links(one[shortest], other[shortest])
+        return graph.with_links(source[shortest], target[shortest])
 
     def _crossings(
         self, mass: Array, chosen: Array, monitor: Monitor
@@ -147,8 +147,8 @@ class Land:
         for sources, targets in searches:
             monitor.check()
             if sources.any() and targets.any():
-                found, other = self._nearest(sources, targets)
-                closer = found < distance[sources]
+                gap, other = self._nearest(sources, targets)
+                closer = gap < distance[sources]
                 points = np.flatnonzero(sources)[closer]
-                distance[points], nearest[points] = found[closer], other[closer]
+                distance[points], nearest[points] = gap[closer], other[closer]
         return node[number > 0], nearest[number > 0], distance[number > 0]

@@ -12,9 +12,9 @@ from ..arrays import Array, ranges, run_starts, sum_by_pair
 from ..monitor import SILENT, Monitor
 from .runs import Runs, Window
 
-_NO_COVER = 1e-12
+_MIN_COVER = 1e-12
 # In pixels. A line that only grazes a pixel's corner or edge is not in it.
-_GRAZE = 1e-6
+_MIN_CROSSING = 1e-6
 
 
 class Extent(NamedTuple):
@@ -158,12 +158,12 @@ def line_runs(outlines: Outlines, height: int, width: int) -> Runs:
     across, down = outlines.x[first + 1] - x0, outlines.y[first + 1] - y0
 
     def cells(one_end: Array, other_end: Array, count: int) -> tuple[Array, Array]:
-        low = np.floor(np.minimum(one_end, other_end) + _GRAZE)
-        high = np.ceil(np.maximum(one_end, other_end) - _GRAZE)
+        low = np.floor(np.minimum(one_end, other_end) + _MIN_CROSSING)
+        high = np.ceil(np.maximum(one_end, other_end) - _MIN_CROSSING)
         return _crossed(low, np.maximum(high, low + 1), 0, count)
 
     row, edge = cells(y0, y0 + down, height)
-    level = np.abs(down[edge]) < _GRAZE
+    level = np.abs(down[edge]) < _MIN_CROSSING
     along = (np.array([row, row + 1]) - y0[edge]) / np.where(level, 1, down[edge])
     enters, leaves = x0[edge] + across[edge] * np.where(level, [[0], [1]], along.clip(0, 1))
     column, piece = cells(enters, leaves, width)
@@ -231,6 +231,6 @@ class Cover:
         weight = np.column_stack([after - rise + own, after]).ravel()
         start = np.column_stack([column, column + 1]).ravel().clip(left, right)
         stop = np.column_stack([column + 1, following]).ravel().clip(left, right)
-        kept = np.flatnonzero((weight > _NO_COVER) & (start < stop))
+        kept = np.flatnonzero((weight > _MIN_COVER) & (start < stop))
         row, owner = np.divmod(line[kept // 2], len(self._left))
         return Runs(row + top, start[kept], stop[kept], owner, weight[kept])

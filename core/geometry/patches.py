@@ -95,11 +95,11 @@ class Patches:
         return self.image(number_chosen(self.valid))
 
 
-def borders(one: Array, other: Array) -> tuple[Array, Array]:
+def borders(first: Array, second: Array) -> tuple[Array, Array]:
     """The labels on the two sides of each pixel edge that parts two regions, lower first."""
-    parting = (one != other) & (one >= 0) & (other >= 0)
-    one, other = one[parting], other[parting]
-    return np.minimum(one, other), np.maximum(one, other)
+    parting = (first != second) & (first >= 0) & (second >= 0)
+    first, second = first[parting], second[parting]
+    return np.minimum(first, second), np.maximum(first, second)
 
 
 def image_borders(labels: Array) -> tuple[Array, Array]:

@@ -21,7 +21,7 @@ CodeReader = Callable[[Window], tuple[Array, Array]]
 # Fixed, because the largest neighbour of an island is judged within a tile.
 TILE = (512, 2048)
 # The share of that area which a thin map's tiles still have.
-_LEAST_TILE = 1 / 8
+_MIN_TILE_SHARE = 1 / 8
 _TOP, _BOTTOM, _LEFT, _RIGHT = range(4)
 
 
@@ -57,7 +57,7 @@ class PatchTile(NamedTuple):
 def rows_of_tiles(shape: tuple[int, int]) -> list[tuple[Window, list[Window]]]:
     """Each strip of the map from the top down, with its tiles. Those of a very thin map are
     longer, or there would be thousands with hardly a pixel in them."""
-    pixels = int(TILE[0] * TILE[1] * _LEAST_TILE)
+    pixels = int(TILE[0] * TILE[1] * _MIN_TILE_SHARE)
     height, width = max(TILE[0], pixels // shape[1]), max(TILE[1], pixels // shape[0])
     return [
         (strip, [part._replace(row=strip.row) for part in tiles(*strip.shape, height, width)])
@@ -72,14 +72,14 @@ def map_tiles(
 
     def along(row: tuple[Window, list[Window]]) -> list[Result]:
         strip, windows = row
-        (codes, usable), found = whole.read(strip), []
+        (codes, usable), results = whole.read(strip), []
         for window in windows:
             monitor.check()
             inside = window.slices(strip)
-            found.append(
+            results.append(
                 work(PatchTile.of(window, codes[inside].copy(), usable[inside].copy(), whole))
             )
-        return found
+        return results
 
     return chain.from_iterable(monitor.map(along, rows_of_tiles(whole.shape)))
 
@@ -113,7 +113,9 @@ def _across_seams(
     sides: dict[Window, list[Array]], diagonal: bool = False
 ) -> tuple[Array, Array, Array]:
     """The pairs of pieces that face each other, and at how many pairs of pixels."""
-    rows = [[sides[one] for one in row] for _, row in groupby(sides, lambda window: window.row)]
+    rows = [
+        [sides[window] for window in row] for _, row in groupby(sides, lambda window: window.row)
+    ]
     seams = [
         (
             np.concatenate([tile[_BOTTOM] for tile in upper]),
@@ -123,8 +125,8 @@ def _across_seams(
     ]
     seams += [(west[_RIGHT], east[_LEFT]) for row in rows for west, east in zip(row, row[1:])]
     if diagonal:
-        forwards = [(one[:-1], other[1:]) for one, other in seams]
-        seams += forwards + [(one[1:], other[:-1]) for one, other in seams]
+        forwards = [(near[:-1], far[1:]) for near, far in seams]
+        seams += forwards + [(near[1:], far[:-1]) for near, far in seams]
     none = np.zeros(0, np.int32)
     pairs = [_narrow(*sum_by_pair(*borders(*seam))) for seam in [(none, none), *seams]]
     first, second, length = map(np.concatenate, zip(*pairs))
@@ -156,9 +158,9 @@ def stitch(parts: Iterable[Pieces], monitor: Monitor, diagonal: bool = False) ->
     first, second, length = map(np.concatenate, zip(*edges, _across_seams(sides)))
     del edges
     monitor.check()
-    one, other, _ = _across_seams(open_sides or sides, diagonal)
-    same = code[one] == code[other]
-    patch = components(len(code), one[same], other[same])
+    near, far, _ = _across_seams(open_sides or sides, diagonal)
+    same = code[near] == code[far]
+    patch = components(len(code), near[same], far[same])
     pieces = RegionGraph.of_pixels(means, area, perimeter, (first, second, length))
     return Stitched(
         pieces.contract(patch, monitor), per_group(patch, code), np.split(patch, starts[1:-1])

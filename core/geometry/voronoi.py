@@ -15,11 +15,11 @@ from ..monitor import Monitor
 from .outlines import Outlines
 
 # A triangle spans a gap if its circumcircle's radius is over this many spacings of its corners.
-_GAP = 2.0
+_MAX_RADIUS_IN_SPACINGS = 2.0
 # Around points within a unit square. With these, any points can be triangulated, even one.
 _FRAME = 10.0 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 # As shares of the points' extent: points this close are one, and so are corners of cells.
-_SAME_POINT, _SAME_CORNER = 2.0**-24, 2.0**-32
+_MIN_POINT_DISTANCE, _MIN_CORNER_DISTANCE = 2.0**-24, 2.0**-32
 
 
 def _triangles(points: Array, monitor: Monitor) -> Array:
@@ -74,7 +74,7 @@ def _fence(points: Array, monitor: Monitor) -> Array:
     towards = _circumcentres(framed[triangles])[:, None] - framed[triangles]
     radius = np.hypot(*towards[:, 0].T)
     is_real = triangles < len(points)
-    gap = (radius > _GAP * spacing[triangles].max(axis=1)) | ~is_real.all(axis=1)
+    gap = (radius > _MAX_RADIUS_IN_SPACINGS * spacing[triangles].max(axis=1)) | ~is_real.all(axis=1)
     triangle, corner = np.nonzero(gap[:, None] & is_real)
     point = triangles[triangle, corner]
     return points[point] + towards[triangle, corner] * (spacing[point] / radius[triangle])[:, None]
@@ -86,11 +86,13 @@ def voronoi_cells(places: Array, monitor: Monitor) -> tuple[Outlines, Array]:
 
     origin, extent = places.min(axis=0), float(np.ptp(places, axis=0).max()) or 1e-3
     scaled = (places - origin) / extent
-    keys = distinct(pair_keys(*np.rint(scaled / _SAME_POINT).astype(np.int64).T))
-    points = np.column_stack(key_pairs(keys)) * _SAME_POINT
+    keys = distinct(pair_keys(*np.rint(scaled / _MIN_POINT_DISTANCE).astype(np.int64).T))
+    points = np.column_stack(key_pairs(keys)) * _MIN_POINT_DISTANCE
     everything = np.vstack([points, _fence(points, monitor), _FRAME])
     triangles = _triangles(everything, monitor)
-    centres = np.rint(_circumcentres(everything[triangles]) / _SAME_CORNER) * _SAME_CORNER
+    centres = (
+        np.rint(_circumcentres(everything[triangles]) / _MIN_CORNER_DISTANCE) * _MIN_CORNER_DISTANCE
+    )
     monitor.check()
 
     triangle, corner = np.nonzero(triangles < len(points))

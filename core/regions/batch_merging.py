@@ -10,7 +10,7 @@ from .cost import merge_costs
 
 # A region this many times heavier than a neighbour hardly changes by absorbing it, so it can
 # take many in one round. Otherwise a flat area would take its specks one round each.
-_MUCH_HEAVIER = 64
+_MIN_LOPSIDED_RATIO = 64
 _PAIRS_AT_A_TIME = 1 << 16
 
 
@@ -49,26 +49,29 @@ class BatchMerger:
     def merge(self, allowed: Array, most: int | None = None) -> int:
         """One round along the allowed edges, a mask. Returns the number of mergers."""
         edges = np.flatnonzero(allowed)
-        one, other = self.first[edges], self.second[edges]
+        near, far = self.first[edges], self.second[edges]
         # Non-negative floats sort as their bits do.
-        key = pair_keys(self.cost[edges].view(np.int32), self.salt[one] ^ self.salt[other])
+        key = pair_keys(self.cost[edges].view(np.int32), self.salt[near] ^ self.salt[far])
         best = np.full(len(self.weight), np.iinfo(np.int64).max)
-        np.minimum.at(best, one, key)
-        np.minimum.at(best, other, key)
-        for_one, for_other = best[one] == key, best[other] == key
-        chosen = np.flatnonzero(for_one | for_other)
-        one, other, for_one, for_other = (a[chosen] for a in (one, other, for_one, for_other))
-        one_weight, other_weight = self.weight[one], self.weight[other]
-        swap = (one_weight < other_weight) | ((one_weight == other_weight) & (one > other))
-        lopsided = np.maximum(one_weight, other_weight) >= _MUCH_HEAVIER * np.minimum(
-            one_weight, other_weight
+        np.minimum.at(best, near, key)
+        np.minimum.at(best, far, key)
+        best_for_near, best_for_far = best[near] == key, best[far] == key
+        chosen = np.flatnonzero(best_for_near | best_for_far)
+        near, far, best_for_near, best_for_far = (
+            a[chosen] for a in (near, far, best_for_near, best_for_far)
+        )
+        near_weight, far_weight = self.weight[near], self.weight[far]
+        swap = (near_weight < far_weight) | ((near_weight == far_weight) & (near > far))
+        lopsided = np.maximum(near_weight, far_weight) >= _MIN_LOPSIDED_RATIO * np.minimum(
+            near_weight, far_weight
         )
         taken = np.flatnonzero(
-            (for_one & for_other) | (lopsided & np.where(swap, for_one, for_other))
+            (best_for_near & best_for_far)
+            | (lopsided & np.where(swap, best_for_near, best_for_far))
         )
         if most is not None and len(taken) > most:
             taken = taken[np.argsort(key[chosen[taken]])[:most]]
-        keep, drop = np.where(swap, other, one)[taken], np.where(swap, one, other)[taken]
+        keep, drop = np.where(swap, far, near)[taken], np.where(swap, near, far)[taken]
         return self._join(keep, drop)
 
     def _join(self, keep: Array, drop: Array) -> int:
@@ -92,11 +95,11 @@ class BatchMerger:
         first, second = parent[self.first], parent[self.second]
         stale = changed[first] | changed[second]
         same, touched = np.flatnonzero(~stale), np.flatnonzero(stale)
-        one, other = first[touched], second[touched]
-        pairs = pair_keys(np.minimum(one, other), np.maximum(one, other))
-        one, other = key_pairs(distinct(pairs[one != other]))
-        self.first, self.second = np.append(first[same], one), np.append(second[same], other)
-        self.cost = np.append(self.cost[same], self._costs(one, other))
+        near, far = first[touched], second[touched]
+        pairs = pair_keys(np.minimum(near, far), np.maximum(near, far))
+        near, far = key_pairs(distinct(pairs[near != far]))
+        self.first, self.second = np.append(first[same], near), np.append(second[same], far)
+        self.cost = np.append(self.cost[same], self._costs(near, far))
         if self.count < len(parent) // 2:
             self.labels()
         return len(drop)

@@ -10,11 +10,11 @@ from ..arrays import Array
 from ..geometry.graph import Linkage, RegionGraph
 
 
-def ward_cost(squared: Any, one: Any, other: Any) -> Any:
+def ward_cost(squared: Any, weight: Any, other_weight: Any) -> Any:
     """The rise in the sum of squares when groups of these weights, whose means are that squared
-    distance apart, are joined. A negative `other` takes a part out of `one`, and gives the fall.
-    Takes numbers or arrays."""
-    return squared * (one * other / (one + other))
+    distance apart, are joined. A negative `other_weight` takes a part out of the first group, and
+    gives the fall. Takes numbers or arrays."""
+    return squared * (weight * other_weight / (weight + other_weight))
 
 
 def squared_lengths(steps: Array) -> Array:

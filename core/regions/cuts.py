@@ -18,14 +18,14 @@ from .cost import raggedness, squared_lengths, ward_cost
 # Distances are whole numbers, so that equal ones are exactly equal. The shortest step is this long.
 _SHORTEST_STEP = 16
 # The longest step is at most this many times the shortest, which keeps the sums exact.
-_STEP_RANGE = 1e6
+_MAX_STEP_RATIO = 1e6
 # The higher this is, the more often the second pole is left to chance.
 _POLE_CHANCE = 4
 # The second pole is far from the first, and a node inside the group counts as this much as far.
 _INLAND_POLE = 0.1
 # Up to so many nodes numpy's start-up takes most of the time, so several orders come as cheap as
 # one.
-_NODES_AT_NO_COST, _MAX_ORDERS = 1_500, 16
+_NODES_PER_BATCH, _MAX_ORDERS = 1_500, 16
 
 
 def _lowest(groups: Array, score: Array) -> Array:
@@ -55,7 +55,7 @@ def _levels(
     width = width * np.exp(
         rng.uniform(0, 2 * roughness, blocks)[block] * rng.standard_normal(nodes)
     )
-    width = np.ceil(width * (_SHORTEST_STEP / max(width.min(), width.max() / _STEP_RANGE)))
+    width = np.ceil(width * (_SHORTEST_STEP / max(width.min(), width.max() / _MAX_STEP_RATIO)))
     # One more node leads to every block's pole, so that one search serves them all. Each pole is
     # further off than all of the block before, which keeps the search in one block at a time.
     reach = np.bincount(block, 2 * width)
@@ -103,7 +103,7 @@ class RandomOrders:
         self._outer = graph.perimeter - np.bincount(source, length, len(graph))
 
         nodes, place = np.flatnonzero(group >= 0), number_chosen(group >= 0)
-        orders = max(orders, min(_NODES_AT_NO_COST // len(nodes), _MAX_ORDERS))
+        orders = max(orders, min(_NODES_PER_BATCH // len(nodes), _MAX_ORDERS))
         copy = np.arange(orders, dtype=np.intp)[:, None]
         source, target = ((place[end] + copy * len(nodes)).ravel() for end in (source, target))
         block, nodes = (group[nodes] * orders + copy).ravel(), np.tile(nodes, orders)
@@ -173,17 +173,19 @@ class Pairs:
         wanted: Array | None = None,
     ) -> None:
         """Each pair has at least one of the `wanted` regions, a mask."""
-        one, other = labels[graph.first], labels[graph.second]
-        edges = np.flatnonzero(one != other)
-        one, other = one[edges], other[edges]
-        one, other, _ = sum_by_pair(np.minimum(one, other), np.maximum(one, other))
+        first, second = labels[graph.first], labels[graph.second]
+        edges = np.flatnonzero(first != second)
+        first, second = first[edges], second[edges]
+        first, second, _ = sum_by_pair(np.minimum(first, second), np.maximum(first, second))
         eligible = (
-            np.arange(len(one)) if wanted is None else np.flatnonzero(wanted[one] | wanted[other])
+            np.arange(len(first))
+            if wanted is None
+            else np.flatnonzero(wanted[first] | wanted[second])
         )
         order = rng.permutation(eligible)
         pair_of = [-1] * (int(labels.max()) + 1)
         pairs: list[tuple[int, int]] = []
-        for near, far in zip(one[order].tolist(), other[order].tolist()):
+        for near, far in zip(first[order].tolist(), second[order].tolist()):
             if pair_of[near] < 0 and pair_of[far] < 0:
                 pair_of[near] = pair_of[far] = len(pairs)
                 pairs.append((near, far))
@@ -194,9 +196,9 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.near)
 
-    def recut(self, sweep: RandomOrders, cuts: Array) -> Array:
+    def recut(self, orders: RandomOrders, cuts: Array) -> Array:
         """The labels after these cuts."""
-        nodes, pair, beyond = sweep.divided(cuts)
+        nodes, pair, beyond = orders.divided(cuts)
         labels = self._labels.copy()
         labels[nodes] = np.where(beyond, self.far[pair], self.near[pair])
         return labels

@@ -14,7 +14,7 @@ from .islands import DETACHED, PLAIN, Cleaned, Thresholds, clean_regions, stark
 from .limits import Limits, SizeLimits
 from .merging import Tree, merge
 from .refinement import DEFAULT_COMPACTNESS, Refinement, refine
-from .zones import most_zones, require_possible, upper_bound
+from .sizing import most_zones, require_possible, upper_bound
 
 _CURVE_POINTS = 60
 _MAX_LOWERINGS = 5
@@ -72,6 +72,14 @@ class Hierarchy:
     def __init__(self, land: Land, tree: Tree) -> None:
         self.land, self.graph, self.tree = land, land.graph, tree
 
+    @classmethod
+    def of(
+        cls, land: Land, linkage: Linkage = Linkage.WARD, monitor: Monitor = SILENT
+    ) -> Hierarchy:
+        """Merge all the way, with scattered specks of land linked to each other."""
+        land = land.gathered(monitor)
+        return cls(land, merge(land.graph, linkage, monitor=monitor))
+
     def regions_within(self, distance: float, options: RegionOptions) -> int:
         """How many regions are left before the first merger over this distance, not counting
         those that would be absorbed or attached."""
@@ -127,15 +135,15 @@ class Hierarchy:
         count, small, kept = self._scope(options)
         limits = small if options.clean else Limits(options.sizes)
         graph, host, thresholds = self.graph, self.land.hosts(kept), options.thresholds
-        found = self._cut(count, limits, kept, options.linkage, monitor)
+        cleaned = self._cut(count, limits, kept, options.linkage, monitor)
         for _ in range(_MAX_LOWERINGS):
-            if not (lower := thresholds.lowered(graph, found)):
+            if not (lower := thresholds.lowered(graph, cleaned)):
                 break
             thresholds, limits = lower, replace(lower.limits(graph, count), sizes=options.sizes)
-            found = self._cut(count, limits, kept, options.linkage, monitor)
+            cleaned = self._cut(count, limits, kept, options.linkage, monitor)
 
-        size, rebuilt = np.bincount(found.labels, graph.size), False
-        broken = bool(options.sizes.breach(size).any())
+        size, rebuilt = np.bincount(cleaned.labels, graph.size), False
+        broken = bool(options.sizes.breach(size[:, None]).any())
         if broken or len(size) < min(count, upper_bound(self.land, options.sizes)):
             rng = np.random.default_rng(options.seed)
             zones = most_zones(
@@ -143,21 +151,21 @@ class Hierarchy:
             )
             if rebuilt := broken or int(zones.labels.max()) >= len(size):
                 graph, host = zones.graph, np.arange(len(graph))
-                found = Cleaned(zones.labels, np.full(len(graph), PLAIN))
+                cleaned = Cleaned(zones.labels, np.full(len(graph), PLAIN))
 
-        labels, sublabels = found.labels, None
+        labels, sublabels = cleaned.labels, None
         # Zones that were built for their sizes alone have yet to take the values into account.
         if options.refine or rebuilt:
-            rigid, node = _rigid(graph, labels, found.fate, host)
+            rigid, node = _rigid(graph, labels, cleaned.fate, host)
             start = per_group(node, labels)
             labels = refine(rigid, start, limits, options.refinement, monitor.span(0.3, 1))[node]
         labels = graph.ranked(labels)
         if options.subregions:
-            rigid, node = _rigid(graph, labels, found.fate, host)
+            rigid, node = _rigid(graph, labels, cleaned.fate, host)
             finer = _subregions(rigid.within(per_group(node, labels)), options, monitor)[node]
             sublabels = graph.ranked(finer, labels)
-        fate = np.where(self.land.detached(labels), DETACHED, found.fate)
-        return RegionPartition(labels, fate, found.islands, found.barriers, options, sublabels)
+        fate = np.where(self.land.detached(labels), DETACHED, cleaned.fate)
+        return RegionPartition(labels, fate, cleaned.islands, cleaned.barriers, options, sublabels)
 
     def _cut(
         self, count: int, limits: Limits, kept: Array, linkage: Linkage, monitor: Monitor
@@ -167,12 +175,12 @@ class Hierarchy:
         if not kept.all():
             graph, tree = graph.take(np.flatnonzero(kept)), tree.restricted(kept)
         if limits == Limits():
-            found = Cleaned(tree.cut(count), np.full(len(graph), PLAIN))
+            cleaned = Cleaned(tree.cut(count), np.full(len(graph), PLAIN))
         else:
-            found = clean_regions(graph, tree, count, limits, linkage, monitor)
+            cleaned = clean_regions(graph, tree, count, limits, linkage, monitor)
         host = np.cumsum(kept)[self.land.hosts(kept)] - 1
         return replace(
-            found, labels=found.labels[host], fate=np.where(kept, found.fate[host], PLAIN)
+            cleaned, labels=cleaned.labels[host], fate=np.where(kept, cleaned.fate[host], PLAIN)
         )
 
 

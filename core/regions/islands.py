@@ -24,12 +24,12 @@ BANK_SHARE = 0.1
 # A river or a lake differs from its surroundings by more than twice the usual scatter within a
 # region. A region that is merely small or ragged does not. At seven times there is no doubt. All
 # are squared here.
-CONTRAST = 4
-_UNMISTAKABLE = 49
-_MOST_ABSORBED, _A_LITTLE = 0.05, 0.005
+_MIN_CONTRAST = 4
+_MIN_LAKE_CONTRAST = 49
+_MAX_ABSORBED_SHARE, _MAX_ORDINARY_SHARE = 0.05, 0.005
 # Merging starts again from a quarter more patches than the cut has, and at least 50 more, so that
 # the banks are free to regroup once they touch.
-_FINER_SHARE, _FINER_LEAST = 0.25, 50
+_FINER_SHARE, _MIN_FINER_PATCHES = 0.25, 50
 # Putting one strip back can change what the others part, so the test is repeated this often.
 _BRIDGING_ATTEMPTS = 3
 
@@ -65,17 +65,21 @@ class Thresholds:
             elongation=self.elongation,
         )
 
-    def lowered(self, graph: RegionGraph, found: Cleaned) -> Thresholds | None:
+    def lowered(self, graph: RegionGraph, cleaned: Cleaned) -> Thresholds | None:
         """If more than a twentieth was absorbed, these with each one halved that took in more than
         a little of what merely differs from its region. None if there is no call for that."""
-        share, absorbed = graph.importance / graph.importance.sum(), found.fate != PLAIN
-        if share[absorbed].sum() <= _MOST_ABSORBED:
+        share, absorbed = graph.importance / graph.importance.sum(), cleaned.fate != PLAIN
+        if share[absorbed].sum() <= _MAX_ABSORBED_SHARE:
             return None
-        ordinary = absorbed & ~stark(graph, found.labels, absorbed, _UNMISTAKABLE)
+        ordinary = absorbed & ~stark(graph, cleaned.labels, absorbed, _MIN_LAKE_CONTRAST)
 
-        def halved(one: Threshold, fate: int) -> Threshold:
-            taken = share[ordinary & (found.fate == fate)].sum()
-            return one._replace(size=one.size / 2) if one.gives_way and taken > _A_LITTLE else one
+        def halved(threshold: Threshold, fate: int) -> Threshold:
+            taken = share[ordinary & (cleaned.fate == fate)].sum()
+            return (
+                threshold._replace(size=threshold.size / 2)
+                if threshold.gives_way and taken > _MAX_ORDINARY_SHARE
+                else threshold
+            )
 
         lower = replace(
             self, island=halved(self.island, ISLAND), barrier=halved(self.barrier, BARRIER)
@@ -83,7 +87,9 @@ class Thresholds:
         return None if lower == self else lower
 
 
-def stark(graph: RegionGraph, labels: Array, absorbed: Array, contrast: float = CONTRAST) -> Array:
+def stark(
+    graph: RegionGraph, labels: Array, absorbed: Array, contrast: float = _MIN_CONTRAST
+) -> Array:
     """Which of the absorbed nodes, a mask, differ so much from the rest of their region."""
     rest = graph.without_weight(absorbed)
     offset = squared_lengths(graph.means - rest.contract(labels).means[labels])
@@ -115,9 +121,9 @@ def severed_banks(
     lines = strip[source] & bank[target] & (length >= BANK_SHARE * patches.perimeter[source])
     source, target = source[lines], target[lines]
     later = np.searchsorted(source, source, side="right") - np.arange(len(source)) - 1
-    one, other = np.repeat(np.arange(len(source)), later), ranges(np.arange(len(source)) + 1, later)
-    alike = similar(target[one], target[other])
-    return source[one][alike], target[one][alike], target[other][alike]
+    near, far = np.repeat(np.arange(len(source)), later), ranges(np.arange(len(source)) + 1, later)
+    alike = similar(target[near], target[far])
+    return source[near][alike], target[near][alike], target[far][alike]
 
 
 def clean_classes(graph: RegionGraph, classes: Array, thresholds: Thresholds) -> Cleaned:
@@ -129,16 +135,16 @@ def clean_classes(graph: RegionGraph, classes: Array, thresholds: Thresholds) ->
     variables = graph.means.shape[1]
     noise = graph.scatter(patch) / max(variables, 1) + 1e-18
 
-    def similar(one: Array, other: Array) -> Array:
-        close = squared_distances(patches.means, one, other) <= noise
-        return (kind[one] == kind[other]) | (close & (variables > 0))
+    def similar(near: Array, far: Array) -> Array:
+        close = squared_distances(patches.means, near, far) <= noise
+        return (kind[near] == kind[far]) | (close & (variables > 0))
 
     strip = limits.strips(patches)
     large = limits.large_nodes(patches)
-    barrier, one, other = severed_banks(patches, strip, large & ~strip, similar)
-    fused = replace(patches, first=one, second=other).components()
+    barrier, near, far = severed_banks(patches, strip, large & ~strip, similar)
+    fused = replace(patches, first=near, second=far).components()
     kind = kind[best_in_group(fused, -patches.area)][fused]
-    in_barrier, is_bank = np.isin(patch, barrier), np.isin(patch, [one, other])
+    in_barrier, is_bank = np.isin(patch, barrier), np.isin(patch, [near, far])
     reachable = (in_barrier | is_bank)[graph.first] & (in_barrier | is_bank)[graph.second]
     classes = graph.with_edges(reachable).flood(np.where(in_barrier, -1, kind[patch]))
 
@@ -180,7 +186,7 @@ def _stark_strips(graph: RegionGraph, patch: Array, limits: Limits) -> Array:
     """Which units lie in a patch that is a strip, and unlike nearly all that lines it."""
     patches = graph.contract(patch)
     source, target, length = patches.directed
-    alike = squared_distances(patches.means, source, target) <= CONTRAST * graph.scatter(patch)
+    alike = squared_distances(patches.means, source, target) <= _MIN_CONTRAST * graph.scatter(patch)
     blends_in = np.bincount(source, length * alike, len(patches)) > BANK_SHARE * patches.perimeter
     return (limits.strips(patches) & ~blends_in)[patch]
 
@@ -204,14 +210,14 @@ def _across_barriers(
     finer level. A strip is a barrier if that joins its banks; the others are put back.
     None if there is no barrier. The islands are still there."""
     widest = replace(
-        limits, island=max(Small(limits.barrier_area), limits.island, key=lambda one: one.area)
+        limits, island=max(Small(limits.barrier_area), limits.island, key=lambda small: small.area)
     )
     level = _last_cut(graph, tree, regions, widest) or _last_cut(graph, tree, regions, limits)
     if level is None:
         return None
     monitor.check()
     patch = tree.cut(level)
-    finer = tree.cut(level + max(_FINER_LEAST, int(_FINER_SHARE * level)))
+    finer = tree.cut(level + max(_MIN_FINER_PATCHES, int(_FINER_SHARE * level)))
     in_strip = _stark_strips(graph, patch, limits)
     for _ in range(_BRIDGING_ATTEMPTS):
         if not in_strip.any():
@@ -265,12 +271,12 @@ def clean_regions(
         in_barrier, barriers = np.zeros(len(graph), bool), 0
 
     monitor.check()
-    found = graph.without_weight(in_barrier).contract(labels)
-    host = _hosts(found, ~limits.large_nodes(found))
-    absorbed = (host >= 0) & island.holds(found.area, found.importance) & bool(bridged or level)
+    patches = graph.without_weight(in_barrier).contract(labels)
+    host = _hosts(patches, ~limits.large_nodes(patches))
+    absorbed = (host >= 0) & island.holds(patches.area, patches.importance) & bool(bridged or level)
     fate = np.select([in_barrier, absorbed[labels]], [BARRIER, ISLAND], PLAIN)
     # A land mass with no large region on it becomes one region, and the rest make way for it.
-    labels = renumber(np.where(host < 0, len(found) + found.components(), host)[labels])
+    labels = renumber(np.where(host < 0, len(patches) + patches.components(), host)[labels])
     if labels.max() >= regions:
         rest = graph.without_weight(fate != PLAIN).contract(labels)
         labels = merge(rest, linkage, regions, monitor.cancel_only()).cut(regions)[labels]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -30,17 +32,37 @@ class SizeLimits:
 
     least: Any = 0.0
     most: Any = np.inf
+    others: tuple[SizeLimits, ...] = ()
+    """The limits on each of a graph's `other_sizes`, which are the same for all."""
+    name: str = ""
+    """What one of those others measures, for messages."""
+    worth: float = 1.0
+    """How much size a unit of it counts for, where breaches are added up."""
 
     def of(self, rows: Array) -> SizeLimits:
-        return SizeLimits(*(end[rows] if np.ndim(end) else end for end in (self.least, self.most)))
+        least, most = (end[rows] if np.ndim(end) else end for end in (self.least, self.most))
+        return SizeLimits(least, most, self.others)
 
     def of_groups(self, labels: Array) -> SizeLimits:
         """From each node's limits, which its whole group shares, each group's."""
         return self.of(per_group(labels, np.arange(len(labels))))
 
     @property
+    def each(self) -> tuple[SizeLimits, ...]:
+        """The limits on each column of a graph's `sizes`."""
+        return (self, *self.others)
+
+    @property
+    def has_minimum(self) -> bool:
+        return any(np.any(limit.least > 0) for limit in self.each)
+
+    @property
+    def has_maximum(self) -> bool:
+        return any(np.any(limit.most < np.inf) for limit in self.each)
+
+    @property
     def bind(self) -> bool:
-        return bool(np.any(self.least > 0) or np.any(self.most < np.inf))
+        return self.has_minimum or self.has_maximum
 
     @property
     def floor(self) -> Any:
@@ -50,15 +72,33 @@ class SizeLimits:
     def ceiling(self) -> Any:
         return self.most * (1 + ROUNDING)
 
-    def breach(self, size: Array) -> Array:
-        """By how much each size is outside the limits."""
-        return np.maximum(np.maximum(self.floor - size, size - self.ceiling), 0)
+    def shortfall(self, sizes: Array) -> Array:
+        """By how much each row of sizes (n, amounts) is below the limits."""
+        pairs = zip(self.each, sizes.T)
+        return reduce(
+            add, (np.maximum(limit.floor - size, 0) * limit.worth for limit, size in pairs)
+        )
 
-    def counts(self, total: Array) -> tuple[Array, Array]:
-        """The fewest and the most regions among which each total could be shared."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            most = np.where(self.least > 0, np.floor(total / self.floor), np.inf)
-        return np.maximum(np.ceil(total / self.ceiling), 1), most
+    def excess(self, sizes: Array) -> Array:
+        """By how much each row of sizes (n, amounts) is above the limits."""
+        pairs = zip(self.each, sizes.T)
+        return reduce(
+            add, (np.maximum(size - limit.ceiling, 0) * limit.worth for limit, size in pairs)
+        )
+
+    def breach(self, sizes: Array) -> Array:
+        return self.shortfall(sizes) + self.excess(sizes)
+
+    def counts(self, totals: Array) -> tuple[Array, Array]:
+        """The fewest and the most regions that could share each row of totals (n, amounts)."""
+        fewest, most = np.ones(len(totals)), np.full(len(totals), np.inf)
+        for limit, total in zip(self.each, totals.T):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                most = np.minimum(
+                    most, np.where(limit.least > 0, np.floor(total / limit.floor), np.inf)
+                )
+            fewest = np.maximum(fewest, np.ceil(total / limit.ceiling))
+        return fewest, most
 
 
 @dataclass(frozen=True)

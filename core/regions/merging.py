@@ -106,8 +106,9 @@ def merge(
     costs = merge_costs(mean_array, weight_array, source, target, linkage)
     best = best_in_group(source, costs)
     monitor.check()
-    one, other = source[best], target[best]
-    columns = costs[best], weight_array[one] + weight_array[other], one, other, one, other
+    nodes, partners = source[best], target[best]
+    totals = weight_array[nodes] + weight_array[partners]
+    columns = costs[best], totals, nodes, partners, nodes, partners
     heap = list(zip(*(column.tolist() for column in columns)))
     heapify(heap)
 

@@ -17,12 +17,12 @@ from .limits import Limits
 
 # Where this many steps round a node find no way between its neighbours, it is taken to hold its
 # region together.
-_DETOUR = 80
+_MAX_DETOUR = 80
 _MAX_PASSES = 30
 # What is left of a region is never taken for less than this share of it, which rounding could do.
-_REMAINDER = 1e-12
+_MIN_REMAINDER = 1e-12
 # A smaller gain than this share of the price of shape is rounding, and could go round in circles.
-_LEAST_GAIN = 1e-9
+_MIN_GAIN = 1e-9
 _MOVES_BETWEEN_CHECKS = 5_000
 
 
@@ -52,14 +52,15 @@ class _Move(NamedTuple):
     size: float
 
 
-def _can_leave(node: int, region: list[int], neighbours: list[list[int]]) -> bool:
+def can_leave(node: int, region: list[int], neighbours: list[list[int]]) -> bool:
+    """Whether the node's region stays connected, and does not vanish, without it."""
     own = region[node]
     wanted = {other for other in neighbours[node] if region[other] == own}
     if not wanted:
         return False
     queue = deque([wanted.pop()])
     seen = {node, queue[0]}
-    while queue and wanted and len(seen) < _DETOUR:
+    while queue and wanted and len(seen) < _MAX_DETOUR:
         for other in neighbours[queue.popleft()]:
             if region[other] == own and other not in seen:
                 seen.add(other)
@@ -76,8 +77,15 @@ class Mover:
     the promising ones are then checked and made one at a time, on lists."""
 
     def __init__(
-        self, graph: RegionGraph, labels: Array, limits: Limits, price: float, monitor: Monitor
+        self,
+        graph: RegionGraph,
+        labels: Array,
+        limits: Limits,
+        price: float,
+        monitor: Monitor,
+        movable: Array | None = None,
     ) -> None:
+        """With `movable`, a mask, the other nodes stay where they are."""
         self.labels = labels.astype(np.intp)
         self._graph, self._limits, self._price, self._monitor = graph, limits, price, monitor
         self._region = labels.tolist()
@@ -92,13 +100,15 @@ class Mover:
             np.broadcast_to(end, count).tolist()
             for end in (limits.sizes.floor, limits.sizes.ceiling)
         )
+        self._other_totals = graph.group_sizes(labels)[:, 1:]
         self._stuck = np.zeros(len(graph), bool)
+        self._movable = movable
 
     def descend(self) -> Array:
         """Make every move that gains, until there is none."""
         for _ in range(_MAX_PASSES):
             moves, gain = self._possible_moves()
-            if not self._pass(moves, gain, np.full(len(gain), _LEAST_GAIN * self._price)):
+            if not self._pass(moves, gain, np.full(len(gain), _MIN_GAIN * self._price)):
                 break
         return self.labels
 
@@ -116,6 +126,8 @@ class Mover:
         source, target, length = graph.directed
         edges = np.flatnonzero(labels[source] != labels[target])
         edges = edges[~self._stuck[source[edges]]]
+        if self._movable is not None:
+            edges = edges[self._movable[source[edges]]]
         node, to, contact = sum_by_pair(source[edges], labels[target[edges]], length[edges])
         at_home = graph.inland[node] - np.bincount(node, contact)[node]
         own, outline = labels[node], graph.perimeter[node]
@@ -123,14 +135,14 @@ class Mover:
 
         area, perimeter, part = np.array(self._area), np.array(self._perimeter), graph.area[node]
         shape = raggedness(area, perimeter)
-        left = np.maximum(area[own] - part, _REMAINDER * area[own])
+        left = np.maximum(area[own] - part, _MIN_REMAINDER * area[own])
         gain = shape[own] - raggedness(left, perimeter[own] + own_growth)
         gain += shape[to] - raggedness(area[to] + part, perimeter[to] + to_growth)
         gain *= self._price
 
         centres, total = np.array(self._centres), np.array(self._weight)
         values, weight = graph.means[node], graph.weight[node]
-        leaving = np.minimum(weight, total[own] * (1 - _REMAINDER))
+        leaving = np.minimum(weight, total[own] * (1 - _MIN_REMAINDER))
         gain -= ward_cost(squared_lengths(values - centres[own]), total[own], -leaving)
         gain -= ward_cost(squared_lengths(values - centres[to]), total[to], weight)
         return _Moves(node, own, to, own_growth, to_growth), gain
@@ -168,10 +180,17 @@ class Mover:
             and size[new] + move.size <= self._ceiling[new]
         )
 
+    def _fits_other_limits(self, move: _Move) -> bool:
+        for column, limit in enumerate(self._limits.sizes.others):
+            size, totals = self._graph.sizes[move.node, column + 1], self._other_totals[:, column]
+            if totals[move.old] - size < limit.floor or totals[move.new] + size > limit.ceiling:
+                return False
+        return True
+
     def _gain(self, move: _Move) -> float:
         _, old, new, old_growth, new_growth, values, own_weight, own_area, _, _ = move
         weight, area, perimeter = self._weight, self._area, self._perimeter
-        if weight[old] - own_weight <= _REMAINDER * weight[old] or area[old] <= own_area:
+        if weight[old] - own_weight <= _MIN_REMAINDER * weight[old] or area[old] <= own_area:
             return -np.inf
         gain = self._price * (
             raggedness(area[old], perimeter[old])
@@ -184,9 +203,9 @@ class Mover:
 
     def _may_leave(self, move: _Move) -> bool:
         left = self._area[move.old] - move.area, self._importance[move.old] - move.importance
-        if self._limits.island.holds(*left):
+        if self._limits.island.holds(*left) or not self._fits_other_limits(move):
             return False
-        if _can_leave(move.node, self._region, self._graph.neighbours):
+        if can_leave(move.node, self._region, self._graph.neighbours):
             return True
         self._stuck[move.node] = True
         return False
@@ -200,4 +219,6 @@ class Mover:
             self._importance[side] += sign * move.importance
             self._size[side] += sign * move.size
             self._perimeter[side] += growth
+            if self._limits.sizes.others:
+                self._other_totals[side] += sign * self._graph.sizes[move.node, 1:]
         self._region[move.node] = self.labels[move.node] = move.new

@@ -1,13 +1,14 @@
-"""As many connected zones as possible, each of a least size: the max-p problem."""
+"""As many connected zones as possible, each with some least totals: the max-p problem."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from heapq import heapify, heappop, heappush
+from operator import ge, sub
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, number_chosen, renumber
+from ..arrays import Array, group_sums, number_chosen, renumber
 from ..geometry.graph import RegionGraph
 from ..monitor import Monitor
 from .cuts import Pairs, RandomOrders
@@ -23,14 +24,44 @@ _ROUGHNESS = 0.7
 _LEEWAY = 0.08
 
 
-def _grow(graph: RegionGraph, least: float, rng: np.random.Generator, monitor: Monitor) -> Array:
+class _Quota(NamedTuple):
+    """What every zone needs, in those amounts that have a minimum."""
+
+    sizes: Array
+    """What each node can give towards it, (nodes, amounts)."""
+    least: Array
+    price: Array
+    """Of a unit of each amount. A zone is lean if what it holds costs little."""
+
+    @classmethod
+    def of(cls, graph: RegionGraph, limits: SizeLimits) -> _Quota:
+        least, floor = np.array([(limit.least, limit.floor) for limit in limits.each]).T
+        needed = least > 0
+        # What a unit has beyond the least size can help no other zone.
+        sizes = np.minimum(graph.sizes, least)[:, needed]
+        # The amount that suffices for the fewest zones is the dearest.
+        price = 1 / (sizes.sum(axis=0) / least[needed]) ** 2 / least[needed]
+        return cls(sizes, floor[needed], price / price[0])
+
+    def totals(self, labels: Array) -> Array:
+        return group_sums(labels, self.sizes, int(labels.max()) + 1)
+
+    def cost(self, sizes: Array) -> Array:
+        return np.einsum("...a,a->...", sizes, self.price)
+
+    def is_met(self, sizes: Array) -> Array:
+        return (sizes >= self.least).all(axis=1)
+
+
+def _grow(graph: RegionGraph, quota: _Quota, rng: np.random.Generator, monitor: Monitor) -> Array:
     """Grow one zone after another, always by the unit with the fewest free neighbours so that none
     is walled in, and finish each with the unit that overshoots least. -1 for what is left over."""
-    neighbours, size = graph.neighbours, graph.size.tolist()
+    neighbours, sizes, least = graph.neighbours, quota.sizes.tolist(), quota.least.tolist()
+    size, cost = quota.sizes[:, 0].tolist(), quota.cost(quota.sizes).tolist()
     # The random fraction settles ties.
     freedom = (np.array([len(around) for around in neighbours]) + rng.random(len(graph))).tolist()
     # A unit that is enough by itself goes first, so that it is wasted on no other zone.
-    first = np.where(graph.size >= least, 0, freedom).tolist()
+    first = np.where(quota.is_met(quota.sizes), 0, freedom).tolist()
     seeds = list(zip(first, range(len(graph))))
     heapify(seeds)
     zone, count = [_FREE] * len(graph), 0
@@ -44,24 +75,24 @@ def _grow(graph: RegionGraph, least: float, rng: np.random.Generator, monitor: M
             zone[node] = count
             members.append(node)
             frontier.remove(node)
-            missing -= size[node]
+            missing = list(map(sub, missing, sizes[node]))
             for other in neighbours[node]:
                 if zone[other] == _FREE:
                     freedom[other] -= 1
                     frontier.add(other)
                     heappush(queue, (freedom[other], other))
                     largest = max(largest, size[other])
-            if missing <= 0 or not frontier:
+            if max(missing) <= 0 or not frontier:
                 break
-            enough = [o for o in frontier if size[o] >= missing] if largest >= missing else []
-            if enough:
-                node = min(enough, key=size.__getitem__)
+            if largest >= missing[0]:
+                enough = [other for other in frontier if all(map(ge, sizes[other], missing))]
+                node = min(enough, key=cost.__getitem__, default=node)
             while zone[node] != _FREE:
                 node = heappop(queue)[1]
         monitor.check()
         for other in frontier:
             heappush(seeds, (freedom[other], other))
-        if missing <= 0:
+        if max(missing) <= 0:
             count += 1
         else:
             for node in members:
@@ -69,58 +100,58 @@ def _grow(graph: RegionGraph, least: float, rng: np.random.Generator, monitor: M
     return np.maximum(zone, -1)
 
 
-def _leanest_cuts(sweep: RandomOrders, size: Array, least: float) -> tuple[Array, Array]:
-    """For each group that can be cut into two zones, the cut whose smaller side is the smallest,
-    and that side's size."""
-    smaller = np.minimum(*sweep.sides(size, sweep.cuts))
-    cuts, smaller = sweep.cuts[smaller >= least], smaller[smaller >= least]
-    best = sweep.best(cuts, smaller)
-    return cuts[best], smaller[best]
+def _leanest_cuts(orders: RandomOrders, quota: _Quota) -> tuple[Array, Array]:
+    """For each group that can be cut into two zones, the cut whose leaner side is the leanest,
+    and that side's cost."""
+    near, far = orders.sides(quota.sizes, orders.cuts)
+    fits = quota.is_met(np.minimum(near, far))
+    cuts, leaner = orders.cuts[fits], np.minimum(quota.cost(near), quota.cost(far))[fits]
+    best = orders.best(cuts, leaner)
+    return cuts[best], leaner[best]
 
 
-def _split_off(graph: RegionGraph, labels: Array, least: float, rng: np.random.Generator) -> Array:
+def _split_off(graph: RegionGraph, labels: Array, quota: _Quota, rng: np.random.Generator) -> Array:
     """Cut a zone off each one that has enough for two."""
-    large = np.bincount(labels, graph.size) >= 2 * least
+    large = quota.is_met(quota.totals(labels) / 2)
     if not large.any():
         return labels
-    sweep = RandomOrders(graph, number_chosen(large)[labels], _ROUGHNESS, rng)
-    nodes, group, beyond = sweep.divided(_leanest_cuts(sweep, graph.size, least)[0])
+    orders = RandomOrders(graph, number_chosen(large)[labels], _ROUGHNESS, rng)
+    nodes, group, beyond = orders.divided(_leanest_cuts(orders, quota)[0])
     labels = labels.copy()
     labels[nodes[beyond]] = len(large) + group[beyond]
     return renumber(labels)
 
 
-def _gather(graph: RegionGraph, labels: Array, least: float, rng: np.random.Generator) -> Array:
+def _gather(graph: RegionGraph, labels: Array, quota: _Quota, rng: np.random.Generator) -> Array:
     """Cut pairs of zones anew so that one of each has as little to spare as possible. What the
     zones have to spare thus collects in a few, until it is enough for another."""
-    size = np.bincount(labels, graph.size)
-    pairs = Pairs(graph, labels, rng, wanted=size > np.median(size))
+    cost = quota.cost(quota.totals(labels))
+    pairs = Pairs(graph, labels, rng, wanted=cost > np.median(cost))
     if not len(pairs):
         return labels
-    sweep = RandomOrders(graph, pairs.group, _ROUGHNESS, rng)
-    cuts, smaller = _leanest_cuts(sweep, graph.size, least)
-    before = np.minimum(size[pairs.near], size[pairs.far])[sweep.group[cuts]]
-    leeway = _LEEWAY * least * rng.standard_exponential(len(cuts))
-    return pairs.recut(sweep, cuts[smaller <= before + leeway])
+    orders = RandomOrders(graph, pairs.group, _ROUGHNESS, rng)
+    cuts, leaner = _leanest_cuts(orders, quota)
+    before = np.minimum(cost[pairs.near], cost[pairs.far])[orders.group[cuts]]
+    leeway = _LEEWAY * quota.cost(quota.least) * rng.standard_exponential(len(cuts))
+    return pairs.recut(orders, cuts[leaner <= before + leeway])
 
 
 def pack(
     graph: RegionGraph, sizes: SizeLimits, enough: float, rng: np.random.Generator, monitor: Monitor
 ) -> Array:
-    """Zones 0, 1, 2... of the least size, which every land mass must have. The search ends early
-    with `enough` zones or more. It takes no account of the greatest size."""
-    # What a unit has beyond the least size can help no other zone.
-    graph = replace(graph, size=np.minimum(graph.size, sizes.least))
-    enough = min(enough, sizes.counts(np.bincount(graph.components(), graph.size))[1].sum())
+    """Zones 0, 1, 2... of the least sizes, which every land mass must have. The search ends early
+    with `enough` zones or more. It takes no account of the greatest sizes."""
+    quota = _Quota.of(graph, sizes)
+    enough = min(enough, np.floor(quota.totals(graph.components()) / quota.least).min(axis=1).sum())
     starts = min(_GROWTH_WORK // len(graph) + 1, _MAX_STARTS)
-    grown = (_grow(graph, sizes.floor, rng, monitor) for _ in range(starts))
+    grown = (_grow(graph, quota, rng, monitor) for _ in range(starts))
     labels = graph.flood(max(grown, key=np.max))
     rounds = int(np.clip(_GATHERING_WORK // len(graph), _MIN_ROUNDS, _MAX_ROUNDS))
     for done in range(rounds):
         monitor.progress(done / rounds)
         if labels.max() + 1 >= enough:
             break
-        labels = _gather(graph, labels, sizes.floor, rng)
+        labels = _gather(graph, labels, quota, rng)
         if done % 2:
-            labels = _split_off(graph, labels, sizes.floor, rng)
+            labels = _split_off(graph, labels, quota, rng)
     return labels

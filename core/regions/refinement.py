@@ -24,11 +24,11 @@ DEFAULT_COMPACTNESS = 0.5
 _REGION_PRICE, _ZONE_PRICE, _MANY_UNITS = 0.0095, 0.14, 300
 # The price is doubled, up to so often, while the regions come out less compact than they went in,
 # or while that makes them so much more compact and still leaves this share of their R².
-_MAX_DOUBLINGS, _WORTHWHILE, _AFFORDABLE = 3, 1.05, 0.99
+_MAX_DOUBLINGS, _MIN_COMPACTNESS_GAIN, _MIN_R2_KEPT = 3, 1.05, 0.99
 # The price at each tenth of compactness from 0 to 1, relative to the default's.
 _PRICES = (0.01, 0.1, 0.25, 0.45, 0.7, 1, 1.5, 2.2, 3.3, 5, 8)
 # Compactness counts as changed only by this share, more than two ways of measuring it differ.
-_CLEAR_CHANGE = 0.005
+_MIN_COMPACTNESS_CHANGE = 0.005
 # A unit's coast counts for at most this many times its side. Nothing can straighten a coast, and
 # one region would otherwise creep along it to spare the others.
 _MAX_COAST = 3
@@ -39,19 +39,19 @@ _WORK_OF_A_REGION = 20
 _RECUT_WORK, _MIN_RECUTS, _MAX_RECUTS = 150_000, 80, 200
 _ANNEALING_PASSES = 40
 # Trials without gain before the search starts from elsewhere, where the units are many.
-_PATIENCE = 4
+_MAX_STALLED_TRIALS = 4
 
 _ROUGHNESS = 0.3
-_RECUT_HEAT = 0.3
-_MOVE_HEAT = 0.5
+_RECUT_TEMPERATURE = 0.3
+_MOVE_TEMPERATURE = 0.5
 # The spread of the noise that gives another start, relative to that of the values.
-_NOISE = 0.7
+_RESTART_NOISE = 0.7
 # Groups are made along this random share of the edges in each round, and each level has at most
 # this share of the nodes of the one before.
 _GROUPING_SHARE, _LEVEL_SHARE = 0.7, 0.4
 # The least number of groups for each region: to be moved, and to be split. The least in all for a
 # new start.
-_GROUPS_TO_MOVE, _GROUPS_TO_SPLIT, _GROUPS_FOR_A_START = 3, 6, 150
+_MIN_GROUPS_TO_MOVE, _MIN_GROUPS_TO_SPLIT, _MIN_GROUPS_TO_RESTART = 3, 6, 150
 # With so few edges left, a round can merge nothing by chance alone.
 _FEW_EDGES = 10
 # A trial adds up to half as many regions again, or up to this many.
@@ -91,41 +91,41 @@ class _Search:
     def cost(self, labels: Array) -> float:
         return partition_cost(self.graph, labels, self.price)
 
-    def recut(self, labels: Array, heat: float) -> Array:
+    def recut(self, labels: Array, temperature: float) -> Array:
         """Cut pairs of regions anew. Where limits are tight no single unit can move, but this can
         still change everything."""
         graph, limits, pairs = self.graph, self.limits, Pairs(self.graph, labels, self.rng)
         if not len(pairs):
             return labels
-        sweep = RandomOrders(graph, pairs.group, _ROUGHNESS, self.rng)
-        cuts = sweep.cuts
-        sizes = limits.sizes.of(pairs.near[sweep.group[cuts]])
-        near, far = sweep.sides(graph.size, cuts)
+        orders = RandomOrders(graph, pairs.group, _ROUGHNESS, self.rng)
+        cuts = orders.cuts
+        sizes = limits.sizes.of(pairs.near[orders.group[cuts]])
+        near, far = orders.sides(graph.sizes, cuts)
         cuts = cuts[sizes.breach(near) + sizes.breach(far) == 0]
         if limits.island.area:
             small = map(
                 limits.island.holds,
-                sweep.sides(graph.area, cuts),
-                sweep.sides(graph.importance, cuts),
+                orders.sides(graph.area, cuts),
+                orders.sides(graph.importance, cuts),
             )
             cuts = cuts[~np.logical_or(*small)]
-        costs = sweep.costs(cuts, self.price)
-        best = sweep.best(cuts, costs)
+        costs = orders.costs(cuts, self.price)
+        best = orders.best(cuts, costs)
 
         weight = np.bincount(labels, graph.weight)
         means = group_means(labels, graph.means, len(weight), graph.weight)
         shape = raggedness(np.bincount(labels, graph.area), graph.perimeters(labels))
         before = self.price * (shape[pairs.near] + shape[pairs.far])
         before -= merge_costs(means, weight, pairs.near, pairs.far)
-        before += heat * self.price * self.rng.standard_exponential(len(pairs))
-        return pairs.recut(sweep, cuts[best[costs[best] < before[sweep.group[cuts[best]]]]])
+        before += temperature * self.price * self.rng.standard_exponential(len(pairs))
+        return pairs.recut(orders, cuts[best[costs[best] < before[orders.group[cuts[best]]]]])
 
     def groupings(self, labels: Array) -> list[Array]:
         """Ever coarser groups of similar neighbours inside the regions, a little different each
         time."""
         merger = BatchMerger.of(self.graph.within(labels))
         levels, last = [], merger.count
-        while merger.count > _GROUPS_TO_MOVE * (labels.max() + 1) and len(merger.cost):
+        while merger.count > _MIN_GROUPS_TO_MOVE * (labels.max() + 1) and len(merger.cost):
             self.monitor.check()
             merged = merger.merge(self.rng.random(len(merger.cost)) < _GROUPING_SHARE)
             if not merged and len(merger.cost) > _FEW_EDGES:
@@ -152,9 +152,11 @@ class _Search:
         stake = graph.within_squares(labels) / len(graph)
         stake += 2 * self.price * np.sqrt((labels.max() + 1) / len(graph))
         annealed = mover.anneal(
-            np.linspace(_MOVE_HEAT * stake, 0, passes, endpoint=False), self.rng
+            np.linspace(_MOVE_TEMPERATURE * stake, 0, passes, endpoint=False), self.rng
         )
-        return min(settled, annealed, key=lambda found: partition_cost(graph, found, self.price))
+        return min(
+            settled, annealed, key=lambda candidate: partition_cost(graph, candidate, self.price)
+        )
 
     def regroup(self, labels: Array, afresh: bool) -> Array:
         """Split the regions into more, let the parts settle, and join them up again. Moves alone
@@ -162,12 +164,14 @@ class _Search:
         present borders, and are found in values with noise added."""
         count = int(labels.max()) + 1
         parts = count + int(self.rng.integers(1, max(count // 2, _EXTRA_REGIONS) + 1))
-        least = max(_GROUPS_TO_SPLIT * count, _GROUPS_FOR_A_START * afresh)
+        least = max(_MIN_GROUPS_TO_SPLIT * count, _MIN_GROUPS_TO_RESTART * afresh)
         levels = [groups for groups in self.groupings(labels) if groups.max() >= least]
         groups = levels[-1] if levels else np.arange(len(labels))
         coarse = self.graph.contract(groups)
         if afresh:
-            noise = self.rng.normal(size=coarse.means.shape) * coarse.means.std(axis=0) * _NOISE
+            noise = (
+                self.rng.normal(size=coarse.means.shape) * coarse.means.std(axis=0) * _RESTART_NOISE
+            )
             coarse = replace(coarse, means=coarse.means + noise)
         else:
             coarse = coarse.within(per_group(groups, labels))
@@ -179,27 +183,30 @@ class _Search:
         regions, joined = self.graph.contract(labels), np.arange(labels.max() + 1)
         while len(regions) > count:
             self.monitor.check()
-            one, other = regions.first, regions.second
+            first, second = regions.first, regions.second
             area, perimeter = regions.area, regions.perimeter
             shape = raggedness(area, perimeter)
             together = raggedness(
-                area[one] + area[other], perimeter[one] + perimeter[other] - 2 * regions.length
+                area[first] + area[second],
+                perimeter[first] + perimeter[second] - 2 * regions.length,
             )
-            cost = merge_costs(regions.means, regions.weight, one, other)
-            cost += self.price * (together - shape[one] - shape[other])
-            too_large = regions.size[one] + regions.size[other] > self.limits.sizes.ceiling
+            cost = merge_costs(regions.means, regions.weight, first, second)
+            cost += self.price * (together - shape[first] - shape[second])
+            too_large = regions.size[first] + regions.size[second] > self.limits.sizes.ceiling
             large = self.limits.large_nodes(regions)
-            pair = np.lexsort((cost, large[one] & large[other], too_large))[0]
+            pair = np.lexsort((cost, large[first] & large[second], too_large))[0]
             step = np.arange(len(regions))
-            step[other[pair]] = one[pair]
+            step[second[pair]] = first[pair]
             step = renumber(step)
             regions, joined = regions.contract(step), step[joined]
         return joined[labels]
 
     def _is_allowed(self, labels: Array, start: Array) -> bool:
-        if self.limits.sizes.breach(np.bincount(labels, self.graph.size)).any():
+        if self.limits.sizes.breach(self.graph.group_sizes(labels)).any():
             return False
-        large, before = (self.limits.large_groups(self.graph, one).sum() for one in (labels, start))
+        large, before = (
+            self.limits.large_groups(self.graph, plan).sum() for plan in (labels, start)
+        )
         return large >= before
 
     def _trials(self, labels: Array, trials: int, monitor: Monitor) -> Array:
@@ -208,40 +215,37 @@ class _Search:
         stalled = 0
         for trial in range(trials):
             monitor.progress(trial / trials)
-            afresh = stalled >= (_PATIENCE if len(labels) > _GROUPS_FOR_A_START else 1)
-            found, level = self.settle(self.regroup(current, afresh)), np.inf if afresh else level
-            stalled, cost = stalled + 1, self.cost(found) * (1 + 1e-9)
-            if cost < level and self._is_allowed(found, best):
-                current, level, stalled = found, self.cost(found), 0
+            afresh = stalled >= (_MAX_STALLED_TRIALS if len(labels) > _MIN_GROUPS_TO_RESTART else 1)
+            candidate, level = (
+                self.settle(self.regroup(current, afresh)),
+                np.inf if afresh else level,
+            )
+            stalled, cost = stalled + 1, self.cost(candidate) * (1 + 1e-9)
+            if cost < level and self._is_allowed(candidate, best):
+                current, level, stalled = candidate, self.cost(candidate), 0
                 if cost < lowest:
-                    best, lowest = found, level
+                    best, lowest = candidate, level
         return best
 
     def improved(self, labels: Array, effort: _Effort, regroups: bool, monitor: Monitor) -> Array:
         nodes, count = len(labels), int(labels.max()) + 1
         work = int(effort.share * _TRIAL_WORK)
         trials = min(work // (nodes + _WORK_OF_A_REGION * count), effort.most_trials)
-        found, recuts = labels, min(trials, _WHOLE.most_trials)
+        candidate, recuts = labels, min(trials, _WHOLE.most_trials)
         if self.limits.sizes.bind or not regroups:
             recuts = int(effort.share * np.clip(_RECUT_WORK // nodes, _MIN_RECUTS, _MAX_RECUTS))
         for done in range(recuts):
             monitor.progress(0.5 * done / recuts)
-            found = self.recut(found, _RECUT_HEAT * max(1 - 1.25 * done / recuts, 0))
+            candidate = self.recut(candidate, _RECUT_TEMPERATURE * max(1 - 1.25 * done / recuts, 0))
         if regroups:
-            found = (
-                min(self.settle(labels), self.settle(found), key=self.cost)
+            candidate = (
+                min(self.settle(labels), self.settle(candidate), key=self.cost)
                 if recuts
-                else self.settle(found)
+                else self.settle(candidate)
             )
-            found = self._trials(found, trials, monitor.span(0.5, 0.9))
-        found = self.settle(found, min(int(effort.share * _ANNEALING_PASSES), 2 * recuts))
-        return min(labels, found, key=self.cost)
-
-
-def _connected(graph: RegionGraph, labels: Array) -> Array:
-    """Each region keeps its largest piece, and the other pieces go to their neighbours."""
-    whole = graph.flood(np.where(graph.outlying(labels), -1, labels))
-    return np.where(whole < 0, labels, whole)
+            candidate = self._trials(candidate, trials, monitor.span(0.5, 0.9))
+        candidate = self.settle(candidate, min(int(effort.share * _ANNEALING_PASSES), 2 * recuts))
+        return min(labels, candidate, key=self.cost)
 
 
 def refine(
@@ -253,7 +257,7 @@ def refine(
     so every run starts with the default's, and steps from there to its own a tenth at a time.
     A step counts only if it changes the shapes in the right direction.
     """
-    labels = _connected(graph, renumber(labels))
+    labels = graph.connected(renumber(labels))
     count = int(labels.max()) + 1
     if count in (1, len(graph)):
         return labels
@@ -281,7 +285,7 @@ def refine(
     direction = 1 if wanted > default else -1
     steps = range(default + direction, wanted + direction, direction) if has_values else range(0)
     result = improved(labels, price, _WHOLE, monitor.span(0, 0.5 if steps else 1))
-    affordable = graph.within_squares(result) * _AFFORDABLE + total * (1 - _AFFORDABLE)
+    affordable = graph.within_squares(result) * _MIN_R2_KEPT + total * (1 - _MIN_R2_KEPT)
     for _ in range(_MAX_DOUBLINGS if has_values else 0):
         is_worse = compactness(result) < compactness(labels)
         if options.for_zones and not is_worse:
@@ -291,7 +295,8 @@ def refine(
         )
         is_cheap = graph.within_squares(rounder) <= affordable
         if not (
-            is_worse or (is_cheap and compactness(rounder) > _WORTHWHILE * compactness(result))
+            is_worse
+            or (is_cheap and compactness(rounder) > _MIN_COMPACTNESS_GAIN * compactness(result))
         ):
             break
         result, price = rounder, 2 * price
@@ -301,6 +306,6 @@ def refine(
         monitor.progress(0.5 + 0.5 * done / len(steps))
         effort = _SHORT if direction > 0 else _BRIEF if step else _FOR_LIKENESS
         latest = improved(latest, price * _PRICES[step], effort, monitor.without_progress())
-        if direction * (compactness(latest) / compactness(result) - 1) > _CLEAR_CHANGE:
+        if direction * (compactness(latest) / compactness(result) - 1) > _MIN_COMPACTNESS_CHANGE:
             result = latest
     return result

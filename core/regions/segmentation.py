@@ -58,7 +58,9 @@ class Segments:
             tables = (np.append(per_node[next(nodes)], fill) for _ in range(0, width, TILE))
             yield (
                 window,
-                np.hstack([one.astype(per_node.dtype)[np.load(self.scratch)] for one in tables]),
+                np.hstack(
+                    [table.astype(per_node.dtype)[np.load(self.scratch)] for table in tables]
+                ),
             )
 
     def shore(self, monitor: Monitor) -> tuple[Array, Array]:
@@ -87,10 +89,10 @@ def _pixel_merger(parts: Sequence[tuple[Window, Array, Array]], grid_width: int)
     for window, values, zones in parts:
         pixels = np.flatnonzero(zones >= 0)
         node = (np.cumsum(zones >= 0) - 1 + offset).reshape(zones.shape)
-        for one, other in ((np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:])):
-            joined = (zones[one] == zones[other]) & (zones[one] >= 0)
-            first.append(node[one][joined])
-            second.append(node[other][joined])
+        for near, far in ((np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:])):
+            joined = (zones[near] == zones[far]) & (zones[near] >= 0)
+            first.append(node[near][joined])
+            second.append(node[far][joined])
         means.append(values[pixels])
         salts.append(window.to_grid(pixels, grid_width))
         offset += len(pixels)
@@ -209,12 +211,12 @@ def segment(
     numbers of some valid pixels spread over the scene."""
     largest = min(max(valid / _MANY_REGIONS, _TILE_REGION), _MAX_TILE_REGION)
     schedule = _schedule(read, shape, seeds, min(valid / nodes / 1.5, largest))
-    found, squares = _pieces(read, shape, schedule, scratch, monitor.span(0, 0.8))
+    pieces, squares = _pieces(read, shape, schedule, scratch, monitor.span(0, 0.8))
     # The pilot patches can miss a large flat area, which merges much further.
-    while schedule.ceilings and len(found.graph) < nodes / 2:
+    while schedule.ceilings and len(pieces.graph) < nodes / 2:
         schedule = schedule._replace(ceilings=schedule.ceilings[: len(schedule.ceilings) // 2])
-        found, squares = _pieces(read, shape, schedule, scratch, monitor.span(0, 0.8))
-    graph = found.graph
+        pieces, squares = _pieces(read, shape, schedule, scratch, monitor.span(0, 0.8))
+    graph = pieces.graph
     monitor.check()
     # Specks cut off by nodata can merge with nothing, so they do not count towards the goal.
     nodes += int(graph.components().max())
@@ -230,5 +232,9 @@ def segment(
     inner = max(squares - graph.within_squares(np.zeros(len(graph), np.int64)), 0)
     graph = replace(graph, inner_squares=inner)
     return Segments(
-        shape, scratch, [labels[node] for node in found.node], graph, per_group(labels, found.zone)
+        shape,
+        scratch,
+        [labels[node] for node in pieces.node],
+        graph,
+        per_group(labels, pieces.zone),
     )

@@ -16,7 +16,7 @@ from ...core.legend import Legend
 from ...core.regions.hierarchy import RegionOptions, RegionPartition
 from ...core.regions.islands import DETACHED, Threshold, Thresholds
 from ...core.regions.limits import ELONGATION
-from ...core.regions.zones import upper_bound
+from ...core.regions.sizing import upper_bound
 from ...core.scaling import ScalingMethod
 from ...geodata.output.vector_writer import VectorResult
 from ...geodata.vector.units import GraphOptions

@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, per_group, ratio
-from ...core.choices import Choice
 from ...core.errors import LandClassError
 from ...core.geometry.land_masses import Land
 from ...core.regions.islands import DETACHED, PLAIN
-from ...core.regions.limits import Limits
-from ...core.regions.refinement import Refinement, refine
-from ...core.regions.zones import ZonePartition, equal_zones, most_zones, upper_bound
+from ...core.regions.sizing import upper_bound
+from ...core.zones.design import Goal, ZoneOptions, design_zones
 from ...geodata.vector.units import by_field, read_units
 from ...ui.reports.regions import zones_page
 from ...ui.text import number, percent, tr
@@ -27,11 +25,6 @@ from ..framework.variables import (
     variable_inputs,
 )
 from . import grouped_units, shared
-
-
-class Goal(Choice):
-    MOST = "most"
-    EQUAL = "equal"
 
 
 class ZonesVector(Algorithm):
@@ -115,14 +108,16 @@ class ZonesVector(Algorithm):
         )
         units = read_units(features, variables, graph_options, monitor.span(0.15, 0.25))
         land = units.land
-        with grouped_units.naming_units(units):
-            zones = _zones(job, goal, land)
-        limits = Limits(zones.sizes.of_groups(zones.labels))
-        options = Refinement(
-            job.options.number("COMPACTNESS"), job.options.integer("SEED"), for_zones=True
+        options = ZoneOptions(
+            grouped_units.read_sizes(job),
+            goal,
+            job.options.integer("ZONES"),
+            job.options.number("SIZE_TOLERANCE") / 100,
+            job.options.number("COMPACTNESS"),
+            job.options.integer("SEED"),
         )
-        labels = refine(zones.graph, zones.labels, limits, options, monitor.span(0.5, 0.8))
-        labels = land.graph.ranked(labels, land.district)
+        with grouped_units.naming_units(units):
+            labels = design_zones(land, options, monitor.span(0.25, 0.8))
         fate = np.where(land.detached(labels), DETACHED, PLAIN)
         shared.remark_on_pieces(job, land, fate, "units", "zone")
         if variables:
@@ -157,22 +152,6 @@ def _checked_goal(job: Job) -> Goal:
             "the same size, choose the goal “equal” instead."
         )
     return goal
-
-
-def _zones(job: Job, goal: Goal, land: Land) -> ZonePartition:
-    sizes, count = grouped_units.read_sizes(job), job.options.integer("ZONES")
-    rng, monitor = np.random.default_rng(job.options.integer("SEED")), job.monitor.span(0.25, 0.5)
-    if goal is Goal.EQUAL:
-        return equal_zones(
-            land, count, job.options.number("SIZE_TOLERANCE") / 100, sizes, rng, monitor
-        )
-    zones = most_zones(land, sizes, count or np.inf, rng, monitor)
-    if count and (made := int(zones.labels.max()) + 1) > count:
-        raise LandClassError(
-            f"No fewer than {made:,} zones were found that keep to the borders and the maximum "
-            f"size. Allow that many, and not {count:,}."
-        )
-    return zones
 
 
 def _summary(job: Job, goal: Goal, land: Land, labels: Array) -> str:

@@ -12,7 +12,8 @@ LAYERS = ["core", "geodata", "ui", "processing_provider", "plugin"]
 # A subject imports only those before it, and the loose files of its layer, which import no subject.
 SUBJECTS = {
     "core": (
-        "geometry prepare accuracy classify cluster learn models train regions cleanup deliver"
+        "geometry prepare accuracy classify cluster learn models train regions "
+        "zones cleanup deliver"
     ),
     "geodata": (
         "raster vector output prepare imagery sites accuracy deliver tiles train panel_state"

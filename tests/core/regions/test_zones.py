@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from landclass.core.monitor import SILENT
 from landclass.core.regions.limits import SizeLimits, UnmetLimit
-from landclass.core.regions.zones import apportion, equal_zones, most_zones
+from landclass.core.regions.sizing import apportion, equal_zones, most_zones
 
 
 def country(seed):

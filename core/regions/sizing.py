@@ -8,7 +8,7 @@ from heapq import heapify, heappop, heappush
 
 import numpy as np
 
-from ..arrays import Array, per_group, run_starts
+from ..arrays import Array, group_sums, per_group, run_starts
 from ..errors import LandClassError
 from ..geometry.graph import RegionGraph
 from ..geometry.land_masses import Land
@@ -30,7 +30,7 @@ class ZonePartition:
     """For each node."""
 
 
-def _amount(size: float) -> str:
+def amount(size: float) -> str:
     return f"{size:,.0f}" if size >= 1000 else f"{size:.4g}"
 
 
@@ -56,46 +56,62 @@ def apportion(totals: Array, count: float, fewest: Array, most: Array) -> Array:
 
 def _counts(graph: RegionGraph, part: Array, sizes: SizeLimits) -> tuple[Array, Array, Array]:
     """Each part's total size, and the fewest and the most zones that it could hold."""
-    total = np.bincount(part, graph.size)
-    fewest, most = sizes.of_groups(part).counts(total)
-    return total, fewest, np.minimum(most, np.bincount(part))
+    totals = graph.group_sizes(part)
+    fewest, most = sizes.of_groups(part).counts(totals)
+    return totals[:, 0], fewest, np.minimum(most, np.bincount(part))
 
 
 def upper_bound(land: Land, sizes: SizeLimits) -> int:
     """No more zones than this can have the least size, to which no unit adds more than that."""
-    useful = np.bincount(land.district, np.minimum(land.graph.size, sizes.least))
+    useful = np.minimum(land.graph.sizes, [limit.least for limit in sizes.each])
+    useful = group_sums(land.district, useful, land.districts)
     return int(np.minimum(sizes.counts(useful)[1], np.bincount(land.district)).sum())
+
+
+def in_words(sizes: SizeLimits) -> str:
+    """Such as "20,000 to 30,000 and 10 or more in “cases”"."""
+    ranges = []
+    for limit in sizes.each:
+        least, most = np.min(limit.least), np.max(limit.most)
+        if least > 0 or most < np.inf:
+            span = (
+                f"{amount(least)} to {amount(most)}"
+                if most < np.inf
+                else f"{amount(least)} or more"
+            )
+            ranges.append(f"{span} in “{limit.name}”" if limit.name else span)
+    return " and ".join(ranges)
 
 
 def require_possible(land: Land, sizes: SizeLimits) -> None:
     """Refuse the limits that plainly cannot be met."""
-    least, most, size = _amount(sizes.least), _amount(sizes.most), land.graph.size
-    if sizes.least > sizes.most:
-        raise LandClassError(f"The minimum size, {least}, is above the maximum, {most}.")
-    if np.any(large := size > sizes.ceiling):
-        raise UnmetLimit(
-            f"These alone are larger than the maximum size of {most}",
-            np.flatnonzero(large),
-            f"Raise it to {_amount(np.ceil(size.max()))}, or split them or leave them out.",
-        )
+    subject, way_out = "These", ""
+    if land.districts > 1:
+        subject = "These make up an area whose border may not be crossed, and"
+        way_out = ", or leave them out"
+    for limit, size in zip(sizes.each, land.graph.sizes.T):
+        least, most = amount(limit.least), amount(limit.most)
+        measure = f"“{limit.name}”" if limit.name else "size"
+        if limit.least > limit.most:
+            raise LandClassError(f"The minimum {measure}, {least}, is above the maximum, {most}.")
+        if np.any(large := size > limit.ceiling):
+            raise UnmetLimit(
+                f"These alone are larger than the maximum {measure} of {most}",
+                np.flatnonzero(large),
+                f"Raise it to {amount(np.ceil(size.max()))}, or split them or leave them out.",
+            )
+        total = np.bincount(land.district, size)
+        if np.any(small := total < limit.floor):
+            raise UnmetLimit(
+                f"{subject} add up to less than the minimum {measure} of {least}",
+                np.flatnonzero(small[land.district]),
+                f"Lower it to {amount(total.min())}{way_out}.",
+            )
     total, fewest, greatest = _counts(land.graph, land.district, sizes)
-    where = (
-        "These make up an area whose border may not be crossed, and"
-        if land.districts > 1
-        else "These"
-    )
-    if np.any(small := total < sizes.floor):
-        raise UnmetLimit(
-            f"{where} add up to less than the minimum size of {least}",
-            np.flatnonzero(small[land.district]),
-            f"Lower it to {_amount(total.min())}"
-            + ", or leave them out." * (land.districts > 1)
-            + "." * (land.districts == 1),
-        )
     if np.any(awkward := fewest > greatest):
         raise UnmetLimit(
-            f"{where} add up to {_amount(total[awkward][0])}, which cannot be shared out in "
-            f"parts of {least} to {most}",
+            f"{subject} add up to {amount(total[awkward][0])}, which cannot be shared out in "
+            f"parts of {in_words(sizes)}",
             np.flatnonzero(land.district == awkward.argmax()),
             "Move the limits further apart.",
         )
@@ -112,7 +128,7 @@ def _smallest(total: Array, group: Array, eligible: Array, how_many: Array) -> A
 def _with_links_as_needed(
     land: Land,
     sizes: SizeLimits,
-    wanting: Callable[[Array, Array], Array],
+    also_needs_link: Callable[[Array, Array], Array],
     attempt: Callable[[RegionGraph], Array],
     monitor: Monitor,
 ) -> ZonePartition:
@@ -125,7 +141,7 @@ def _with_links_as_needed(
         unfit = (fewest > most) & accompanied
         for nodes in failed:
             unfit |= (np.bincount(mass, ~nodes) == 0) & accompanied
-        return unfit if unfit.any() else wanting(mass, accompanied)
+        return unfit if unfit.any() else also_needs_link(mass, accompanied)
 
     graph = land.linked(needs_link, monitor)
     labels = attempt(graph)
@@ -154,7 +170,7 @@ def most_zones(
     own."""
     require_possible(land, sizes)
 
-    def wanting(mass: Array, accompanied: Array) -> Array:
+    def also_needs_link(mass: Array, accompanied: Array) -> Array:
         total, fewest, _ = _counts(land.graph, mass, sizes)
         measures = (np.bincount(mass, part) for part in (land.graph.area, land.graph.importance))
         if speck and np.any(specks := speck.holds(*measures) & accompanied):
@@ -166,11 +182,11 @@ def most_zones(
     def attempt(graph: RegionGraph) -> Array:
         mass = labels = graph.components()
         total, fewest, most = _counts(graph, mass, sizes)
-        if sizes.least:
+        if sizes.has_minimum:
             labels = pack(graph, sizes, count, rng, monitor)
             most = np.maximum(np.bincount(per_group(labels, mass)), fewest)
         counts = apportion(total, count, fewest, most)
-        if sizes.least and sizes.most == np.inf:
+        if sizes.has_minimum and not sizes.has_maximum:
             wanted = int(counts.sum())
             return merge(graph.contract(labels), stop=wanted, monitor=monitor.cancel_only()).cut(
                 wanted
@@ -179,11 +195,10 @@ def most_zones(
             labels = split(graph, mass, counts, rng, monitor)
         return balance(graph, labels, sizes, rng, monitor, any_count=True)
 
-    zones = _with_links_as_needed(land, sizes, wanting, attempt, monitor)
+    zones = _with_links_as_needed(land, sizes, also_needs_link, attempt, monitor)
     if np.any(breach := breaches(zones.graph, zones.labels, sizes)):
         raise UnmetLimit(
-            f"No way was found to put these into connected parts of {_amount(sizes.least)} "
-            f"to {_amount(sizes.most)}",
+            f"No way was found to put these into connected parts of {in_words(sizes)}",
             np.flatnonzero(breach[zones.labels]),
             "Move the limits further apart, or use smaller units.",
         )
@@ -217,18 +232,19 @@ def equal_zones(
     sizes = SizeLimits(
         np.maximum(target * (1 - tolerance), limits.least),
         np.minimum(target * (1 + tolerance), limits.most),
+        limits.others,
     )
     if np.any(large := size > sizes.ceiling):
         worst = np.argmax(np.where(large, size / np.maximum(target, 1e-300), 0))
         fewer = int(count * sizes.most[worst] / size[worst])
         raise UnmetLimit(
-            f"These alone are too large for a zone, the largest with {_amount(size[worst])} where "
-            f"a zone should have {_amount(target[worst])}",
+            f"These alone are too large for a zone, the largest with {amount(size[worst])} where "
+            f"a zone should have {amount(target[worst])}",
             np.flatnonzero(large),
             f"Ask for about {max(fewer, 1):,} zones or fewer, or split them or leave them out.",
         )
 
-    def wanting(mass: Array, accompanied: Array) -> Array:
+    def also_needs_link(mass: Array, accompanied: Array) -> Array:
         total, fewest, most = _counts(land.graph, mass, sizes)
         district = per_group(mass, land.district)
         over, under = np.bincount(district, fewest) - counts, counts - np.bincount(district, most)
@@ -245,10 +261,10 @@ def equal_zones(
         labels = split(graph, mass, shares, rng, monitor)
         return balance(graph, labels, sizes, rng, monitor, any_count=False)
 
-    zones = _with_links_as_needed(land, sizes, wanting, attempt, monitor)
+    zones = _with_links_as_needed(land, sizes, also_needs_link, attempt, monitor)
     if np.any(breach := breaches(zones.graph, zones.labels, sizes)):
-        found = np.bincount(zones.labels, size)[zones.labels]
-        reached = np.max(np.abs(found - target) / np.maximum(target, 1e-300))
+        reached_size = np.bincount(zones.labels, size)[zones.labels]
+        reached = np.max(np.abs(reached_size - target) / np.maximum(target, 1e-300))
         remedy = (
             f"Raise the tolerance to {np.ceil(100 * reached):.0f}%"
             if reached > tolerance

@@ -1,0 +1,1 @@
+"""Zones for planning: designing them, revising them, and measuring any plan."""
