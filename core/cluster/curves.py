@@ -67,14 +67,17 @@ class CurvedCentres:
         return self.centres.costs(self.curves.apply(values), labels, distance)
 
     def to_stored(self) -> Stored:
-        curves = [None if one is None else {"knots": one.tolist()} for one in self.curves.knots]
+        curves = [
+            None if curve is None else {"knots": curve.tolist()} for curve in self.curves.knots
+        ]
         return {**self.centres.to_stored(), "curves": curves}
 
     @classmethod
     def from_stored(cls, stored: Stored, size: ModelSize) -> CurvedCentres:
         knots = [
-            None if one is None else read_array(one, "knots", 2, None) for one in stored["curves"]
+            None if curve is None else read_array(curve, "knots", 2, None)
+            for curve in stored["curves"]
         ]
         require(len(knots) == size.bands, "curves")
-        require(all(one is None or np.all(np.diff(one) > 0) for one in knots), "knots")
+        require(all(curve is None or np.all(np.diff(curve) > 0) for curve in knots), "knots")
         return cls(Curves(knots), Centres.from_stored(stored, size))

@@ -16,11 +16,11 @@ from .nearest import Centres, Distance, cost_matrix
 from .signatures import Signatures, separation
 
 # The default thresholds, in standard deviations of all the rows.
-_WIDE, _CLOSE = 0.5, 1.0
+_DEFAULT_MAX_DEVIATION, _DEFAULT_MIN_DISTANCE = 0.5, 1.0
 # Slices of one cloud are separated by less. It takes some rows on each side to tell.
-_APART, _ROWS_TO_TELL = 2.0, 20
-_BRIEFLY_STABLE, _TRIES = 0.99, 2
-_CUTS_TRIED = 10
+_MIN_SEPARATION, _MIN_ROWS_FOR_SEPARATION = 2.0, 20
+_STABLE_SHARE_PER_ROUND, _MAX_UNDONE_SPLITS = 0.99, 2
+_MAX_CUTS_TRIED = 10
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,14 @@ class Rules:
     ) -> Rules:
         """The thresholds that are None follow from `spread`, the deviation of all the rows."""
         # The halves of a cluster lie further apart than its deviation, so this undoes no split.
-        usual_distance = min(_CLOSE * spread, np.inf if max_deviation is None else max_deviation)
+        usual_distance = min(
+            _DEFAULT_MIN_DISTANCE * spread, np.inf if max_deviation is None else max_deviation
+        )
         return cls(
             *counts,
-            max_deviation=_WIDE * spread if max_deviation is None else max_deviation,
+            max_deviation=_DEFAULT_MAX_DEVIATION * spread
+            if max_deviation is None
+            else max_deviation,
             min_distance=usual_distance if min_distance is None else min_distance,
             least_size=least_size,
             splits_apart=max_deviation is None,
@@ -89,43 +93,43 @@ def fit(
     """Start as k-means on the sample (n, d), and then revise the clusters and let them settle, in
     turn. The least size always holds, so there can be fewer clusters than `rules.fewest`."""
     sample = np.asfortranarray(sample)
-    brief = replace(options, stable_share=min(options.stable_share, _BRIEFLY_STABLE))
-    found = kmeans.fit(sample, scaling, brief, monitor.span(0, 0.3), start)
-    history, changes, undone = found.history, Counter[str](), 0
+    brief = replace(options, stable_share=min(options.stable_share, _STABLE_SHARE_PER_ROUND))
+    fitted = kmeans.fit(sample, scaling, brief, monitor.span(0, 0.3), start)
+    history, changes, undone = fitted.history, Counter[str](), 0
     best: _Stage | None = None
     while True:
         monitor.progress(1 - 0.7 * 0.98 ** len(history))
-        partition = Partition(sample, found.centres, rules, monitor)
+        partition = Partition(sample, fitted.centres, rules, monitor)
         change, means = partition.revised()
         # Settling draws centres to where the rows are dense, so mergers can undo splits for ever.
         if change in ("", "split"):
             if not change or not best or len(partition.size) > len(best.partition.size):
-                best = _Stage(partition, change, changes.copy(), found.converged)
+                best = _Stage(partition, change, changes.copy(), fitted.converged)
             else:
                 undone += 1
-            if not change or undone >= _TRIES:
+            if not change or undone >= _MAX_UNDONE_SPLITS:
                 break
         changes[change] += abs(len(means) - len(partition.size))
-        found = kmeans.fit(sample, scaling, brief, monitor.without_progress(), means)
-        history += found.history
+        fitted = kmeans.fit(sample, scaling, brief, monitor.without_progress(), means)
+        history += fitted.history
     partition, change, changes, converged = best
-    found = kmeans.fit(
+    fitted = kmeans.fit(
         sample, scaling, options, monitor.without_progress(), partition.centres.means
     )
-    settled = Partition(sample, found.centres, rules, monitor)
+    settled = Partition(sample, fitted.centres, rules, monitor)
     if settled.revised()[0] in ("", change):
-        partition, converged, history = settled, found.converged, history + found.history
+        partition, converged, history = settled, fitted.converged, history + fitted.history
     while len(partition.size) < rules.fewest and (more := partition.with_one_more()):
         partition = more
         changes["split"] += 1
-    made = Changes(
+    tally = Changes(
         dropped=changes["dropped"],
         merged=changes["merged"],
         split=changes["split"],
         still_wide=int(np.sum(partition.widest > rules.max_deviation)),
     )
     centres = kmeans.dark_to_bright(partition.centres, scaling)
-    return kmeans.KMeansFit(centres, history, converged), made
+    return kmeans.KMeansFit(centres, history, converged), tally
 
 
 class Partition:
@@ -201,7 +205,7 @@ class Partition:
     def with_one_more(self) -> Partition | None:
         """With the largest cluster cut in two equal parts, or the next if that would leave any too
         small. On skewed values, settling would draw the centres out to the tail again."""
-        for cluster in np.argsort(-self.size, kind="stable")[:_CUTS_TRIED]:
+        for cluster in np.argsort(-self.size, kind="stable")[:_MAX_CUTS_TRIED]:
             if self.size[cluster] < 2:
                 break
             rows = self._rows(cluster)
@@ -241,5 +245,5 @@ class Partition:
         return np.sqrt(cost_matrix(scaled, scaled, Distance.EUCLIDEAN))
 
     def _stand_apart(self, first: Array, second: Array) -> bool:
-        enough = min(len(first), len(second)) >= _ROWS_TO_TELL + first.shape[1]
-        return enough and separation(first, second, self.centres.scale) > _APART
+        enough = min(len(first), len(second)) >= _MIN_ROWS_FOR_SEPARATION + first.shape[1]
+        return enough and separation(first, second, self.centres.scale) > _MIN_SEPARATION

@@ -18,10 +18,10 @@ from .nearest import Centres, Distance, cost_matrix
 Result = TypeVar("Result")
 
 # The start is sought on this many rows at least; a cover of 0.1% still has 20 of them.
-_POOL_ROWS = 20_000
-_PART_ROWS = 50_000
+_MIN_POOL_ROWS = 20_000
+_ROWS_PER_PART = 50_000
 _SEARCHES = 2
-_FEW_CLUSTERS = 32
+_MAX_CLUSTERS_SEARCHED_TWICE = 32
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,13 @@ class KMeansFit:
     """The total cost of the fitted rows at each iteration."""
     converged: bool
 
+    @property
+    def ending(self) -> str:
+        iterations = len(self.history)
+        if self.converged:
+            return f"The clusters settled after {iterations} iterations."
+        return f"The clusters had not settled when the limit of {iterations} iterations came."
+
 
 class RowBlocks(Protocol):
     """Blocks of rows, and the cluster that each row had at the last pass."""
@@ -60,7 +67,7 @@ class RowsInMemory:
 
     def __init__(self, values: Array, pool: Executor | None = None) -> None:
         self.values, self._map = values, pool.map if pool else map
-        self._parts = np.array_split(values, 2 * (len(values) // (2 * _PART_ROWS)) or 1)
+        self._parts = np.array_split(values, 2 * (len(values) // (2 * _ROWS_PER_PART)) or 1)
         self._labels: dict[Hashable, Array] = {}
 
     def visit(self, work: Callable[[Hashable, Array], Result]) -> Iterator[Result]:
@@ -182,9 +189,9 @@ def _best_start(
     costs little beside the rest. So two are run."""
     if not options.thorough:
         return _search(sample, scaling, options, 3, rng, monitor)
-    if len(sample) < 5 * _POOL_ROWS or options.clusters > _FEW_CLUSTERS:
+    if len(sample) < 5 * _MIN_POOL_ROWS or options.clusters > _MAX_CLUSTERS_SEARCHED_TWICE:
         return _search(sample, scaling, options, 8, rng, monitor)
-    rows = np.asfortranarray(sample[:: len(sample) // (2 * _POOL_ROWS)])
+    rows = np.asfortranarray(sample[:: len(sample) // (2 * _MIN_POOL_ROWS)])
     brief, inner = replace(options, stable_share=0.997, max_iterations=30), monitor.cancel_only()
 
     def attempt(seed: int) -> tuple[Centres, float]:
@@ -194,7 +201,7 @@ def _best_start(
         return centres, centres.assign(sample)[1]
 
     seeds = rng.integers(2**31, size=_SEARCHES).tolist()
-    best, _ = min(monitor.without_progress().map(attempt, seeds), key=lambda found: found[1])
+    best, _ = min(monitor.without_progress().map(attempt, seeds), key=lambda outcome: outcome[1])
     return np.resize(best.means, (options.clusters, sample.shape[1]))
 
 
@@ -208,7 +215,7 @@ def _search(
 ) -> Array:
     """Greedy k-means++, then rounds that add centres where they help most and drop the least
     useful. Migration alone cannot carry a centre across the space to a small, distinct cover."""
-    wanted = max(_POOL_ROWS, 50 * options.clusters)
+    wanted = max(_MIN_POOL_ROWS, 50 * options.clusters)
     everything = len(sample) <= wanted
     pool = sample if everything else sample[rng.choice(len(sample), wanted, replace=False)]
     pool = np.asfortranarray(scaling.apply(pool))

@@ -10,10 +10,10 @@ from ..monitor import SILENT, Monitor
 from .curves import CurvedCentres
 from .nearest import Centres, cost_matrix
 
-_DONORS = 1_000
-_AT_A_TIME = 1_000
+_MAX_DONORS = 1_000
+_ROWS_PER_BATCH = 1_000
 # In scaled units. Centres that differ by less do so by rounding.
-_SAME = 1e-9
+_MIN_DIFFERENCE = 1e-9
 
 
 def known_means(labels: Array, values: Array, groups: int, weight: Array | None = None) -> Array:
@@ -26,6 +26,12 @@ def known_means(labels: Array, values: Array, groups: int, weight: Array | None 
     return means
 
 
+def telling_rows(values: Array) -> Array:
+    """Which rows (n, d) have a value by which to tell them from others."""
+    varies = np.fmin.reduce(values) < np.fmax.reduce(values)
+    return np.isfinite(values[:, varies | ~varies.any()]).any(axis=1)
+
+
 def filled(values: Array, scaled: Array, monitor: Monitor = SILENT) -> Array:
     """The values (n, d) with each gap filled from the row that is most alike in the scaled values,
     which are centred on 0. Means in the gaps would pile up between the true groups."""
@@ -34,15 +40,15 @@ def filled(values: Array, scaled: Array, monitor: Monitor = SILENT) -> Array:
     if not len(lacking):
         return values
     order = np.lexsort(values.T)
-    one_for_each_column = known[order].argmax(axis=0)
-    donors = order[np.union1d(spread_evenly(len(order), _DONORS), one_for_each_column)]
+    first_with_each_column = known[order].argmax(axis=0)
+    donors = order[np.union1d(spread_evenly(len(order), _MAX_DONORS), first_with_each_column)]
     scaled = np.nan_to_num(scaled)
     # Where a donor lacks a value too, the difference is the one to be expected.
     variance = np.nan_to_num(ratio((scaled**2).sum(axis=0), known.sum(axis=0)))
     squares = np.where(known[donors], scaled[donors] ** 2, variance)
     terms = np.vstack([-2 * scaled[donors].T, squares.T])
     result = values.copy()
-    for rows in np.array_split(lacking, len(lacking) // _AT_A_TIME + 1):
+    for rows in np.array_split(lacking, len(lacking) // _ROWS_PER_BATCH + 1):
         monitor.check()
         costs = product(np.hstack([scaled[rows], known[rows]]), terms)
         for column in np.flatnonzero(~known[rows].all(axis=0)):
@@ -60,17 +66,19 @@ def nearest_by_known(
     if isinstance(model, CurvedCentres):
         return nearest_by_known(model.centres, model.curves.apply(values), monitor)
     known, labels = np.isfinite(values), np.full(len(values), -1, np.intp)
-    telling = np.ptp(model.means, axis=0) > _SAME * model.scale
+    telling = np.ptp(model.means, axis=0) > _MIN_DIFFERENCE * model.scale
     complete = known.all(axis=1)
     labels[complete] = model.assign(values[complete])[0]
     partial = np.flatnonzero(~complete & known[:, telling | ~telling.any()].any(axis=1))
     centres = model.means / model.scale
-    for rows in np.array_split(partial, len(partial) // _AT_A_TIME + 1):
+    for rows in np.array_split(partial, len(partial) // _ROWS_PER_BATCH + 1):
         monitor.check()
         scaled = values[rows] / model.scale
         costs = np.zeros((len(centres), len(rows)))
         for place in np.flatnonzero(telling):
-            one = slice(place, place + 1)
-            costs += np.nan_to_num(cost_matrix(centres[:, one], scaled[:, one], model.distance))
+            column = slice(place, place + 1)
+            costs += np.nan_to_num(
+                cost_matrix(centres[:, column], scaled[:, column], model.distance)
+            )
         labels[rows] = costs.argmin(axis=0)
     return labels

@@ -18,7 +18,7 @@ from ..stored import ModelSize, Stored, read_array
 # makes the products a third slower.
 _STAGGER = 16
 # From here on it pays to settle a near-tie among the tied centres alone.
-_MANY_BANDS = 16
+_MIN_BANDS_FOR_TIES_ALONE = 16
 
 
 class Distance(Choice):
@@ -134,18 +134,18 @@ class Centres:
                     size = np.abs(columns).sum(axis=0)
                     cost = best = scores.min(axis=0)
                 ceiling = best + rounding * (size + cost)
-                found, doubtful = lowest_scores(scores, ceiling)
+                nearest, doubtful = lowest_scores(scores, ceiling)
                 if len(doubtful):
                     scaled = (rows[doubtful] - origin) / self.scale
-                    if bands < _MANY_BANDS:
+                    if bands < _MIN_BANDS_FOR_TIES_ALONE:
                         exact = cost_matrix(centres, scaled, self.distance)
                     else:
                         # Put this way round, a score that overflowed to NaN stays in the running.
                         tied = ~(scores[:, doubtful] > ceiling[doubtful])
                         exact = _some_costs(centres, scaled, tied, self.distance)
-                    found[doubtful] = exact.argmin(axis=0)
-                labels[start : start + step] = found
+                    nearest[doubtful] = exact.argmin(axis=0)
+                labels[start : start + step] = nearest
                 subtotal = float(cost.sum())
                 cancelled_digits = not 0.01 * float(size.sum()) < subtotal < np.inf
-                total += float(self.costs(rows, found).sum()) if cancelled_digits else subtotal
+                total += float(self.costs(rows, nearest).sum()) if cancelled_digits else subtotal
         return labels, total

@@ -40,8 +40,8 @@ class Signatures:
         """Of values with NaN among them."""
         known = np.isfinite(values)
         origin = np.round(values[known.argmax(axis=0), np.arange(values.shape[1])])
-        found = cls.of(labels, np.where(known, values, origin), groups, origin)
-        return replace(found, known=group_sums(labels, known, groups))
+        signatures = cls.of(labels, np.where(known, values, origin), groups, origin)
+        return replace(signatures, known=group_sums(labels, known, groups))
 
     def __add__(self, other: Signatures) -> Signatures:
         return Signatures(
@@ -51,6 +51,11 @@ class Signatures:
             self.sums + other.sums,
             self.squares + other.squares,
         )
+
+    def pooled(self) -> Signatures:
+        """Of all the groups as one."""
+        totals = (self.count, self.known, self.sums, self.squares)
+        return Signatures(self.origin, *(total.sum(axis=0, keepdims=True) for total in totals))
 
     @property
     def mean(self) -> Array:
@@ -85,10 +90,10 @@ def closest_pairs(centres: Centres, sample: Array, most: int = 10) -> list[tuple
     rows = members(centres.assign(sample)[0], len(means))
     near = np.argsort(cost_matrix(means, means, Distance.EUCLIDEAN), axis=1)[:, 1:4]
     pairs = {(min(a, int(b)), max(a, int(b))) for a, others in enumerate(near) for b in others}
-    found = [
+    separations = [
         (first, second, separation(sample[rows[first]], sample[rows[second]], centres.scale))
         for first, second in sorted(pairs)
         if len(rows[first]) and len(rows[second])
     ]
-    found = [pair for pair in found if np.isfinite(pair[2])]
-    return sorted(found, key=lambda pair: pair[2])[:most]
+    separations = [pair for pair in separations if np.isfinite(pair[2])]
+    return sorted(separations, key=lambda pair: pair[2])[:most]

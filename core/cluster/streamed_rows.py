@@ -58,7 +58,7 @@ class StreamedRows:
 
         def histogram(block: Hashable, values: Array) -> Array:
             labels = self._labels(block, len(values)).astype(np.intp)
-            found = np.zeros((*shape, digits), np.int64)
+            tallies = np.zeros((*shape, digits), np.int64)
             for band, column in enumerate(values.T):
                 keys = _sortable(column) >> shift
                 cells = labels * digits + (keys & (digits - 1)).astype(np.intp)
@@ -66,8 +66,8 @@ class StreamedRows:
                 for rank, known in enumerate(prefix):
                     matching = cells[leading == known[:, band][labels]]
                     tally = np.bincount(matching, minlength=clusters * digits)
-                    found[rank, :, band] = tally.reshape(clusters, digits)
-            return found
+                    tallies[rank, :, band] = tally.reshape(clusters, digits)
+            return tallies
 
         for shift in range(8 * self._dtype.itemsize - digit_bits, -1, -digit_bits):  # noqa: B007
             tally = np.asarray(sum(self.visit(histogram)))

@@ -20,12 +20,12 @@ from .labelling import ClusterLabeller, Clusters, ClusterSample, LabelRule
 from .nearest import Centres, Distance, cost_matrix
 
 PIXELS_PER_CLUSTER = 50
-_SILHOUETTE_ROWS = 1_500
-_SAME_SSE = 0.01
+_MAX_SILHOUETTE_ROWS = 1_500
+_SSE_TOLERANCE = 0.01
 # A search is extended to this many clusters, or to twice the most that were listed.
-_FARTHEST = 100
+_MAX_EXTENDED_COUNT = 100
 
-Taught = Optional[tuple[ClusterLabeller, SiteSample]]
+TrainingSample = Optional[tuple[ClusterLabeller, SiteSample]]
 
 
 class Run(NamedTuple):
@@ -93,6 +93,14 @@ class Sweep:
         """Whether no higher count was judged on a sample that is large enough for it."""
         return bool(self.unstable[self.choice[0] + 1 :].all())
 
+    def best_counts_above_two(self, most: int = 3) -> list[int]:
+        """Places in `counts`, by falling silhouette at the chosen sample size. Two clusters often
+        win only because the values have one main axis."""
+        silhouettes = self.mean("silhouette")[:, self.choice[1]]
+        eligible = (np.array(self.counts) > 2) & ~self.unstable[:, self.choice[1]]
+        places = np.flatnonzero(eligible & np.isfinite(silhouettes))
+        return places[np.argsort(-silhouettes[places], kind="stable")][:most].tolist()
+
     def mean(self, figure: str) -> Array:
         return self.figures[figure].mean(axis=2)
 
@@ -124,13 +132,13 @@ def sweep(
     scaling: Scaling,
     plan: SweepPlan,
     monitor: Monitor,
-    taught: Taught = None,
+    training: TrainingSample = None,
 ) -> Sweep:
     """Fit each count, size and repeat on rows of the pool; judge all on the probe, which is in
     random order."""
     repeats, seed = plan.repeats, plan.seed
     scaled = scaling.apply(probe)
-    few = scaled[:_SILHOUETTE_ROWS].astype(np.float32)
+    few = scaled[:_MAX_SILHOUETTE_ROWS].astype(np.float32)
     distances = np.sqrt(cost_matrix(few, few, Distance.EUCLIDEAN))
     total = float(((scaled - scaled.mean(axis=0)) ** 2).sum())
     orders = [np.random.default_rng([seed, turn]).permutation(len(pool)) for turn in range(repeats)]
@@ -142,18 +150,21 @@ def sweep(
             pool[orders[repeat][:size]], scaling, options, monitor.cancel_only()
         ).centres
         labels, sse = centres.assign(probe)
-        found = len(centres.means)
+        fitted_count = len(centres.means)
         figures = {
             "sse": sse / len(probe),
-            "calinski": float(ratio((total - sse) * (len(probe) - found), sse * (found - 1))),
-            "silhouette": silhouette(distances, labels[:_SILHOUETTE_ROWS]),
+            "explained": 1 - float(ratio(sse, total)),
+            "calinski": float(
+                ratio((total - sse) * (len(probe) - fitted_count), sse * (fitted_count - 1))
+            ),
+            "silhouette": silhouette(distances, labels[:_MAX_SILHOUETTE_ROWS]),
         }
-        if not taught:
+        if not training:
             return Run(centres, figures)
-        labeller, sample = taught
+        labeller, sample = training
         tally = sum_by_pair(sample.site, centres.assign(sample.values)[0], sample.weight)
         clusters = Clusters(
-            found, *tally, ClusterSample(centres.means, probe, labels, np.ones(len(probe)))
+            fitted_count, *tally, ClusterSample(centres.means, probe, labels, np.ones(len(probe)))
         )
         held = labeller.held_out(clusters)
         predicted = {rule: labeller.predictions(clusters, rule) for rule in labeller.rules}
@@ -171,14 +182,16 @@ def sweep(
         cells = [(k, n, turn) for k in counts for n in plan.sizes for turn in range(repeats)]
         new = [cell for cell in cells if cell not in runs]
         runs.update(zip(new, list(part.map(run, new))))
-        found = _judged(plan, counts, [runs[cell] for cell in cells], taught)
-        more = _further_counts(found) if plan.extend else []
+        result = _judged(plan, counts, [runs[cell] for cell in cells], training)
+        more = _further_counts(result) if plan.extend else []
         if not more or len(counts + more) * len(plan.sizes) > MAX_SWEEP_CELLS:
-            return found
+            return result
         counts, part = sorted(counts + more), monitor.without_progress()
 
 
-def _judged(plan: SweepPlan, counts: Sequence[int], runs: Sequence[Run], taught: Taught) -> Sweep:
+def _judged(
+    plan: SweepPlan, counts: Sequence[int], runs: Sequence[Run], training: TrainingSample
+) -> Sweep:
     shape = len(counts), len(plan.sizes), plan.repeats
     figures = {
         name: np.reshape([run.figures[name] for run in runs], shape)
@@ -186,10 +199,10 @@ def _judged(plan: SweepPlan, counts: Sequence[int], runs: Sequence[Run], taught:
     }
     unstable = plan.unstable(counts)
     eligible = unstable if unstable.all() else ~unstable
-    by_accuracy = bool(taught and np.any(taught[0].folds >= 0))
-    if taught and by_accuracy:
+    by_accuracy = bool(training and np.any(training[0].folds >= 0))
+    if training and by_accuracy:
         right = np.reshape(np.array([run.right for run in runs]), (*shape, -1))
-        as_good = _as_accurate(right, eligible, *taught)
+        as_good = _as_accurate(right, eligible, *training)
     else:
         as_good = _as_compact(figures, eligible)
     count, size = np.argwhere(as_good & eligible)[0].tolist()
@@ -197,24 +210,24 @@ def _judged(plan: SweepPlan, counts: Sequence[int], runs: Sequence[Run], taught:
     return Sweep(plan, counts, figures, as_good, (count, size), by_accuracy, centres)
 
 
-def _further_counts(found: Sweep) -> list[int]:
+def _further_counts(result: Sweep) -> list[int]:
     """Those beyond a winner at either end. The silhouette peaks at the true count, so the gaps
     on each side of its winner are halved too; accuracy only levels off."""
-    best, place, counts = found.best_count, found.choice[0], found.counts
+    best, place, counts = result.best_count, result.choice[0], result.counts
     wanted: set[int] = set()
     # Far above the true count the silhouette is level but for noise, so a descent goes to the end.
     low = counts[0]
-    if place == 0 or (low < found.plan.counts[0] and not found.by_accuracy):
+    if place == 0 or (low < result.plan.counts[0] and not result.by_accuracy):
         wanted.update(range(2, low) if low <= 10 else (low // 2, low * 3 // 4))
     if place == len(counts) - 1:
         wanted.update((math.ceil(1.2 * best), math.ceil(1.5 * best) + 1))
-    if not found.by_accuracy:
+    if not result.by_accuracy:
         wanted.update((best + other) // 2 for other in counts[max(place - 1, 0) : place + 2])
-    most = min(max(_FARTHEST, 2 * found.plan.counts[-1]), MAX_CLUSTERS)
+    most = min(max(_MAX_EXTENDED_COUNT, 2 * result.plan.counts[-1]), MAX_CLUSTERS)
     return [
         count
         for count in wanted.difference(counts)
-        if count < best or (count <= most and found.plan.allows(count))
+        if count < best or (count <= most and result.plan.allows(count))
     ]
 
 
@@ -246,5 +259,5 @@ def _as_compact(figures: dict[str, Array], eligible: Array) -> Array:
     count = silhouettes.max(axis=1).argmax()
     sse = figures["sse"][count].mean(axis=1)
     as_good = np.zeros(eligible.shape, bool)
-    as_good[count] = sse <= sse[eligible[count]].min() * (1 + _SAME_SSE)
+    as_good[count] = sse <= sse[eligible[count]].min() * (1 + _SSE_TOLERANCE)
     return as_good

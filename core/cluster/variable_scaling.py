@@ -12,11 +12,11 @@ from .curves import Curves
 from .nearest import Distance
 
 # Tukey's outer fences lie this many interquartile ranges beyond the quartiles.
-_FENCE = 3
-_RANK_KNOTS = 1_000
+_FENCE_RANGES = 3
+_MAX_RANK_KNOTS = 1_000
 # "A few" features are this share of them, or this many.
-_FEW_SHARE, _FEW = 0.02, 3
-_RULING_SHARE = 2 / 3
+_MAX_OUTLIER_SHARE, _MAX_OUTLIERS = 0.02, 3
+_MIN_RULING_SHARE = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,9 @@ def _curve_and_scale(ordered: Array, method: ScalingMethod) -> tuple[Array | Non
         spread, fences = _spread_and_fences(ordered)
         return np.array([fences, fences]), spread
     if method is ScalingMethod.RANK:
-        values = distinct(np.append(ordered[spread_evenly(len(ordered), _RANK_KNOTS)], ordered[-1]))
+        values = distinct(
+            np.append(ordered[spread_evenly(len(ordered), _MAX_RANK_KNOTS)], ordered[-1])
+        )
         # Equal values share the middle of their ranks.
         below, up_to = np.searchsorted(ordered, values), np.searchsorted(ordered, values, "right")
         ranks = (below + up_to) / (2 * len(ordered))
@@ -77,20 +79,20 @@ def _spread_and_fences(values: Array) -> tuple[float, tuple[float, float]]:
     often are, the others' median distance from them takes the range's place."""
     lower, upper = np.quantile(values, (0.25, 0.75))
     spread = float(upper - lower or np.median(np.abs(values[values != lower] - lower)))
-    return spread, (lower - _FENCE * spread, upper + _FENCE * spread)
+    return spread, (lower - _FENCE_RANGES * spread, upper + _FENCE_RANGES * spread)
 
 
 def ruling_outliers(scaled: Array, labels: Array, numeric: Array) -> dict[int, Array]:
     """The numeric columns of scaled values (n, d) that are ruled by a few rows beyond their outer
     fences, each with those rows. They hold most of its variation, or have a cluster alone."""
-    few = max(int(_FEW_SHARE * len(scaled)), _FEW)
+    few = max(int(_MAX_OUTLIER_SHARE * len(scaled)), _MAX_OUTLIERS)
     groups = members(labels, int(labels.max()) + 1)
     # Among hundreds of zones, every one has only a few rows.
     most = min(few, len(scaled) / len(groups) / 3)
     small = [rows for rows in groups if 0 < len(rows) <= most]
     squares = np.nan_to_num(scaled) ** 2
     causes = [squares[rows].sum(axis=0).argmax() for rows in small]
-    found = {}
+    outliers = {}
     for place in np.flatnonzero(numeric).tolist():
         column = scaled[:, place]
         known = column[np.isfinite(column)]
@@ -101,7 +103,7 @@ def ruling_outliers(scaled: Array, labels: Array, numeric: Array) -> dict[int, A
         own = [rows for rows, cause in zip(small, causes) if cause == place and far[rows].all()]
         farthest = np.flatnonzero(far)[np.argsort(-squares[far, place], kind="stable")[:few]]
         if own:
-            found[place] = np.concatenate(own)
-        elif squares[farthest, place].sum() > _RULING_SHARE * squares[:, place].sum():
-            found[place] = farthest
-    return found
+            outliers[place] = np.concatenate(own)
+        elif squares[farthest, place].sum() > _MIN_RULING_SHARE * squares[:, place].sum():
+            outliers[place] = farthest
+    return outliers

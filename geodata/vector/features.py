@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from qgis.core import (
@@ -35,6 +35,7 @@ from ..errors import failures_raised, reading
 from ..raster.grid import Grid
 from . import shapes
 from .reprojection import Frame, transformed
+from .text_numbers import text_numbers
 
 ORIGINAL_ID_FIELD = "split_from"
 """In a layer that was split off another, each feature's id in that one."""
@@ -80,8 +81,8 @@ class FeatureSource:
             request.setFilterFids(list(selected))
 
         def iterate() -> Iterable[QgsFeature]:
-            found = snapshot.getFeatures(request)
-            chosen = found if selected is None else (one for one in found if one.id() in selected)
+            rows = snapshot.getFeatures(request)
+            chosen = rows if selected is None else (row for row in rows if row.id() in selected)
             return islice(chosen, limit)
 
         fields = layer.fields()
@@ -101,16 +102,16 @@ class FeatureSource:
         """Refuses a damaged file. A join on a field of another type makes GDAL complain as well,
         though QGIS then gets it right, so such a layer is checked without its joins."""
 
-        def rows(found: Iterable[QgsFeature]) -> list[QgsFeature]:
-            features, result = iter(found), []
+        def rows(source: Iterable[QgsFeature]) -> list[QgsFeature]:
+            features, result = iter(source), []
             while batch := list(islice(features, _BATCH)):
                 monitor.check()
                 result += batch
             return result
 
-        found = (self.iterate_unjoined or self.iterate)()
+        unjoined = (self.iterate_unjoined or self.iterate)()
         with reading(self.name), failures_raised():
-            checked = rows(found)
+            checked = rows(unjoined)
         return rows(self.iterate()) if self.iterate_unjoined else checked
 
 
@@ -195,17 +196,8 @@ class Features:
 
     def numbers(self, *fields: str) -> list[Array]:
         """Some fields' values as floats, with NaN for NULL."""
-        found = []
-        for field, values in zip(fields, self.columns(fields)):
-            try:
-                numbers = np.array([None if value == "" else value for value in values], float)
-            except (TypeError, ValueError) as error:
-                raise LandClassError(
-                    f"The field “{field}” of “{self.name}” is not numeric ({error}). "
-                    "Choose a numeric field, or convert it with the field calculator."
-                ) from error
-            found.append(np.where(np.isfinite(numbers), numbers, np.nan))
-        return found
+        columns = zip(fields, self.columns(fields))
+        return [cast(Array, text_numbers(values, name, self.monitor)) for name, values in columns]
 
     def ids(self, chosen: Array) -> str:
         """The ids of some features in the user's own layer, for a message."""
@@ -280,6 +272,25 @@ class Features:
             self.shapes, self.crs, frame=frame, context=self.context, monitor=self.monitor
         )
         return moved, shapes.outlines_of(moved, self.monitor)
+
+    def lie_outside(self, mask: Features) -> Array:
+        """Which features have their inner point outside the mask's polygons, or have no place."""
+        self.require_shapes()
+        points = [
+            (row.geometry() if shape.isEmpty() else shape).pointOnSurface()
+            for row, shape in zip(self.rows, self.shapes)
+        ]
+        frame = mask.frame.assuming(self.crs)
+        points = transformed(
+            points, self.crs, frame=frame, context=self.context, monitor=self.monitor
+        )
+        polygons = [shape for shape in mask.shapes if shape.area() > 0]
+        if not polygons:
+            raise LandClassError(f"The mask “{mask.name}” has no polygons. Check its filter.")
+        (area,) = shapes.dissolved([polygons], self.monitor.cancel_only())
+        engine = QgsGeometry.createGeometryEngine(area.constGet())
+        engine.prepareGeometry()
+        return np.array([p.isEmpty() or not engine.intersects(p.constGet()) for p in points], bool)
 
     @property
     def frame(self) -> Frame:

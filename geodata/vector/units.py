@@ -148,6 +148,8 @@ def read_units(
     lacks only some takes those from the feature that is most alike.
     The nodes' order follows from their values and places, so that of the features changes nothing.
     """
+    if variables and variables.outside is not None:
+        chosen = ~variables.outside if chosen is None else chosen & ~variables.outside
     coverage = read_coverage(features, options.contiguity, options.tolerance, monitor, chosen)
     rows, polygon = coverage.rows, coverage.polygon
     usable = spread(np.ones(len(rows), bool), rows, len(features), False)

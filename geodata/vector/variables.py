@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.cluster.missing import filled
+from ...core.cluster.missing import filled, telling_rows
 from ...core.cluster.nearest import Distance
 from ...core.cluster.variable_scaling import VariableScaling
 from ...core.monitor import Monitor
@@ -37,6 +37,8 @@ class Variables:
     """For one that comes from a raster, the name of its field in an output."""
     weights: Mapping[str, float] = field(default_factory=dict)
     """By the name of the field or band. The others have 1."""
+    outside: Array | None = None
+    """The features that a mask leaves out. They have no values."""
 
     @property
     def names(self) -> list[str]:
@@ -65,9 +67,7 @@ class Variables:
     @cached_property
     def valued(self) -> Array:
         """The features that have a value by which to tell them from others."""
-        values = self.weighted.values
-        varies = np.fmin.reduce(values) < np.fmax.reduce(values)
-        return np.isfinite(values[:, varies | ~varies.any()]).any(axis=1)
+        return telling_rows(self.weighted.values)
 
     @property
     def _column_weights(self) -> Array:
@@ -96,15 +96,6 @@ class Variables:
         """The `valued` features' `weighted` values with their gaps filled, for fitting to."""
         values = self.weighted.values[self.valued]
         return filled(values, scaling.apply(values), monitor)
-
-    def sample(self, scaling: VariableScaling, size: int, seed: int, monitor: Monitor) -> Array:
-        """At most so many of those rows, through the scaling's curves."""
-        rows = scaling.curves.apply(self.filled(scaling, monitor))
-        # Sorted, so that the order of the features changes nothing.
-        rows = rows[np.lexsort(rows.T)]
-        if size >= len(rows):
-            return rows
-        return np.random.default_rng(seed).choice(rows, size, replace=False)
 
     def taking(self, order: Sequence[int]) -> Variables:
         """Some of the variables, in that order."""

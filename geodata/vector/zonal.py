@@ -18,7 +18,7 @@ from ...core.scaling import useless_variables
 from ..raster.pixel_sample import remark_on_codes, spot_values
 from ..raster.stack import Stack, distinct_names
 from .features import Features
-from .field_values import Learnt, read_fields
+from .field_values import KnownCategories, read_fields
 from .variables import Variables
 
 _ROUNDING = 1e-15
@@ -30,11 +30,15 @@ class VariableOptions:
     """The fields that hold categories, though they may look like numbers."""
     weights: Mapping[str, float] = field(default_factory=dict)
     """By the name of a field, a band or a band's field, in any letter case."""
-    learnt: Learnt = field(default_factory=dict)
+    known_categories: KnownCategories = field(default_factory=dict)
     partial: bool = False
     """Whether a feature that lacks only some values is of use."""
     spread: bool = False
     """Whether the means are followed by each band's standard deviation, as sd_<name>."""
+    nodata: float | None = None
+    """The number that stands for NULL in the fields."""
+    mask: Features | None = None
+    """Only features inside its polygons have values in their fields."""
 
 
 _PLAIN = VariableOptions()
@@ -74,12 +78,13 @@ def raster_moments(features: Features, stack: Stack, spread: bool, monitor: Moni
             if spread:
                 sums[2, band] = np.add.reduceat(np.multiply(weighted, taken, dtype=float), starts)
         present, local = np.unique(runs.owner, return_inverse=True)
-        return present, [group_sums(local, one.T, len(present), runs.weight) for one in sums]
+        return present, [group_sums(local, term.T, len(present), runs.weight) for term in sums]
 
     sums, on_grid = np.zeros((2 + spread, len(features), len(stack.bands))), False
-    for found in monitor.map(totals, stack.windows()):
-        if found:
-            sums[:, found[0]] += found[1]
+    for block_totals in monitor.map(totals, stack.windows()):
+        if block_totals:
+            owners_in_block, block_sums = block_totals
+            sums[:, owners_in_block] += block_sums
             on_grid = True
     if not sums[0].any():
         raise LandClassError(_why_no_means(features, placed, stack, on_grid))
@@ -128,7 +133,9 @@ def variables_of(
         raise LandClassError(f"“{features.name}” has no features. Check its filter or selection.")
     count = len(fields) + sum(len(stack.bands) for stack in stacks)
     check_limit(count, MAX_BANDS, "fields and bands", "Choose fewer.")
-    labels, columns = read_fields(features, fields, options.coded, options.learnt, monitor)
+    labels, columns = read_fields(
+        features, fields, options.coded, options.known_categories, options.nodata, monitor
+    )
     own, deviations = len(labels), []
     labels += [label for stack in stacks for label in stack.labels]
     check_limit(len(labels), MAX_BANDS, "fields, categories and bands", "Choose fewer.")
@@ -144,23 +151,41 @@ def variables_of(
     if options.spread:
         outputs += (added := [f"sd_{name}" for name in names[own:]])
         labels += [BandLabel(name, "spread") for name in added]
-    found = Variables(labels, np.column_stack([*columns, *deviations]), outputs)
-    found = replace(found, weights=_weights(found, options.weights))
-    empty = np.isnan(found.values).all(axis=0)
+    values = np.column_stack([*columns, *deviations])
+    outside = None
+    if options.mask is not None and fields:
+        outside = _masked_out(features, options.mask, values[:, own:], monitor)
+        values[outside] = np.nan
+    variables = Variables(labels, values, outputs, outside=outside)
+    variables = replace(variables, weights=_weights(variables, options.weights))
+    empty = np.isnan(values).all(axis=0)
     for label in compress(labels, empty):
         monitor.warn(f"“{label.source}” has no value for any feature, and is not used.")
-    found = found.taking(np.flatnonzero(~empty).tolist())
-    if not found.weighted.labels:
+    variables = variables.taking(np.flatnonzero(~empty).tolist())
+    if not variables.weighted.labels:
         raise LandClassError(
             f"Every variable chosen for “{features.name}” is NULL throughout"
             f"{' or has a weight of 0' if options.weights else ''}. Choose others."
         )
-    _remark_on_gaps(features, found.weighted, fate, options.partial, monitor)
+    _remark_on_gaps(features, variables.weighted, fate, options.partial, monitor)
     # Two fields of categories can share one without being alike.
-    plain = np.flatnonzero(~found.is_category | (np.nanmin(found.values, axis=0) == 1))
-    for remark in useless_variables(found.values[:, plain], [found.names[at] for at in plain]):
-        monitor.warn(remark)
-    return found
+    compared = ~variables.is_category | (np.nanmin(variables.values, axis=0) == 1)
+    names = list(compress(variables.names, compared))
+    for remark in useless_variables(variables.values[:, compared], names):
+        monitor.info(remark)
+    return variables
+
+
+def _masked_out(features: Features, mask: Features, means: Array, monitor: Monitor) -> Array:
+    """A feature on the mask's edge stays if it has `means` (features, bands) from inside it."""
+    outside = features.lie_outside(mask) & np.isnan(means).all(axis=1)
+    if outside.all():
+        raise LandClassError(
+            f"No feature of “{features.name}” lies inside the mask “{mask.name}”. "
+            "Give a mask that covers some of them."
+        )
+    monitor.info(f"{outside.sum():,} features lie outside “{mask.name}”, and are left out.")
+    return outside
 
 
 def _weights(variables: Variables, given: Mapping[str, float]) -> dict[str, float]:
@@ -192,8 +217,9 @@ def _remark_on_gaps(
             f"No feature of “{features.name}” has a value for every variable. "
             f"Leave out “{worst(~usable)}”, which has the most NULLs."
         )
+    lacking = ~usable if variables.outside is None else ~usable & ~variables.outside
     outcomes = [
-        (~usable, "a value", fate),
+        (lacking, "a value", fate),
         (usable & ~variables.complete, "some values", "They go by the values that they have"),
     ]
     for rows, what, outcome in outcomes:

@@ -15,12 +15,12 @@ from ...geodata.prepare.series import filled, in_order
 from ...geodata.raster.image import whole_numbers
 from ...geodata.raster.stack import Stack
 from ...geodata.vector.features import Features
-from ...geodata.vector.field_values import Learnt
+from ...geodata.vector.field_values import KnownCategories
 from ...geodata.vector.variables import Variables
-from ...geodata.vector.zonal import VariableOptions, variables_of
+from ...geodata.vector.zonal import VariableOptions
 from ..framework.images import is_one_scene, least_clear, read_bands, with_gaps
 from ..framework.job import Job
-from ..framework.variables import raster_parts
+from ..framework.variables import masked_variables, raster_parts
 
 
 def image_for_model(job: Job, bands: Sequence[BandRange]) -> Stack:
@@ -68,11 +68,11 @@ def variables_for_model(
         fields = [name for name in written if features.has(name)]
     fate = "They are kept, with a NULL result"
     options = VariableOptions(
-        learnt={**dict.fromkeys(fields), **_categories(wanted)},
+        known_categories={**dict.fromkeys(fields), **_categories(wanted)},
         partial=partial,
         spread=any(label.variable == "spread" for label in wanted),
     )
-    found = variables_of(features, fields, stacks, fate, monitor, options)
+    found = masked_variables(job, features, fields, stacks, fate, monitor, options)
     # The series is paired already, under the names that its bands have now.
     paired = [label_of(dated[one.name]) if one.name in dated else one for one in wanted]
     order = _order(job, paired, found.labels, "fields and bands")
@@ -80,7 +80,7 @@ def variables_for_model(
     return found.taking(order)
 
 
-def _categories(labels: Labels) -> Learnt:
+def _categories(labels: Labels) -> KnownCategories:
     return {
         field: [str(labels[place].category) for place in places]
         for field, places in categories_of(labels).items()

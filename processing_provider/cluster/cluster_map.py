@@ -21,7 +21,13 @@ from ..framework.images import masking_values
 from ..framework.job import Job
 
 # Up to this size a second look at every pixel is free, and gives the SSE to full precision.
-_SMALL_SCENE_VALUES = 4_000_000
+_MAX_SMALL_SCENE_VALUES = 4_000_000
+
+
+@dataclass(frozen=True)
+class _Reading:
+    bands: str
+    nodata: float | None
 
 
 @dataclass(frozen=True)
@@ -45,14 +51,14 @@ def write_clusters(
 ) -> tuple[Encoding, ClusterTotals]:
     """Assign every pixel. The clusters' statistics are gathered only if `describe` is set."""
     encoding = cluster_encoding(stack.names, centres, legend)
-    small = stack.grid.size * len(stack.bands) <= _SMALL_SCENE_VALUES
+    small = stack.grid.size * len(stack.bands) <= _MAX_SMALL_SCENE_VALUES
     measures_sse = small or centres.distance is not Distance.EUCLIDEAN
     middle = centres.means.mean(axis=0)
 
-    def total(block: Block, found: Prediction) -> ClusterTotals:
+    def total(block: Block, prediction: Prediction) -> ClusterTotals:
         if not measures_sse and not describe:
-            return ClusterTotals(found.cost)
-        rows, labels, sse = block.rows(), block.keep(found.labels), found.cost
+            return ClusterTotals(prediction.cost)
+        rows, labels, sse = block.rows(), block.keep(prediction.labels), prediction.cost
         if measures_sse:
             sse = float(centres.costs(rows, labels, Distance.EUCLIDEAN).sum())
         if not describe:
@@ -62,13 +68,14 @@ def write_clusters(
         return ClusterTotals(sse, Signatures.of(labels, rows, len(legend), middle), hectares)
 
     image = [source.uri for source in job.inputs.rasters["INPUT"]]
+    reading = job.options.read(_Reading)
     values = {
         "IMAGE": image,
-        "BANDS": job.options.text("BANDS"),
-        "NODATA": job.options.optional_number("NODATA"),
+        "BANDS": reading.bands,
+        "NODATA": reading.nodata,
         **masking_values(job),
     }
     job.outputs.styles["OUTPUT"] = styles.remembering(ClusterOrigin(values))
-    prediction = RasterPrediction(centres, stack, encoding, observe=total)
-    job.outputs.rasters({"OUTPUT": encoding}, stack.grid, prediction.blocks(monitor))
-    return encoding, prediction.totals
+    mapping = RasterPrediction(centres, stack, encoding, observe=total)
+    job.outputs.rasters({"OUTPUT": encoding}, stack.grid, mapping.blocks(monitor))
+    return encoding, mapping.totals

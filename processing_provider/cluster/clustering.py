@@ -8,23 +8,20 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.cluster import kmeans
+from ...core.cluster.clustering import ClusteringMethod, ClusteringOptions
 from ...core.cluster.nearest import Distance
 from ...core.cluster.signatures import Signatures
 from ...core.errors import MAX_CLUSTERS, LandClassError, check_limit, listed
 from ...core.models import model_file
 from ...core.monitor import Monitor
 from ...core.prepare.series import Labels
-from ...core.scaling import Scaling
 from ...geodata.vector.tables import column_key
-from ...ui.reports import clusters
+from ...ui.reports.profiles import mode_columns
 from ...ui.text import number, tr
 from ..framework import parameters as p
 from ..framework.job import Job
-from . import isodata_run
-from .isodata_run import ClusteringMethod
-
-DEFAULT_SAMPLE = 200_000
-_QUICK_ROWS = 20_000
+from ..framework.layers import Layers
+from ..framework.outputs import Outputs
 
 
 def declarations(*scaling: p.Parameter) -> list[p.Parameter]:
@@ -33,7 +30,7 @@ def declarations(*scaling: p.Parameter) -> list[p.Parameter]:
             "CLUSTERS",
             tr("Number of clusters"),
             tr("For a land-cover map, ask for four to six times as many clusters as classes."),
-            10,
+            ClusteringOptions.clusters,
             1,
             MAX_CLUSTERS,
         ),
@@ -48,7 +45,7 @@ def declarations(*scaling: p.Parameter) -> list[p.Parameter]:
         ),
         *scaling,
         *p.advanced(
-            *isodata_run.declarations(),
+            *_isodata_declarations(),
             p.choice(
                 "DISTANCE",
                 tr("Distance"),
@@ -59,7 +56,7 @@ def declarations(*scaling: p.Parameter) -> list[p.Parameter]:
                 "SAMPLE_SIZE",
                 tr("Sample size"),
                 tr("The centres are fitted on this many pixels or features; 0 uses all."),
-                DEFAULT_SAMPLE,
+                ClusteringOptions.sample_size,
             ),
             p.table(
                 "INITIAL_MEANS",
@@ -79,10 +76,50 @@ def declarations(*scaling: p.Parameter) -> list[p.Parameter]:
                 "MAX_ITERATIONS",
                 tr("Iteration limit"),
                 tr("The fit stops here even if the clusters have not settled."),
-                kmeans.KMeansOptions.max_iterations,
+                ClusteringOptions.max_iterations,
                 1,
             ),
             p.seed(),
+        ),
+    ]
+
+
+def _isodata_declarations() -> list[p.Parameter]:
+    units = tr("On the scaled values, which are the input's own if the scaling is none.")
+    return [
+        p.integer(
+            "MIN_CLUSTERS",
+            tr("ISODATA: fewest clusters"),
+            tr("Empty is half the number of clusters."),
+            None,
+            1,
+            MAX_CLUSTERS,
+        ),
+        p.integer(
+            "MAX_CLUSTERS",
+            tr("ISODATA: most clusters"),
+            tr("Empty is twice the number of clusters."),
+            None,
+            1,
+            MAX_CLUSTERS,
+        ),
+        p.number(
+            "MAX_DEVIATION",
+            tr("ISODATA: split above this standard deviation"),
+            tr("In any band. {} Empty is half that of all the values.").format(units),
+            None,
+        ),
+        p.number(
+            "MIN_DISTANCE",
+            tr("ISODATA: merge below this distance"),
+            tr("Between centres. {} Empty is one standard deviation of them all.").format(units),
+            None,
+        ),
+        p.integer(
+            "MIN_SIZE",
+            tr("ISODATA: least size of a cluster"),
+            tr("In pixels or features. Empty is 0.01% of them."),
+            None,
         ),
     ]
 
@@ -102,11 +139,11 @@ def results() -> list[Any]:
     ]
 
 
-def starting_means(job: Job, names: list[str]) -> Array | None:
-    if not job.options.given("INITIAL_MEANS"):
+def starting_means(layers: Layers, names: list[str], monitor: Monitor) -> Array | None:
+    if not layers.given("INITIAL_MEANS"):
         return None
     prefixed = [f"mean_{name}" for name in names]
-    table = job.layers.table("INITIAL_MEANS", prefixed, names, ["cluster"], any_width=len(names))
+    table = layers.table("INITIAL_MEANS", prefixed, names, ["cluster"], any_width=len(names))
     for wanted in (prefixed, names):
         columns = [column_key(name) for name in wanted]
         if set(columns) <= set(table.header):
@@ -122,71 +159,33 @@ def starting_means(job: Job, names: list[str]) -> Array | None:
                 f"“{table.name}” needs a header row with a column for each of {listed(names)}, "
                 f"but its columns are {listed(table.header)}."
             )
-        job.monitor.info(f"The starting means are taken, in order, from {listed(columns)}.")
+        monitor.info(f"The starting means are taken, in order, from {listed(columns)}.")
     check_limit(len(table.rows), MAX_CLUSTERS, f"rows in “{table.name}”", "Use fewer clusters.")
     if not table.rows:
         raise LandClassError(f"“{table.name}” has no rows. Give one for each cluster.")
     return np.array([table.numbers(column) for column in columns]).T
 
 
-def fit(
-    job: Job,
-    sample: Array,
-    scaling: Scaling,
-    start: Array | None,
-    sizes: isodata_run.Sizes,
-    monitor: Monitor,
-    all_rows: kmeans.RowBlocks | None = None,
-) -> kmeans.KMeansFit:
-    # The last thousandth of the moves takes most of the iterations, and hardly changes the SSE.
-    quick = all_rows is None and (
-        len(sample) <= _QUICK_ROWS or not job.options.integer("SAMPLE_SIZE")
-    )
-    usual = 1.0 if quick else kmeans.KMeansOptions.stable_share
-    options = kmeans.KMeansOptions(
-        clusters=job.options.integer("CLUSTERS") if start is None else len(start),
-        distance=job.options.choice("DISTANCE", Distance),
-        stable_share=job.options.number("STABLE_PERCENT") / 100 or usual,
-        max_iterations=job.options.integer("MAX_ITERATIONS"),
-        restarts=job.options.integer("RESTARTS"),
-        seed=job.options.integer("SEED"),
-    )
-    by_isodata = isodata_run.is_chosen(job)
-    if by_isodata:
-        found = isodata_run.fit(job, sample, scaling, options, start, sizes, monitor, all_rows)
-    else:
-        found = kmeans.fit(sample, scaling, options, monitor, start, all_rows)
-    (monitor.info if found.converged else monitor.warn)(clusters.ending(found))
-    if not by_isodata and len(found.centres.means) < options.clusters:
-        monitor.warn(
-            f"There are {len(found.centres.means)} clusters and not {options.clusters}, "
-            "because the values fitted have no more distinct combinations."
-        )
-    return found
-
-
-def write_table(job: Job, labels: Labels, signatures: Signatures, hectares: Array) -> None:
+def write_table(outputs: Outputs, labels: Labels, signatures: Signatures, hectares: Array) -> None:
     """A category's mean is its share of the cluster's features."""
     means, deviations = signatures.mean, signatures.deviation
     columns: dict[str, Any] = {
         "cluster": np.arange(len(hectares)) + 1,
         "count": signatures.count,
         "area_ha": hectares,
-        **clusters.mode_columns(labels, means),
+        **mode_columns(labels, means),
     }
     columns.update((f"mean_{label.name}", column) for label, column in zip(labels, means.T))
     for label, column in zip(labels, deviations.T):
         if label.category is None:
             columns[f"sd_{label.name}"] = column
-    job.outputs.table("OUTPUT_TABLE", columns)
+    outputs.table("OUTPUT_TABLE", columns)
 
 
-def finish(
-    job: Job, found: kmeans.KMeansFit, model: model_file.Model, sse: float
-) -> dict[str, Any]:
+def finish(job: Job, fit: kmeans.KMeansFit, model: model_file.Model, sse: float) -> dict[str, Any]:
     if job.outputs.wants("OUTPUT_MODEL"):
         job.outputs.text("OUTPUT_MODEL", model_file.dumps(model))
-    count, iterations = len(model.legend), len(found.history)
+    count, iterations = len(model.legend), len(fit.history)
     job.outputs.titles["OUTPUT"] = f"{count} clusters"
     job.summary = f"{count} clusters, SSE {number(sse)}, {iterations} iterations."
     return {"CLUSTER_COUNT": count, "SSE": sse, "ITERATIONS": iterations}

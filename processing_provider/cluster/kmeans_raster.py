@@ -2,20 +2,23 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.cluster.clustering import ClusteringOptions, fit_centres
 from ...core.cluster.nearest import Centres
+from ...core.cluster.profiles import profile_pixels
 from ...core.cluster.streamed_rows import StreamedRows
 from ...core.models.band_matching import bands_of
 from ...core.models.model_file import Model
 from ...core.scaling import ScalingMethod, Summary
 from ...geodata.raster.pixel_sample import limit_sample, remark_on_bands, sample_values
 from ...ui.palettes import numbered_legend
-from ...ui.reports.clusters import cluster_report
+from ...ui.reports.clusters import ClusterFigures, cluster_report
 from ...ui.reports.pictures import raster_picture
 from ...ui.text import tr
 from ..framework import parameters as p
@@ -26,7 +29,13 @@ from . import clustering
 from .cluster_map import write_clusters
 
 # The default sample shrinks to this for hyperspectral stacks. Beyond it, all pixels are streamed.
-_VALUES_IN_MEMORY = 8_000_000
+_MAX_VALUES_IN_MEMORY = 8_000_000
+
+
+@dataclass(frozen=True)
+class _RasterOptions:
+    clustering: ClusteringOptions
+    scaling: ScalingMethod
 
 
 class KMeansRaster(Algorithm):
@@ -51,25 +60,29 @@ class KMeansRaster(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        stack, monitor = read_bands(job), job.monitor
-        asked = size = job.options.integer("SAMPLE_SIZE")
-        if asked in (0, clustering.DEFAULT_SAMPLE):
-            size = min(asked or stack.grid.size, _VALUES_IN_MEMORY // max(len(stack.bands), 4))
-        size = max(size, job.options.integer("CLUSTERS"))
+        options, monitor = job.options.read(_RasterOptions), job.monitor
+        stack, asked = read_bands(job), options.clustering.sample_size
+        size = asked
+        if asked in (0, ClusteringOptions.sample_size):
+            size = min(asked or stack.grid.size, _MAX_VALUES_IN_MEMORY // max(len(stack.bands), 4))
+            if size < min(asked, stack.grid.size):
+                monitor.info(f"With {len(stack.bands)} bands, the sample is {size:,} pixels.")
+        size = max(size, options.clustering.clusters)
         limit_sample(stack, size)
         stack = apply_masks(job, stack)
-        start = clustering.starting_means(job, stack.names)
-        sample = sample_values(stack, size, job.options.integer("SEED"), monitor.span(0, 0.2))
+        start = clustering.starting_means(job.layers, stack.names, monitor)
+        options.clustering.check(start)
+        sample = sample_values(stack, size, options.clustering.seed, monitor.span(0, 0.2))
         remark_on_bands(sample, stack.names, monitor)
 
         def visit(work: Callable[[Any, Array], Any]) -> Iterator[Any]:
-            found = stack.map(
+            results = stack.map(
                 lambda block: work(block.window, block.rows()) if block.count else None,
                 monitor.without_progress(),
             )
-            return (result for result in found if result is not None)
+            return (result for result in results if result is not None)
 
-        def sizes(centres: Centres) -> Array:
+        def count_members(centres: Centres) -> Array:
             count = len(centres.means)
             parts = visit(lambda _, rows: np.bincount(centres.assign(rows)[0], minlength=count))
             return sum(parts, np.zeros(count, np.int64))
@@ -78,20 +91,27 @@ class KMeansRaster(Algorithm):
         if asked == 0 and len(sample) == size < stack.grid.size:
             all_rows = StreamedRows(visit, sample, job.scratch_file())
             summary = reduce(operator.add, visit(lambda _, rows: Summary.of(rows)))
-        scaling = summary.scaling(job.options.choice("SCALING", ScalingMethod))
-        fit = clustering.fit(job, sample, scaling, start, sizes, monitor.span(0.2, 0.5), all_rows)
+        scaling, fitting = summary.scaling(options.scaling), monitor.span(0.2, 0.5)
+        fit = fit_centres(
+            sample, scaling, options.clustering, count_members, fitting, start, all_rows
+        )
 
         legend = numbered_legend(tr("Cluster"), len(fit.centres.means))
         describe = job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML")
-        encoding, made = write_clusters(
+        encoding, totals = write_clusters(
             job, stack, fit.centres, legend, monitor.span(0.5, 1), describe
         )
         if describe:
-            clustering.write_table(job, stack.labels, made.signatures, made.hectares)
+            clustering.write_table(job.outputs, stack.labels, totals.signatures, totals.hectares)
         if job.outputs.wants("OUTPUT_HTML"):
+            figures = ClusterFigures(
+                count=totals.signatures.count,
+                hectares=totals.hectares,
+                sse=totals.sse,
+                explained=totals.signatures.explained(totals.sse, scaling.scale),
+                profiles=profile_pixels(fit.centres, sample, totals.signatures),
+            )
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
-            share = made.signatures.explained(made.sse, scaling.scale)
-            figures = made.signatures, made.hectares, made.sse, share
-            job.outputs.report(cluster_report(fit, legend, stack.labels, *figures, sample, picture))
+            job.outputs.report(cluster_report(fit, legend, stack.labels, figures, sample, picture))
         model = Model(bands_of(stack.labels, summary), legend, fit.centres)
-        return clustering.finish(job, fit, model, made.sse)
+        return clustering.finish(job, fit, model, totals.sse)

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from ...core.cluster.labelling import PROBE_ROWS, ClusterLabeller
@@ -15,6 +16,14 @@ from ..framework.images import apply_masks, image_input, image_options, read_ban
 from ..framework.job import Job
 from ..framework.site_inputs import read_sites, site_inputs
 from . import sweeping
+from .sweeping import SweepOptions
+
+
+@dataclass(frozen=True)
+class _PixelSweepOptions:
+    search: SweepOptions
+    sample_sizes: str
+    scaling: ScalingMethod
 
 
 class SweepClusters(Algorithm):
@@ -40,16 +49,21 @@ class SweepClusters(Algorithm):
             ),
             *site_inputs(tr("Training sites")),
             p.scaling(),
-            *sweeping.options(),
+            *sweeping.search_inputs(),
             *image_options(),
             *sweeping.results(),
             p.result("BEST_SAMPLE_SIZE", tr("Recommended sample size")),
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        monitor, seed = job.monitor, job.options.integer("SEED")
-        sizes = sweeping.listed_numbers(job, "SAMPLE_SIZES")
-        counts = sweeping.read_counts(job, len(sizes))
+        options, monitor = job.options.read(_PixelSweepOptions), job.monitor
+        seed = options.search.seed
+        sizes = sweeping.listed_numbers(options.sample_sizes, tr("Sample sizes"))
+        counts = sweeping.read_counts(options.search, len(sizes))
+        if not job.layers.given("SITES") and any(map(job.layers.given, ("CLASS_FIELD", "SCHEME"))):
+            raise LandClassError(
+                "A class field or scheme has no effect without sites. Give the training sites too."
+            )
         if not sizes or sizes[0] < counts[0]:
             raise LandClassError(
                 "List sample sizes that are larger than the numbers of clusters, without "
@@ -58,14 +72,15 @@ class SweepClusters(Algorithm):
 
         stack, pool_size = read_bands(job), max(2 * sizes[-1], PROBE_ROWS)
         limit_sample(stack, pool_size)
-        laid = SitePixels.of(read_sites(job), stack.grid) if job.options.given("SITES") else None
+        laid = SitePixels.of(read_sites(job), stack.grid) if job.layers.given("SITES") else None
         stack = apply_masks(job, stack)
         sampled = laid.sample(stack, monitor.span(0, 0.02)) if laid else None
         drawn = sample_pixels(stack, pool_size, seed, monitor.span(0.02, 0.1))
-        pool, plan = drawn.values, sweeping.plan(job, counts, sizes, drawn.population, "pixels")
+        pool = drawn.values
+        plan = sweeping.plan(options.search, counts, sizes, drawn.population, "pixels", monitor)
         remark_on_bands(pool, stack.names, monitor)
         probe = sweeping.probe(pool, plan)
-        taught = None
+        training = None
         if sampled:
             sites, sample = sampled
             sites.remark_on_single_sites(monitor)
@@ -77,8 +92,8 @@ class SweepClusters(Algorithm):
                 probe=probe,
                 monitor=monitor.cancel_only(),
             )
-            taught = labeller, sample
-        scaling = Summary.of(pool).scaling(job.options.choice("SCALING", ScalingMethod))
-        found = sweep(pool, probe, scaling, plan, monitor.span(0.1, 1), taught)
-        sweeping.finish(job, found, of_pixels=True)
-        return {"BEST_CLUSTERS": found.best_count, "BEST_SAMPLE_SIZE": found.best_size}
+            training = labeller, sample
+        scaling = Summary.of(pool).scaling(options.scaling)
+        result = sweep(pool, probe, scaling, plan, monitor.span(0.1, 1), training)
+        sweeping.finish(job, result, of_pixels=True)
+        return {"BEST_CLUSTERS": result.best_count, "BEST_SAMPLE_SIZE": result.best_size}

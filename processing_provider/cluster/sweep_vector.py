@@ -2,15 +2,16 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...core.cluster.clustering import sample_rows
 from ...core.cluster.labelling import PROBE_ROWS
 from ...core.cluster.missing import nearest_by_known
 from ...core.cluster.sweep import sweep
-from ...core.scaling import ScalingMethod
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import CLUSTER, Algorithm
 from ..framework.job import Job
 from ..framework.variables import (
+    ScalingOptions,
     read_variables,
     remark_on_outliers,
     scaling_inputs,
@@ -38,22 +39,23 @@ class SweepVector(Algorithm):
             *variable_inputs(),
             sweeping.counts_input("2-10, 12, 15, 20"),
             *scaling_inputs(),
-            *sweeping.options(),
+            *sweeping.search_inputs(),
             *sweeping.results(),
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        counts = sweeping.read_counts(job)
+        options = job.options.read(sweeping.SweepOptions)
+        counts = sweeping.read_counts(options)
         features, monitor = job.layers.features("INPUT"), job.monitor
         part, fate = monitor.span(0.1, 0.3), "They are left out"
         variables = read_variables(job, features, part, fate, partial=True)
         population = int(variables.valued.sum())
-        plan = sweeping.plan(job, counts, [PROBE_ROWS], population, "features")
-        scaling = variables.scaling(job.options.choice("SCALING", ScalingMethod), variables.valued)
-        pool = variables.sample(scaling, 2 * PROBE_ROWS, plan.seed, monitor)
-        found = sweep(pool, sweeping.probe(pool, plan), scaling.linear, plan, monitor.span(0.3, 1))
-        model = scaling.curves.model(found.centres)
+        plan = sweeping.plan(options, counts, [PROBE_ROWS], population, "features", monitor)
+        scaling = variables.scaling(job.options.read(ScalingOptions).scaling, variables.valued)
+        pool = sample_rows(variables.weighted.values, scaling, 2 * PROBE_ROWS, plan.seed, monitor)
+        result = sweep(pool, sweeping.probe(pool, plan), scaling.linear, plan, monitor.span(0.3, 1))
+        model = scaling.curves.model(result.centres)
         cluster = nearest_by_known(model, variables.weighted.values, monitor)
         remark_on_outliers(job, features, variables, cluster)
-        sweeping.finish(job, found, of_pixels=False)
-        return {"BEST_CLUSTERS": found.best_count}
+        sweeping.finish(job, result, of_pixels=False)
+        return {"BEST_CLUSTERS": result.best_count}

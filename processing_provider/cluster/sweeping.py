@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,20 @@ from ...core.arrays import Array
 from ...core.cluster.labelling import PROBE_ROWS
 from ...core.cluster.sweep import Sweep, SweepPlan
 from ...core.errors import MAX_CLUSTERS, MAX_SWEEP_CELLS, LandClassError, check_limit, listed
+from ...core.monitor import Monitor
 from ...geodata.raster.image import whole_numbers
 from ...ui.reports.sweep import recommendation, sweep_report
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
+
+
+@dataclass(frozen=True)
+class SweepOptions:
+    cluster_counts: str
+    extend: bool
+    repeats: int
+    seed: int
 
 
 def counts_input(default: str) -> p.Parameter:
@@ -26,7 +36,7 @@ def counts_input(default: str) -> p.Parameter:
     )
 
 
-def options() -> list[p.Parameter]:
+def search_inputs() -> list[p.Parameter]:
     return p.advanced(
         p.flag(
             "EXTEND",
@@ -46,12 +56,12 @@ def results() -> list[Any]:
     ]
 
 
-def listed_numbers(job: Job, name: str) -> list[int]:
-    return sorted(whole_numbers(job.options.text(name), job.options.label(name), MAX_SWEEP_CELLS))
+def listed_numbers(text: str, what: str) -> list[int]:
+    return sorted(whole_numbers(text, what, MAX_SWEEP_CELLS))
 
 
-def read_counts(job: Job, sizes: int = 1) -> list[int]:
-    counts = listed_numbers(job, "CLUSTER_COUNTS")
+def read_counts(options: SweepOptions, sizes: int = 1) -> list[int]:
+    counts = listed_numbers(options.cluster_counts, tr("Numbers of clusters"))
     if not counts or counts[0] < 2:
         raise LandClassError("List numbers of clusters from 2 upwards.")
     check_limit(len(counts) * sizes, MAX_SWEEP_CELLS, "settings", "List fewer.")
@@ -59,7 +69,14 @@ def read_counts(job: Job, sizes: int = 1) -> list[int]:
     return counts
 
 
-def plan(job: Job, counts: list[int], sizes: list[int], population: int, noun: str) -> SweepPlan:
+def plan(
+    options: SweepOptions,
+    counts: list[int],
+    sizes: list[int],
+    population: int,
+    noun: str,
+    monitor: Monitor,
+) -> SweepPlan:
     """With no sample larger than the population, and at least two of it to a cluster."""
     if population < 4:
         raise LandClassError(
@@ -68,14 +85,14 @@ def plan(job: Job, counts: list[int], sizes: list[int], population: int, noun: s
         )
     most = population // 2
     if counts[-1] > most:
-        job.monitor.info(f"With {population:,} {noun}, no more than {most} clusters are tried.")
+        monitor.info(f"With {population:,} {noun}, no more than {most} clusters are tried.")
     return SweepPlan(
         counts=[count for count in counts if count <= most] or [most],
         sizes=sorted({min(size, population) for size in sizes}),
         population=population,
-        repeats=job.options.integer("REPEATS"),
-        seed=job.options.integer("SEED"),
-        extend=job.options.flag("EXTEND"),
+        repeats=options.repeats,
+        seed=options.seed,
+        extend=options.extend,
     )
 
 
@@ -85,31 +102,31 @@ def probe(pool: Array, plan: SweepPlan) -> Array:
     return pool[rng.permutation(len(pool))[:PROBE_ROWS]]
 
 
-def finish(job: Job, found: Sweep, of_pixels: bool) -> None:
-    _remark_on_range(job, found)
-    sizes = found.plan.sizes
+def finish(job: Job, sweep: Sweep, of_pixels: bool) -> None:
+    _remark_on_range(sweep, job.monitor)
+    sizes = sweep.plan.sizes
     columns = {
-        "clusters": np.repeat(found.counts, len(sizes)),
-        "sample_size": np.tile(sizes, len(found.counts)),
+        "clusters": np.repeat(sweep.counts, len(sizes)),
+        "sample_size": np.tile(sizes, len(sweep.counts)),
     }
-    for name in found.figures:
-        columns[name] = found.mean(name).ravel()
-        columns[f"{name}_sd"] = found.spread(name).ravel()
-    columns["as_good_as_best"] = found.as_good.ravel().astype(np.int64)
+    for name in sweep.figures:
+        columns[name] = sweep.mean(name).ravel()
+        columns[f"{name}_sd"] = sweep.spread(name).ravel()
+    columns["as_good_as_best"] = sweep.as_good.ravel().astype(np.int64)
     if of_pixels:
-        columns["too_few_pixels"] = found.unstable.ravel().astype(np.int64)
+        columns["too_few_pixels"] = sweep.unstable.ravel().astype(np.int64)
     job.outputs.table("OUTPUT", columns)
     if job.outputs.wants("OUTPUT_HTML"):
-        job.outputs.report(sweep_report(found, of_pixels))
-    job.summary = recommendation(found, of_pixels)
+        job.outputs.report(sweep_report(sweep, of_pixels))
+    job.summary = recommendation(sweep, of_pixels)
 
 
-def _remark_on_range(job: Job, found: Sweep) -> None:
-    best = found.best_count
-    if added := sorted({*found.counts} - {*found.plan.counts}):
-        job.monitor.info(f"Beside the numbers listed, these were tried: {listed(added, 30)}.")
-    if found.fewer_untried:
-        job.monitor.warn(f"{best} clusters are the fewest that were tried. List lower numbers too.")
-    if found.more_untried and best < found.plan.population // 2:
-        remedy = "higher numbers" if found.plan.allows(best + 1) else "a larger sample"
-        job.monitor.warn(f"{best} clusters are the most that could be judged. Try {remedy} too.")
+def _remark_on_range(sweep: Sweep, monitor: Monitor) -> None:
+    best = sweep.best_count
+    if added := sorted({*sweep.counts} - {*sweep.plan.counts}):
+        monitor.info(f"Beside the numbers listed, these were tried: {listed(added, 30)}.")
+    if sweep.fewer_untried:
+        monitor.warn(f"{best} clusters are the fewest that were tried. List lower numbers too.")
+    if sweep.more_untried and best < sweep.plan.population // 2:
+        remedy = "higher numbers" if sweep.plan.allows(best + 1) else "a larger sample"
+        monitor.warn(f"{best} clusters are the most that could be judged. Try {remedy} too.")

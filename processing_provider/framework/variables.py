@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from ...core.arrays import Array
 from ...core.cluster.variable_scaling import ruling_outliers
-from ...core.errors import LandClassError
+from ...core.errors import LandClassError, listed
 from ...core.monitor import Monitor
 from ...core.scaling import ScalingMethod
 from ...geodata.raster import image
@@ -17,11 +18,43 @@ from ...geodata.vector.features import Features
 from ...geodata.vector.variables import Variables
 from ...ui.text import tr
 from . import parameters as p
-from .images import apply_masks, chosen_bands, image_options
+from .images import apply_masks, chosen_bands, image_options, masking_values
 from .job import Job
+from .options import Options
 
 _WEIGHT = re.compile(r"\s*([^=]+?)\s*=\s*(\d+[.,]?\d*|\.\d+)\s*(?:[,;\n]\s*|$)")
-_LEAST_WEIGHT, _MOST_WEIGHT = 1e-6, 1e6
+_MIN_WEIGHT, _MAX_WEIGHT = 1e-6, 1e6
+
+
+@dataclass(frozen=True)
+class FieldOptions:
+    fields: tuple[str, ...]
+    category_fields: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _NodataOption:
+    nodata: float | None
+
+
+@dataclass(frozen=True)
+class ScalingOptions:
+    scaling: ScalingMethod
+    variable_weights: str
+
+    @property
+    def weights(self) -> dict[str, float]:
+        text, weights, start = self.variable_weights, {}, 0
+        while start < len(text):
+            entry = _WEIGHT.match(text, start)
+            weight = float(entry[2].replace(",", ".")) if entry else -1
+            if not entry or (weight and not _MIN_WEIGHT <= weight <= _MAX_WEIGHT):
+                raise LandClassError(
+                    f"“{text[start:]}” is not a list of weights. Write them as income=2; "
+                    "soil=0.5, with numbers from 0 to a million."
+                )
+            weights[entry[1].strip('"')], start = weight, entry.end()
+        return weights
 
 
 def variable_inputs() -> list[p.Parameter]:
@@ -71,12 +104,31 @@ def scaling_inputs() -> list[p.Parameter]:
 
 
 def chosen_fields(job: Job) -> list[str]:
-    both = [*job.options.fields("FIELDS"), *job.options.fields("CATEGORY_FIELDS")]
-    return list(dict.fromkeys(both))
+    options = job.options.read(FieldOptions)
+    return list(dict.fromkeys(options.fields + options.category_fields))
 
 
 def has_variables(job: Job) -> bool:
-    return bool(chosen_fields(job)) or job.options.given("RASTERS")
+    """Where there are none, the settings for reading them are refused."""
+    if chosen_fields(job) or job.layers.given("RASTERS"):
+        return True
+    given = [name for name in ("MASK", "NODATA", "VARIABLE_WEIGHTS") if job.inputs.given.get(name)]
+    _refuse_idle(job.options, given + _raster_settings(job), "fields or rasters")
+    return False
+
+
+def _raster_settings(job: Job) -> list[str]:
+    """The settings that were given, and that apply to rasters alone."""
+    return [*masking_values(job), *filter(job.layers.given, ["BANDS"])]
+
+
+def _refuse_idle(options: Options, names: Sequence[str], needed: str) -> None:
+    if names:
+        settings = listed(f"{name} ({options.label(name)})" for name in names)
+        raise LandClassError(
+            f"{settings} would have no effect, because no {needed} are chosen. "
+            "Choose some, or leave that out."
+        )
 
 
 def read_variables(
@@ -89,32 +141,37 @@ def read_variables(
 ) -> Variables:
     """FIELDS and the means of RASTERS, each raster taken on its own grid."""
     stacks = [apply_masks(job, part) for part in raster_parts(job, "RASTERS")]
+    # The classifiers declare no weights.
+    is_weighted = job.inputs.given.get("VARIABLE_WEIGHTS")
     options = zonal.VariableOptions(
-        coded=job.options.fields("CATEGORY_FIELDS"),
-        weights=_weights(job.options.text("VARIABLE_WEIGHTS")),
+        coded=job.options.read(FieldOptions).category_fields,
+        weights=job.options.read(ScalingOptions).weights if is_weighted else {},
         partial=partial,
         spread=spread,
     )
-    return zonal.variables_of(features, chosen_fields(job), stacks, fate, monitor, options)
+    return masked_variables(job, features, chosen_fields(job), stacks, fate, monitor, options)
 
 
-def _weights(text: str) -> dict[str, float]:
-    weights, start = {}, 0
-    while start < len(text):
-        found = _WEIGHT.match(text, start)
-        weight = float(found[2].replace(",", ".")) if found else -1
-        if not found or (weight and not _LEAST_WEIGHT <= weight <= _MOST_WEIGHT):
-            raise LandClassError(
-                f"“{text[start:]}” is not a list of weights. Write them as income=2; soil=0.5, "
-                "with numbers from 0 to a million."
-            )
-        weights[found[1].strip('"')], start = weight, found.end()
-    return weights
+def masked_variables(
+    job: Job,
+    features: Features,
+    fields: Sequence[str],
+    stacks: Sequence[Stack],
+    fate: str,
+    monitor: Monitor,
+    options: zonal.VariableOptions,
+) -> Variables:
+    """`variables_of`, with NODATA and MASK applied to the fields as they were to the stacks."""
+    if fields and not stacks:
+        _refuse_idle(job.options, _raster_settings(job), "rasters")
+    mask = job.layers.features("MASK") if job.layers.given("MASK") else None
+    options = replace(options, nodata=job.options.read(_NodataOption).nodata, mask=mask)
+    return zonal.variables_of(features, fields, stacks, fate, monitor, options)
 
 
 def remark_on_outliers(job: Job, features: Features, variables: Variables, labels: Array) -> None:
     """`labels` is each feature's cluster, region or zone, or -1."""
-    method, used = job.options.choice("SCALING", ScalingMethod), variables.weighted
+    method, used = job.options.read(ScalingOptions).scaling, variables.weighted
     rows = variables.valued & (labels >= 0)
     if method in (ScalingMethod.ROBUST, ScalingMethod.RANK) or not rows.any():
         return

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, by_position, per_group
+from ...core.cluster.profiles import profile_groups
 from ...core.errors import LandClassError, listed
 from ...core.legend import Legend
 from ...core.regions.islands import FATES, NO_VALUE, PLAIN
@@ -141,6 +142,9 @@ class Grouping:
             variables=self.variables.labels if self.variables else [],
             means=units.means(values, labels),
             legend=self.legend,
+            profile=lambda: profile_groups(
+                units.spread(labels), values, len(self.legend), units.weight
+            ),
             districts=by_position(units.districts, district) if units.land.districts > 1 else (),
         )
 

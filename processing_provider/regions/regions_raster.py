@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, group_means, scramble
+from ...core.cluster.profiles import profile_groups
 from ...core.errors import MAX_MERGE_PIXELS, MAX_SEGMENTS, LandClassError, check_limit
 from ...core.geometry.land_masses import Land
 from ...core.geometry.runs import Window
@@ -143,7 +144,14 @@ class RegionsRaster(Algorithm):
         if not grid.has_equal_pixels:
             hectares = _hectares(job, stack, segments, codes)
         table = RegionTable(
-            "region", {"pixels": pixels, "area_ha": hectares}, stack.labels, means, legend
+            "region",
+            {"pixels": pixels, "area_ha": hectares},
+            stack.labels,
+            means,
+            legend,
+            profile=lambda: profile_groups(
+                found.labels, scaling.invert(graph.means), count, graph.weight
+            ),
         )
         if job.outputs.wants("OUTPUT_REGIONS"):
             shapes = region_polygons(job.outputs.path("OUTPUT"), count, monitor.span(0.85, 0.95))

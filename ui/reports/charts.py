@@ -18,10 +18,10 @@ _WIDTH = 720
 _INK, _GRID = "#444", "#e2e2e2"
 # The width of a letter, and how many of a label must have room.
 _LETTER, _MAX_LABEL = 7.0, 12
-_LEAST_ROOM, _MAX_LETTERS = 48, 24
+_MIN_LABEL_WIDTH, _MAX_LETTERS = 48, 24
 _MAX_HEAT_COLUMNS = 40
 # In standard deviations.
-_FULL_SHADE = 2.5
+_FULL_SHADE_SCORE = 2.5
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def lines(
     """Curves over numbers, or over names spaced evenly. A small chart has no key."""
     width, height = (350, 190) if small else (_WIDTH, 300)
     left, right, top, bottom = 74, width - 28, 24, height - 40
-    values = np.array([one.values for one in series], float)
+    values = np.array([line.values for line in series], float)
     finite = values[np.isfinite(values)]
     if not len(finite):
         return ""
@@ -90,7 +90,7 @@ def lines(
         place, ends = np.arange(len(x), dtype=float), (-0.4, len(x) - 0.6)
         # The labels are all the same number of places apart, so each has the same room.
         apart = (right - left) / (ends[1] - ends[0])
-        step = int(np.ceil(max(_LETTER * letters, _LEAST_ROOM) / apart))
+        step = int(np.ceil(max(_LETTER * letters, _MIN_LABEL_WIDTH) / apart))
         marks, names = place[::step], list(x[::step])
         most = min(int(step * apart / _LETTER) - 1, _MAX_LETTERS)
     else:
@@ -113,8 +113,8 @@ def lines(
         half = _LETTER * min(len(name), most) / 2
         if at + half <= width:
             parts.append(_text(at, bottom + 16, name, most=most))
-    colours = [one.colour or distinct_colour(index) for index, one in enumerate(series)]
-    for one, row, colour in zip(series, values, colours):
+    colours = [line.colour or distinct_colour(index) for index, line in enumerate(series)]
+    for line, row, colour in zip(series, values, colours):
         points = list(zip(across, np.interp(row, levels[[0, -1]], (bottom, top))))
         dots = [
             f'<circle cx="{px:.1f}" cy="{py:.1f}" r="2.5" fill="{colour}"/>'
@@ -122,8 +122,8 @@ def lines(
             if np.isfinite(row).sum() <= 16 and np.isfinite(py)
         ]
         curve = _line(points, colour, 'stroke-width="1.8"')
-        parts.append(f"<g><title>{escape(one.name)}</title>{curve}{''.join(dots)}</g>")
-    names = [one.name for one in series]
+        parts.append(f"<g><title>{escape(line.name)}</title>{curve}{''.join(dots)}</g>")
+    names = [line.name for line in series]
     legend = key(names, colours) if len(series) > 1 and not small else ""
     return _svg(parts, width, height, y_title) + legend
 
@@ -153,12 +153,14 @@ def intervals(names: Sequence[str], panels: Sequence[tuple[str, Array, Array, Ar
 
 
 def heat_map(
-    rows: Sequence[str], colours: Sequence[str], columns: Sequence[str], values: Array
+    rows: Sequence[str],
+    colours: Sequence[str],
+    columns: Sequence[str],
+    values: Array,
+    scores: Array,
 ) -> str:
-    """Values (rows, columns) as cells from blue to red, by their distance from the mean."""
+    """Values (rows, columns) as cells from blue to red, by their scores in standard deviations."""
     shown = spread_evenly(len(columns), _MAX_HEAT_COLUMNS)
-    known = np.ma.masked_invalid(values[:, shown])
-    scores = ((known - known.mean(axis=0)) / known.std(axis=0)).filled(0)
     left, top, height = 100, 96, 14
     width = min((_WIDTH - left - 60) / len(shown), 70)
     parts = []
@@ -170,14 +172,23 @@ def heat_map(
         y = top + row * height
         parts.append(_text(left - 20, y + 11, name, "end", 14))
         parts.append(f'<rect x="{left - 16}" y="{y + 1}" width="11" height="11" fill="{colour}"/>')
-        for place, (score, value) in enumerate(zip(scores[row], values[row, shown])):
+        for place, (score, value) in enumerate(zip(scores[row, shown], values[row, shown])):
             parts.append(
                 f'<rect x="{left + place * width:.1f}" y="{y}" width="{width - 1:.1f}" '
                 f'height="{height - 1}" fill="{"#b2182b" if score > 0 else "#2166ac"}" '
-                f'fill-opacity="{min(abs(score) / _FULL_SHADE, 1):.2f}">'
+                f'fill-opacity="{min(abs(score) / _FULL_SHADE_SCORE, 1):.2f}">'
                 f"<title>{number(value)}</title></rect>"
             )
-    return _svg(parts, _WIDTH, top + height * len(rows), "Profiles")
+    bottom = top + height * len(rows) + 16
+    scale = (
+        "Red is above the overall mean and blue below it. "
+        f"Full colour is {_FULL_SHADE_SCORE:g} standard deviations."
+    )
+    parts.append(_text(left, bottom, scale, "start", len(scale)))
+    if len(shown) < len(columns):
+        bottom += 14
+        parts.append(_text(left, bottom, f"{len(shown)} of {len(columns)} variables.", "start"))
+    return _svg(parts, _WIDTH, bottom + 6, "Profiles")
 
 
 def dendrogram(tree: Dendrogram, colours: Sequence[str], cuts: Sequence[int]) -> str:

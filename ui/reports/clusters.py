@@ -2,114 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array, by_position, ratio
+from ...core.arrays import Array
 from ...core.cluster.kmeans import KMeansFit
 from ...core.cluster.nearest import Distance
-from ...core.cluster.signatures import Signatures, closest_pairs
+from ...core.cluster.profiles import Profiles
+from ...core.cluster.signatures import closest_pairs
 from ...core.legend import Legend
-from ...core.prepare.band_names import categories_of
 from ...core.prepare.series import Labels
-from ..text import UNDEFINED, number, percent
+from ..text import number, percent
 from . import charts
 from .page import Page
-
-_MAX_CURVES = 60
-_MAX_MEAN_COLUMNS = 8
-_CATEGORIES_SHOWN = 3
+from .profiles import add_profiles
 
 
-def ending(fit: KMeansFit) -> str:
-    if fit.converged:
-        return f"The clusters settled after {len(fit.history)} iterations."
-    return f"The clusters had not settled when the limit of {len(fit.history)} iterations came."
-
-
-def add_profiles(page: Page, legend: Legend, names: Sequence[str], means: Array) -> None:
-    """A curve for each group across the variables, standardised if their units differ widely."""
-    size, unit = np.abs(np.nan_to_num(means)).max(axis=0), "Mean, in the input's units"
-    if size.max() > 10 * size.min():
-        means = np.nan_to_num(ratio(means - np.nanmean(means, axis=0), np.nanstd(means, axis=0)))
-        unit = "Mean, in standard deviations from the average of the means"
-    series = [charts.Series(*row) for row in zip(legend.names, means, legend.colours)]
-    page.chart(charts.lines(list(names), series[:_MAX_CURVES], "", unit))
-
-
-def mean_columns(names: Sequence[str], means: Array) -> dict[str, list[str]]:
-    """As many of the means as fit on a page. The space keeps a name apart from other headings."""
-    shown = list(zip(names, means.T))[:_MAX_MEAN_COLUMNS]
-    return {f"{name} ": list(map(number, column)) for name, column in shown}
-
-
-def numeric_part(labels: Labels, means: Array) -> tuple[list[str], Array]:
-    """The names and the means of the variables that are not categories."""
-    numeric = [place for place, label in enumerate(labels) if label.category is None]
-    return [labels[place].name for place in numeric], means[:, numeric]
-
-
-def mode_columns(labels: Labels, means: Array) -> dict[str, Any]:
-    """Each group's commonest category in every such field. A category's mean is its share."""
-    columns = {}
-    for field, places in categories_of(labels).items():
-        shares = np.nan_to_num(means[:, places])
-        commonest = np.where(shares.any(axis=1), shares.argmax(axis=1), -1)
-        columns[f"mode_{field}"] = by_position([labels[at].category for at in places], commonest)
-    return columns
-
-
-def add_categories(page: Page, noun: str, legend: Legend, labels: Labels, means: Array) -> None:
-    def commonest(places: list[int], row: Array) -> str:
-        ranked = sorted(places, key=lambda place: -row[place])[:_CATEGORIES_SHOWN]
-        shown = [f"{labels[at].category} ({row[at]:.0%})" for at in ranked if row[at] > 0.005]
-        return ", ".join(shown) or UNDEFINED
-
-    columns = {
-        f"{field} ": [commonest(places, row) for row in means]
-        for field, places in categories_of(labels).items()
-    }
-    if columns:
-        page.section("Categories", f"The commonest in each {noun}, with their shares of it.")
-        page.table({noun.capitalize(): legend.codes, **columns}, legend.colours)
+@dataclass(frozen=True)
+class ClusterFigures:
+    count: Array
+    hectares: Array
+    """NaN where the features have no area."""
+    sse: float
+    explained: float
+    """The share of the variation that the clusters account for."""
+    profiles: Profiles
 
 
 def cluster_report(
     fit: KMeansFit,
     legend: Legend,
     labels: Labels,
-    signatures: Signatures,
-    hectares: Array,
-    sse: float,
-    share: float,
+    figures: ClusterFigures,
     sample: Array,
     picture: str,
 ) -> Page:
-    """`share` is of the variation, which the clusters account for."""
-    total, explained = signatures.count.sum(), percent(share)
+    total, explained = figures.count.sum(), percent(figures.explained)
     page = Page(
         "K-means clusters",
-        f"{len(legend)} clusters account for {explained} of the variation. {ending(fit)}",
+        f"{len(legend)} clusters account for {explained} of the variation. {fit.ending}",
         {
             "clusters": number(len(legend)),
             "variation accounted for": explained,
-            "sum of squared errors (SSE)": number(sse),
+            "sum of squared errors (SSE)": number(figures.sse),
             "pixels or features": number(total),
         },
     )
     page.map(picture, legend)
-
-    names, means = numeric_part(labels, signatures.mean)
-    page.section("Signatures", "Each cluster's mean in every band or field." * bool(names))
-    if names:
-        add_profiles(page, legend, names, means)
-    columns: dict[str, Any] = {"Cluster": legend.codes, "Count": map(number, signatures.count)}
-    if np.isfinite(hectares).any():
-        columns["Hectares"] = map(number, hectares)
-    page.table({**columns, **mean_columns(names, means)}, legend.colours)
-    add_categories(page, "cluster", legend, labels, signatures.mean)
+    page.section("Sizes")
+    columns: dict[str, Any] = {
+        "Cluster": legend.codes,
+        "Count": map(number, figures.count),
+        "Share": map(percent, figures.count / total),
+    }
+    if np.isfinite(figures.hectares).any():
+        columns["Hectares"] = map(number, figures.hectares)
+    page.table(columns, legend.colours)
+    add_profiles(page, "cluster", legend, labels, figures.profiles)
 
     pairs = closest_pairs(fit.centres, sample)
     page.section(

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.cluster.profiles import Profiles
 from ...core.legend import Legend
 from ...core.prepare.series import Labels
 from ...core.regions.anova import Evaluation
@@ -19,8 +20,8 @@ from ..dendrogram import Dendrogram
 from ..palettes import MAX_LEGEND_ROWS
 from ..text import number, percent, probability
 from . import charts
-from .clusters import add_categories, add_profiles, mean_columns, mode_columns, numeric_part
 from .page import Page
+from .profiles import add_profiles, mode_columns
 
 CAVEAT = (
     "Regions built from the same values pass these tests even on noise, and neighbouring units are "
@@ -28,11 +29,10 @@ CAVEAT = (
     "regions are the fairer test."
 )
 _COMPACTNESS = "Compactness is 4π × area / perimeter²: 1 for a disc, and near 0 for a thread."
-_SHADES = " Red is above the average of the means, and blue below it."
 _MAX_PAIRED_REGIONS = 80
 _MERGERS = 50
-# More curves than this cannot be told apart, and more rows than that are not read.
-_MAX_CURVES, _MAX_LISTED = 10, 100
+# More rows than this are not read.
+_MAX_LISTED = 100
 _HEADINGS = {
     "units": "Units",
     "pixels": "Pixels",
@@ -54,6 +54,8 @@ class RegionTable:
     """(regions, variables)."""
     legend: Legend | None
     """None if the regions are too many to have one."""
+    profile: Callable[[], Profiles]
+    """Called only for a report."""
     districts: Sequence[str] = ()
 
     def __len__(self) -> int:
@@ -98,19 +100,8 @@ def _page(
         within = {"Within": table.districts} if table.districts else {}
         cells = {name: map(number, column) for name, column in measures.items()}
         page.table({heading: table.legend.codes, **within, **cells}, table.legend.colours)
-    names, means = numeric_part(table.variables, table.means)
-    if legend and names:
-        page.section(
-            "Profiles",
-            f"Each {table.noun}'s mean in every variable." + _SHADES * (len(table) > _MAX_CURVES),
-        )
-        if len(table) <= _MAX_CURVES:
-            add_profiles(page, legend, names, means)
-        else:
-            page.chart(charts.heat_map(legend.names, legend.colours, names, means))
-        page.table({heading: legend.codes, **mean_columns(names, means)}, legend.colours)
-    if legend:
-        add_categories(page, table.noun, legend, table.variables, table.means)
+    if legend and table.variables:
+        add_profiles(page, table.noun, legend, table.variables, table.profile())
     return page
 
 

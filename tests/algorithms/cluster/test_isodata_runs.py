@@ -36,7 +36,7 @@ def test_the_range_and_thresholds_in_the_images_units(settings, count):
 @pytest.mark.parametrize("sample", [0, 300])
 def test_the_least_size_holds_on_the_whole_map(sample, monkeypatch):
     monkeypatch.setattr(
-        "landclass.processing_provider.cluster.kmeans_raster._VALUES_IN_MEMORY", 1200
+        "landclass.processing_provider.cluster.kmeans_raster._MAX_VALUES_IN_MEMORY", 1200
     )
     image = np.random.default_rng(0).lognormal(0, 0.7, (2, 60, 60))
     made = isodata(image, MIN_SIZE=150, SAMPLE_SIZE=sample, MAX_ITERATIONS=20)
@@ -62,7 +62,7 @@ def test_settings_that_cannot_be_met_or_do_nothing():
     ]:
         assert message in refusal("kmeansraster", **image, METHOD="isodata", **settings)
     assert "set the scaling to none" in isodata(MAX_DEVIATION=5)["log"]
-    assert "which ignores MIN_SIZE" in run("kmeansraster", **image, MIN_SIZE=9)["log"]
+    assert "MIN_SIZE would have no effect" in refusal("kmeansraster", **image, MIN_SIZE=9)
 
 
 def test_splits_and_mergers_do_not_see_saw_over_a_dense_forest(data):

@@ -56,7 +56,7 @@ def test_blocks_and_threads_change_nothing(sample, monkeypatch):
     image = np.random.default_rng(0).integers(1, 200, (3, 96, 80), np.uint16)
     image[:, 10:30, 5:50] = 999
     monkeypatch.setattr(
-        "landclass.processing_provider.cluster.kmeans_raster._VALUES_IN_MEMORY", 4000
+        "landclass.processing_provider.cluster.kmeans_raster._MAX_VALUES_IN_MEMORY", 4000
     )
     settings = {"CLUSTERS": 6, "SAMPLE_SIZE": sample, "MAX_ITERATIONS": 8}
     whole = run("kmeansraster", INPUT=[raster(image, 999)], **settings)

@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 from helpers import cells, fields, landscape, raster, refusal, report, run, stripe_sites
 
-from landclass.core.cluster.sweep import silhouette
-
 
 @pytest.mark.parametrize("with_sites", [True, False])
 def test_sweep_recommends_the_simplest_good_setting(with_sites):
@@ -21,12 +19,6 @@ def test_sweep_recommends_the_simplest_good_setting(with_sites):
     assert table["too_few_pixels"] == [0, 0, 0] + [1, 0, 0] * 3
     assert ("nearest_class_mean_sd" in table) == with_sites
     assert "Calinski-Harabasz" in report(swept)
-
-
-def test_silhouette_worked_by_hand():
-    x = np.array([0.0, 2, 10])
-    expected = ((10 - 2) / 10 + (8 - 2) / 8 + 0) / 3
-    assert silhouette(np.abs(x[:, None] - x), np.array([0, 0, 3])) == pytest.approx(expected)
 
 
 def zones(count, side=30):
@@ -92,3 +84,15 @@ def test_figures_of_features_worked_by_hand():
     assert table["calinski"] == pytest.approx([100 / (4 / 2)])
     assert table["silhouette"] == pytest.approx([(9 / 11 + 7 / 9) / 2])
     assert "too few" in refusal("sweepvector", INPUT=cells(v=[[0, 2, 9]]), FIELDS=["v"])
+
+
+def test_where_two_win_the_best_counts_above_are_named():
+    places = np.repeat([0, 10, 20, 500, 510, 520], 10)
+    layer = cells(v=[places + np.random.default_rng(0).normal(size=60)])
+    swept = run("sweepvector", INPUT=layer, FIELDS=["v"], REPEATS=1, OUTPUT_HTML=True)
+    assert swept["BEST_CLUSTERS"] == 2
+    assert "Above 2, the best are 6, " in swept["log"] and "best numbers above 2" in report(swept)
+
+
+def test_a_class_field_needs_sites():
+    assert "without sites" in refusal("sweepclusters", INPUT=[raster(zones(3))], CLASS_FIELD="c")

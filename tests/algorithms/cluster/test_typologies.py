@@ -1,6 +1,7 @@
 """Features with categories, weights, gaps and skewed values."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,26 @@ def test_categories_in_the_table_and_the_report():
     assert "Clay (67%), &lt;b&gt; (33%)" in report(made)
 
 
+def two_types():
+    noise = np.random.default_rng(0).normal(size=200)
+    layer = row_of(income=[1000] * 100 + [3000] * 100, noise=noise)
+    return cluster(layer, ["income", "noise"], VARIABLE_WEIGHTS="noise=0", OUTPUT_HTML=True), noise
+
+
+def test_the_chart_shows_noise_as_small_as_it_is():
+    (_, results), noise = two_types()
+    points = re.search(r'<title>Cluster 1</title><polyline points="([^"]+)"', report(results))[1]
+    income_y, noise_y = (float(point.split(",")[1]) for point in points.split())
+    # The axis runs from -1 at the income's point to 1 at the top, where y is 24.
+    drawn = -1 + 2 * (income_y - noise_y) / (income_y - 24)
+    assert drawn == pytest.approx((noise[:100].mean() - noise.mean()) / noise.std(), abs=0.01)
+
+
+def test_the_report_says_what_sets_each_type_apart():
+    page = report(two_types()[0][1])
+    assert ">low income (1,000 against 2,000)<" in page and ">3,000 (150)<" in page
+
+
 def value_map(layer):
     layer = QgsVectorLayer(layer)
     setup = QgsEditorWidgetSetup("ValueMap", {"map": [{"loam": "1"}]})
@@ -97,7 +118,7 @@ def test_a_csv_file_of_numbers(text):
     [
         (["1", "2", "<5"], "“<5” where a number is expected"),
         (["1,200", "900", "3,400"], "decimals or thousands"),
-        ([f"{size} ha" for size in range(30)], "neither plain numbers nor categories"),
+        ([f"Farm {size}" for size in range(30)], "neither plain numbers nor categories"),
         ([f"0{code}" for code in range(201)] * 3, "limit is 200"),
     ],
 )
@@ -215,7 +236,7 @@ def test_any_damage_to_it_is_refused_or_still_gives_clusters():
 def test_the_table_restarts_a_run_on_ranks_and_categories():
     layer, names, _ = mixed_layer()
     found, made = cluster(layer, names, 3, SCALING="rank", OUTPUT_TABLE=fresh(".csv"))
-    assert cluster(layer, names, SCALING="rank", INITIAL_MEANS=made["OUTPUT_TABLE"])[0] == found
+    assert cluster(layer, names, 3, SCALING="rank", INITIAL_MEANS=made["OUTPUT_TABLE"])[0] == found
 
 
 def test_the_panels_record_lets_labelvector_name_a_typology():

@@ -18,8 +18,9 @@ TABLES = {
         ["band 1", "band 2", "band 3"],
         [50.5, 80, 40],
         [99, 130.25, 70],
+        [95, 128, 70],
     ],
-    "kmeansvector.INITIAL_MEANS": [["cluster", "v"], [1, 10.5], [2, 70.25]],
+    "kmeansvector.INITIAL_MEANS": [["cluster", "v"], [1, 10.5], [2, 70.25], [3, 5]],
     "labelraster.LABELS": LABELS,
     "labelvector.LABELS": LABELS,
     "bayesfusion.PRIORS_TABLE": [
