@@ -73,6 +73,11 @@ def read_fields(
     return labels, columns
 
 
+def read_numbers(features: Features, field: str, nodata: float | None, monitor: Monitor) -> Array:
+    """A field of sizes or counts, with NaN for NULL and for the codes that stand for it."""
+    return _without_missing_codes(features.numbers(field)[0], field, nodata, monitor)
+
+
 def _are_padded_codes(values: Sequence[Any]) -> bool:
     """Such as "02". No measurement is written so."""
     texts = [str(value).strip() for value in set(values) if value is not None]

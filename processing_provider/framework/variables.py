@@ -33,7 +33,7 @@ class FieldOptions:
 
 
 @dataclass(frozen=True)
-class _NodataOption:
+class NodataOption:
     nodata: float | None
 
 
@@ -108,11 +108,13 @@ def chosen_fields(job: Job) -> list[str]:
     return list(dict.fromkeys(options.fields + options.category_fields))
 
 
-def has_variables(job: Job) -> bool:
-    """Where there are none, the settings for reading them are refused."""
+def has_variables(job: Job, reads_other_fields: bool = False) -> bool:
+    """Where there are none, the settings for reading them are refused. NODATA is not, if it
+    applies to other fields, such as one of sizes."""
     if chosen_fields(job) or job.layers.given("RASTERS"):
         return True
-    given = [name for name in ("MASK", "NODATA", "VARIABLE_WEIGHTS") if job.inputs.given.get(name)]
+    settings = ["MASK", "VARIABLE_WEIGHTS", *([] if reads_other_fields else ["NODATA"])]
+    given = [name for name in settings if job.inputs.given.get(name)]
     _refuse_idle(job.options, given + _raster_settings(job), "fields or rasters")
     return False
 
@@ -165,7 +167,7 @@ def masked_variables(
     if fields and not stacks:
         _refuse_idle(job.options, _raster_settings(job), "rasters")
     mask = job.layers.features("MASK") if job.layers.given("MASK") else None
-    options = replace(options, nodata=job.options.read(_NodataOption).nodata, mask=mask)
+    options = replace(options, nodata=job.options.read(NodataOption).nodata, mask=mask)
     return zonal.variables_of(features, fields, stacks, fate, monitor, options)
 
 

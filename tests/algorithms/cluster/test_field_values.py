@@ -63,7 +63,7 @@ def test_settings_with_nothing_to_act_on_are_refused():
     layer = cells(v=[[0, 1, 10, 11]])
     message = refusal("kmeansvector", INPUT=layer, FIELDS=["v"], BANDS="1")
     assert "BANDS" in message and "no rasters are chosen" in message
-    assert "NODATA" in refusal("zonesvector", INPUT=layer, MIN_SIZE=2, NODATA=0)
+    assert "MASK" in refusal("zonesvector", INPUT=layer, MIN_SIZE=2, MASK=vector([box(0, 0)]))
 
 
 @pytest.mark.parametrize(
