@@ -18,6 +18,7 @@ from qgis.core import (
 )
 
 from ..core.arrays import Array
+from ..core.errors import LandClassError
 from ..core.geometry.earth import SQUARE_METRES_PER_HECTARE, Ellipsoid
 from ..core.geometry.outlines import Outlines
 from ..core.monitor import Monitor
@@ -46,6 +47,38 @@ def _transformation_options() -> osr.CoordinateTransformationOptions:
     if _CACHE_IS_UNSAFE:
         options.SetDesiredAccuracy(-1 - _thread_number())
     return options
+
+
+def with_definition(crs: QgsCoordinateReferenceSystem) -> QgsCoordinateReferenceSystem:
+    """The same CRS, fit to be written and to transform with.
+
+    QGIS drops the definition of a CRS when the thread that first made it ends, as a task's does
+    half a minute after the task. The CRS still counts as valid, and QGIS's caches hand it on."""
+    if not crs.isValid() or crs.toWkt():
+        return crs
+    _clear_caches()
+    fresh = QgsCoordinateReferenceSystem(crs.authid() or f"PROJ:{crs.toProj()}")
+    if not fresh.toWkt():
+        raise LandClassError(
+            "QGIS has lost the definition of a layer's custom CRS. Remove the layer and add it "
+            "again, or restart QGIS."
+        )
+    fresh.setCoordinateEpoch(crs.coordinateEpoch())
+    return fresh
+
+
+def _from_wkt(wkt: str) -> QgsCoordinateReferenceSystem:
+    """See `with_definition`. Here the text is at hand, so a custom CRS is mended too."""
+    crs = QgsCoordinateReferenceSystem.fromWkt(wkt)
+    if crs.isValid() and not crs.toWkt():
+        _clear_caches()
+        return QgsCoordinateReferenceSystem.fromWkt(wkt)
+    return crs
+
+
+def _clear_caches() -> None:
+    QgsCoordinateReferenceSystem.invalidateCache()
+    QgsCoordinateTransform.invalidateCache()
 
 
 def look_like_degrees(x: Array, y: Array) -> bool:
@@ -80,13 +113,14 @@ class Crs:
         if not crs.isValid():
             return cls()
         epoch = crs.coordinateEpoch()
-        return cls(crs.toWkt(Qgis.CrsWktVariant.PreferredGdal), None if np.isnan(epoch) else epoch)
+        wkt = with_definition(crs).toWkt(Qgis.CrsWktVariant.PreferredGdal)
+        return cls(wkt, None if np.isnan(epoch) else epoch)
 
     @classmethod
     def of_gdal(cls, reference: osr.SpatialReference | None) -> Crs:
         if reference is None or "Undefined" in reference.GetName():
             return cls()
-        crs = QgsCoordinateReferenceSystem.fromWkt(reference.ExportToWkt(["FORMAT=WKT2"]))
+        crs = _from_wkt(reference.ExportToWkt(["FORMAT=WKT2"]))
         return replace(cls.of(crs), epoch=reference.GetCoordinateEpoch() or None)
 
     @classmethod
@@ -94,7 +128,7 @@ class Crs:
         return cls.of(QgsCoordinateReferenceSystem("EPSG:4326"))
 
     def to_qgis(self) -> QgsCoordinateReferenceSystem:
-        crs = QgsCoordinateReferenceSystem.fromWkt(self.wkt)
+        crs = _from_wkt(self.wkt)
         if self.epoch:
             crs.setCoordinateEpoch(self.epoch)
         return crs

@@ -27,6 +27,7 @@ from qgis.PyQt.QtCore import QMetaType
 from ...core.arrays import Array
 from ...core.errors import LandClassError
 from ...core.monitor import Monitor
+from ..crs import with_definition
 from ..vector.features import Features
 from ..vector.tables import guard_formula
 
@@ -103,6 +104,7 @@ class VectorResult:
         return result
 
     def __post_init__(self) -> None:
+        self.crs = with_definition(self.crs)
         self.names: dict[str, str] = {}
         """The field that each column got; an existing field is never overwritten."""
         self._renamed: dict[str, str] = {}

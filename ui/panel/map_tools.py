@@ -19,6 +19,7 @@ from qgis.PyQt.QtGui import QColor, QKeyEvent, QWheelEvent
 from qgis.PyQt.QtWidgets import QAbstractButton, QApplication
 
 from ...core.errors import LandClassError
+from ...geodata.crs import with_definition
 from ..text import tr
 
 _WHEEL_NOTCH = 120
@@ -27,7 +28,7 @@ _WHEEL_NOTCH = 120
 def reprojected(
     shape: QgsGeometry, source: QgsCoordinateReferenceSystem, target: QgsCoordinateReferenceSystem
 ) -> QgsGeometry:
-    moved = QgsGeometry(shape)
+    moved, source, target = QgsGeometry(shape), with_definition(source), with_definition(target)
     try:
         moved.transform(QgsCoordinateTransform(source, target, QgsProject.instance()))
     except QgsCsException as error:
