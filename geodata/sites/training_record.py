@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from qgis.core import QgsGeometry
 
-from ...core.errors import MAX_MODEL_BYTES, LandClassError
+from ...core.errors import LandClassError
 from ...core.geometry.outlines import Extent
 from ...core.monitor import Monitor
 from ...core.stored import DAMAGE, Stored, require
@@ -31,21 +30,14 @@ _DAMAGE = (*DAMAGE, zlib.error)
 
 
 def _pack(shapes: Sequence[QgsGeometry]) -> str:
-    wkb = b"".join(len(data := s.asWkb().data()).to_bytes(4, "little") + data for s in shapes)
-    return base64.b64encode(zlib.compress(wkb, 1)).decode() if shapes else ""
+    return site_store.pack([shape.asWkb().data() for shape in shapes])
 
 
 def _unpack(text: str) -> list[QgsGeometry]:
-    stream = zlib.decompressobj()
-    data = stream.decompress(base64.b64decode(text), 4 * MAX_MODEL_BYTES)
-    if text and not stream.eof:
-        raise ValueError("the record is cut short")
-    shapes, at = [], 0
-    while at < len(data):
-        end = at + 4 + int.from_bytes(data[at : at + 4], "little")
+    shapes = []
+    for wkb in site_store.unpack(text):
         shapes.append(QgsGeometry())
-        shapes[-1].fromWkb(data[at + 4 : end])
-        at = end
+        shapes[-1].fromWkb(wkb)
     return shapes
 
 
