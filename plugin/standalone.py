@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 
 from ..core.errors import LandClassError
@@ -27,8 +27,8 @@ def start() -> None:
 
         if not QgsApplication.instance():
             _start_application()
-        if not find_spec("processing"):
-            sys.path.append(str(Path(QgsApplication.pkgDataPath(), "python", "plugins")))
+        plugins = Path(QgsApplication.pkgDataPath(), "python", "plugins")
+        _import_package("processing", "core/Processing.py", [plugins])
         from processing.core.Processing import Processing
 
         from .lifecycle import LandClassPlugin
@@ -38,11 +38,33 @@ def start() -> None:
             _alive.append(LandClassPlugin(None).initProcessing())
 
 
-def _import_qgis() -> None:
-    if not find_spec("qgis"):
-        folders = [Path(sys.base_prefix, place).resolve() for place in _BINDINGS]
-        sys.path += [str(folder) for folder in folders if (folder / "qgis").is_dir()]
+def _import_package(name: str, own_file: str, folders: list[Path]) -> None:
+    """Import one of QGIS's packages, from Python's path or else from these folders. It is known by
+    a file of its own, since the script's folder may well have a subfolder of the same name."""
+    homes = [
+        str(folder) for folder in (*sys.path, *folders) if Path(folder, name, own_file).is_file()
+    ]
+    loaded = getattr(sys.modules.get(name), "__file__", None)
+    if not homes or (loaded and Path(loaded).parent.joinpath(own_file).is_file()):
+        return
+    if loaded:
+        raise LandClassError(f"{loaded} hides QGIS's own package “{name}”. Rename it.")
+    # A plain folder imports as an empty package, which nothing can be using.
+    if sys.modules.get(name):
+        del sys.modules[name]
+    sys.path.insert(0, homes[0])
     try:
+        import_module(name)
+    finally:
+        sys.path.remove(homes[0])
+    if homes[0] not in sys.path:
+        sys.path.append(homes[0])
+
+
+def _import_qgis() -> None:
+    folders = [Path(sys.base_prefix, place).resolve() for place in _BINDINGS]
+    try:
+        _import_package("qgis", "PyQt/QtCore.py", folders)
         from qgis.core import Qgis
     except ImportError as error:
         raise LandClassError(
@@ -63,7 +85,7 @@ def _start_application() -> None:
     for folder in Path(qgis.__file__).parents:
         if any((folder / data / "resources" / "srs.db").is_file() for data in ("", "share/qgis")):
             QgsApplication.setPrefixPath(str(folder), True)
-    # These select the desktop's default profile, where the sites that taught a map are kept.
+    # These select the desktop's default profile, where the sites that trained a map are kept.
     QgsApplication.setOrganizationName(QgsApplication.QGIS_ORGANIZATION_NAME)
     QgsApplication.setApplicationName(QgsApplication.QGIS_APPLICATION_NAME)
     # A server has no display. Windows always has one, and no fonts without it.

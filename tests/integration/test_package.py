@@ -1,6 +1,7 @@
 """`landclass.run`, here inside a QGIS that is running already, as it is in the desktop."""
 
 import logging
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -85,3 +86,19 @@ def test_a_ready_made_model_needs_only_the_outputs_that_are_wanted():
     made = landclass.run("Unsupervised land-cover map", **given, land_cover="cover.tif")
     assert np.array_equal(pixels("cover.tif"), pixels(made["land_cover"]))
     assert len(np.unique(pixels("cover.tif"))) == 3 and Path(made["accuracy_report"]).exists()
+
+
+def test_starting_in_a_folder_with_subfolders_named_like_qgiss_packages():
+    Path("landclass").symlink_to(ROOT)
+    for name in ("qgis", "processing"):
+        Path(name).mkdir()
+    Path("processing/__init__.py").touch()
+    script = """
+import qgis, landclass
+landclass.start()
+import processing
+processing.algorithmHelp("landclass:kmeansraster")
+"""
+    # As in a notebook, where nothing has put QGIS's packages on the path.
+    plain = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    assert b"CLUSTERS" in subprocess.check_output([sys.executable, "-c", script], env=plain)

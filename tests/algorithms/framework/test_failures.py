@@ -188,7 +188,8 @@ def test_missing_scipy_is_said_plainly(monkeypatch):
     parameters = inputs("regionsvector")
     for name in [name for name in sys.modules if name.startswith("scipy")] + ["scipy"]:
         monkeypatch.setitem(sys.modules, name, None)
-    assert "needs scipy 1.8 or later" in refusal("regionsvector", **parameters)
+    said = refusal("regionsvector", **parameters)
+    assert "needs scipy 1.8 or later" in said and "python3-scipy" in said
 
 
 @posix_only
