@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import html
-import os
-import re
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from osgeo import gdal
+
+from ..vrt_files import open_source, vrt_sources
 
 # Opening every tile of a large mosaic would take long, and its tiles are alike.
 _SOURCES_OPENED = 16
@@ -24,71 +22,13 @@ class Blocks:
     """Where the blocks start afresh, as at each tile of a mosaic."""
 
 
-class VrtSource(NamedTuple):
-    band: int
-    path: str
-    window: tuple[float, ...]
-    """Its column, row, width and height in the file, and then the same in the VRT."""
-
-
-def vrt_sources(dataset: gdal.Dataset) -> list[VrtSource]:
-    """The files behind a VRT. A warped one's is given as band 0, with no window."""
-    (xml,) = dataset.GetMetadata("xml:VRT") or [""]
-    folder, found = os.path.dirname(dataset.GetDescription()), []
-    for band, text in enumerate(xml.split("<VRTRasterBand")):
-        pattern = r"<Source(Filename|Dataset)([^>]*)>([^<]*)(.*?)(?=<SourceFilename|$)"
-        for kind, flags, name, rest in re.findall(pattern, text.split("<Overview")[0], re.DOTALL):
-            path = html.unescape(name)
-            if 'relativeToVRT="1"' in flags:
-                path = os.path.join(folder, path)
-            window = tuple(map(float, re.findall(r'[xy](?:Off|Size)="([^"]+)"', rest)[:8]))
-            found.append(VrtSource(band if kind == "Filename" else 0, path, window))
-    return found
-
-
-def unchanged_sources(dataset: gdal.Dataset) -> list[str]:
-    """If a VRT shows files whole and as they are, those: one for all bands, or one for each."""
-    sources, (xml,) = vrt_sources(dataset), dataset.GetMetadata("xml:VRT") or [""]
-    numbers = list(range(1, dataset.RasterCount + 1))
-    size = dataset.RasterXSize, dataset.RasterYSize
-    if [(one.band, one.window) for one in sources] != [(n, (0, 0, *size) * 2) for n in numbers]:
-        return []
-    paths = list(dict.fromkeys(one.path for one in sources))
-    taken = numbers if len(paths) == 1 else [1] * len(paths)
-    hidden, shown = (re.findall(f"<{tag}>([^<]*)", xml) for tag in ("NODATA", "NoDataValue"))
-    if (
-        re.findall(r"<SourceBand>(\w+)", xml) != [*map(str, taken)]
-        or re.search(r"subClass|<(Scale[OR]|LUT|Exponent|ColorTableC|Kernel|UseMask|OpenOpt)", xml)
-        or hidden not in ([], shown)
-    ):
-        return []
-    kinds = []
-    for file in map(_opened, paths):
-        if not file or (file.RasterXSize, file.RasterYSize) != size:
-            return []
-        kinds += _types(file)
-    return paths if kinds == _types(dataset) else []
-
-
-def _types(dataset: gdal.Dataset) -> list[int]:
-    return [dataset.GetRasterBand(n + 1).DataType for n in range(dataset.RasterCount)]
-
-
-def _opened(path: str) -> gdal.Dataset | None:
-    """A source that is missing is reported when its pixels are read."""
-    with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
-        source = gdal.Open(path)
-        gdal.ErrorReset()
-    return source if source and source.RasterCount else None
-
-
 def blocks_of(dataset: gdal.Dataset, depth: int = 0) -> Blocks:
     """A VRT reports small blocks of its own, so its sources' are looked up."""
     width, height = dataset.GetRasterBand(1).GetBlockSize()
     sources = vrt_sources(dataset) if depth < _DEEPEST_VRT else []
     opened: dict[str, Blocks] = {}
     for path in list(dict.fromkeys(source.path for source in sources))[:_SOURCES_OPENED]:
-        if source := _opened(path):
+        if source := open_source(path):
             opened[path] = blocks_of(source, depth + 1)
     if not opened:
         return Blocks(height, width)

@@ -16,7 +16,8 @@ from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
 from ..crs import Crs, warp_options
 from ..errors import closing, reading
-from .blocks import blocks_of, unchanged_sources, vrt_sources
+from ..vrt_files import files_behind, unchanged_sources, vrt_sources
+from .blocks import blocks_of
 from .grid import Grid
 from .products import Product
 from .source import RasterSource
@@ -114,7 +115,7 @@ class RasterLayer:
         """Those that it is read from, such as a VRT's sources. A GeoPackage goes by its table."""
         with reading(self.name):
             dataset = self.dataset()
-            return [] if dataset.GetDriver().ShortName == "GPKG" else dataset.GetFileList() or []
+            return [] if dataset.GetDriver().ShortName == "GPKG" else files_behind(dataset)
 
     def _real_alpha(self, dataset: gdal.Dataset) -> int | None:
         """GDAL tags any fourth Byte band as alpha, so the values decide: on or off, nearly all."""

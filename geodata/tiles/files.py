@@ -20,12 +20,12 @@ from ...core.monitor import SILENT, Monitor
 from ..crs import Crs
 from ..errors import reading
 from ..locations import Location
-from ..raster.blocks import vrt_sources
 from ..raster.encoding import stored_kind
 from ..raster.grid import Grid
 from ..raster.layer import RasterLayer
 from ..raster.products import product_layers
 from ..raster.source import Band, RasterSource
+from ..vrt_files import files_behind, vrt_sources
 from .store import is_mapped_tile
 
 MAX_FILES = 100_000
@@ -165,7 +165,7 @@ def _describe(source: RasterSource, context: QgsCoordinateTransformContext) -> T
             layer.grid = replace(layer.grid, crs=_crs(dataset.GetProjection()))
         last = dataset.GetRasterBand(dataset.RasterCount)
         has_alpha = len(layer.bands) < dataset.RasterCount
-        paths = [path for path in dataset.GetFileList() or [] if not path.endswith(_CACHES)]
+        paths = [path for path in files_behind(dataset) if not path.endswith(_CACHES)]
         return TileFile(
             source,
             layer,
