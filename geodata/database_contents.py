@@ -36,7 +36,7 @@ def table_names(path: Path, rasters_only: bool = False) -> list[str]:
 
 
 def raster_crs(path: Path, table: str) -> Reference:
-    with gdal.Open(f'GPKG:"{path}":{table}') as raster:
+    with gdal.OpenEx(str(path), gdal.OF_RASTER, open_options=[f"TABLE={table}"]) as raster:
         crs = raster.GetSpatialRef()
         return crs and crs.Clone()
 

@@ -25,16 +25,28 @@ from ..database_contents import (
 from ..errors import closing, writing
 from .overviews import Overviews
 
+_RENAMING = "landclass_renaming"
+# The tables that refer to a raster by name, each with what makes it follow `_RENAMING`.
 _RASTER_REGISTERS = {
-    "gpkg_contents": "table_name",
-    "gpkg_tile_matrix_set": "table_name",
-    "gpkg_tile_matrix": "table_name",
-    "gpkg_extensions": "table_name",
-    "gpkg_metadata_reference": "table_name",
-    "gpkg_2d_gridded_coverage_ancillary": "tile_matrix_set_name",
-    "gpkg_2d_gridded_tile_ancillary": "tpudt_name",
+    "gpkg_contents": "UPDATE gpkg_contents SET table_name = new_name "
+    "FROM landclass_renaming WHERE table_name = old_name",
+    "gpkg_tile_matrix_set": "UPDATE gpkg_tile_matrix_set "
+    "SET table_name = new_name FROM landclass_renaming WHERE table_name = old_name",
+    "gpkg_tile_matrix": "UPDATE gpkg_tile_matrix "
+    "SET table_name = new_name FROM landclass_renaming WHERE table_name = old_name",
+    "gpkg_extensions": "UPDATE gpkg_extensions "
+    "SET table_name = new_name FROM landclass_renaming WHERE table_name = old_name",
+    "gpkg_metadata_reference": "UPDATE gpkg_metadata_reference "
+    "SET table_name = new_name FROM landclass_renaming WHERE table_name = old_name",
+    "gpkg_2d_gridded_coverage_ancillary": "UPDATE gpkg_2d_gridded_coverage_ancillary "
+    "SET tile_matrix_set_name = new_name "
+    "FROM landclass_renaming WHERE tile_matrix_set_name = old_name",
+    "gpkg_2d_gridded_tile_ancillary": "UPDATE gpkg_2d_gridded_tile_ancillary "
+    "SET tpudt_name = new_name FROM landclass_renaming WHERE tpudt_name = old_name",
 }
 _TILE = 256
+# Of half a second each.
+_MAX_LOCK_ATTEMPTS = 120
 
 
 def _vector_crss(database: gdal.Dataset) -> dict[str, Reference]:
@@ -75,6 +87,8 @@ def replacing(
     """Copy files in as the layers of these names. All take effect together as the block ends, and
     none if it fails."""
     with writing(path), ExitStack() as undo:
+        if rasters and path.exists():
+            _wait_for_other_programs(path, monitor)
         # GDAL commits a raster as it goes, so each waits under another name.
         waiting = {name: f"landclass_partial_{uuid.uuid4().hex[:8]}" for name in rasters}
         for name, source in rasters.items():
@@ -91,6 +105,28 @@ def replacing(
                 _carry_crs(database)
             yield
         undo.pop_all()
+
+
+def _wait_for_other_programs(path: Path, monitor: Monitor) -> None:
+    """Adding a raster, GDAL carries on past a locked database, and then blames something else."""
+    for _ in range(_MAX_LOCK_ATTEMPTS):
+        try:
+            with _open(path) as database:
+                database.ExecuteSQL("PRAGMA busy_timeout = 500")
+                database.ExecuteSQL("BEGIN IMMEDIATE")
+                database.ExecuteSQL("ROLLBACK")
+            return
+        except RuntimeError as error:
+            # SQLite's own words for it, which are the same in every language.
+            if "database is locked" not in str(error):
+                raise
+            gdal.ErrorReset()
+        monitor.info(f"Waiting for another program that writes to {path.name}.")
+        monitor.check()
+    raise LandClassError(
+        f"Another program is writing to {path}, and keeps it locked. Let it finish or save its "
+        "edits, and run this again."
+    )
 
 
 def _open(path: Path) -> gdal.Dataset:
@@ -117,19 +153,30 @@ def _drop(database: gdal.Dataset, name: str) -> None:
 
 def _rename_raster(database: gdal.Dataset, old: str, new: str) -> None:
     """Before 3.10 GDAL renames the tiles' table alone, and not the rows that refer to it."""
-    identifier, text = new.replace('"', '""'), new.replace("'", "''")
     database.ExecuteSQL("PRAGMA defer_foreign_keys = ON")
-    database.ExecuteSQL(f'ALTER TABLE "{old}" RENAME TO "{identifier}"')
+    database.ExecuteSQL(f"ALTER TABLE {_identifier(old)} RENAME TO {_identifier(new)}")
+    # GDAL's SQL takes no parameters, so the names go in as a row, where they stay text.
+    renaming = database.CreateLayer(_RENAMING, None, ogr.wkbNone)
+    renaming.CreateFields([ogr.FieldDefn("old_name"), ogr.FieldDefn("new_name")])
+    row = ogr.Feature(renaming.GetLayerDefn())
+    row["old_name"], row["new_name"] = old, new
+    renaming.CreateFeature(row)
     present = first_column(database, "SELECT name FROM sqlite_master")
-    for table, column in _RASTER_REGISTERS.items():
+    for table, statement in _RASTER_REGISTERS.items():
         if table in present:
-            database.ExecuteSQL(f"UPDATE {table} SET {column} = '{text}' WHERE {column} = '{old}'")
+            database.ExecuteSQL(statement)
+    database.ExecuteSQL(
+        "UPDATE OR IGNORE gpkg_contents SET identifier = new_name "
+        "FROM landclass_renaming WHERE identifier = old_name"
+    )
+    database.ExecuteSQL(f"DELLAYER:{_RENAMING}")
     # These optional checks would look the table up under its old name.
     for trigger in (name for name in present if name.startswith(f"{old}_")):
-        database.ExecuteSQL(f'DROP TRIGGER IF EXISTS "{trigger}"')
-    database.ExecuteSQL(
-        f"UPDATE OR IGNORE gpkg_contents SET identifier = '{text}' WHERE identifier = '{old}'"
-    )
+        database.ExecuteSQL(f"DROP TRIGGER IF EXISTS {_identifier(trigger)}")
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _carry_crs(database: gdal.Dataset) -> None:
@@ -154,7 +201,7 @@ def _take_back(path: Path, table: str, source: Path) -> None:
         source.unlink()
     with suppress(RuntimeError, OSError), closing(_open(path)) as database:
         with suppress(RuntimeError):
-            database.ExecuteSQL(f'CREATE TABLE IF NOT EXISTS "{table}" (id)')
+            database.ExecuteSQL(f"CREATE TABLE IF NOT EXISTS {_identifier(table)} (id)")
         _drop(database, table)
 
 
@@ -163,36 +210,38 @@ def _copy_raster(source: Path, path: Path, table: str, monitor: Monitor) -> None
     with gdal.Open(str(source)) as raster:
         band, width, height = raster.GetRasterBand(1), raster.RasterXSize, raster.RasterYSize
         # Bytes would be stored as a picture, and two classes of one colour read back as one.
-        kind = gdal.GDT_UInt16 if band.DataType == gdal.GDT_Byte else band.DataType
+        data_type = gdal.GDT_UInt16 if band.DataType == gdal.GDT_Byte else band.DataType
         nodata = band.GetNoDataValue()
-        if kind not in (gdal.GDT_UInt16, gdal.GDT_Int16):
-            kind, nodata = gdal.GDT_Float32, float(np.float32(nodata))
+        if data_type not in (gdal.GDT_UInt16, gdal.GDT_Int16):
+            data_type, nodata = gdal.GDT_Float32, float(np.float32(nodata))
         options = ["APPEND_SUBDATASET=YES", f"RASTER_TABLE={table}", "ZLEVEL=1"]
         options += ["FIELD_NAME=value", "QUANTITY_DEFINITION=value"]
         # Raising here would leave a half-made dataset to the garbage collector.
         with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
-            made = gdal.GetDriverByName("GPKG").Create(str(path), width, height, 1, kind, options)
-        if made is None:
+            copy = gdal.GetDriverByName("GPKG").Create(
+                str(path), width, height, 1, data_type, options
+            )
+        if copy is None:
             raise OSError(gdal.GetLastErrorMsg())
-        with closing(made):
-            made.SetGeoTransform(raster.GetGeoTransform())
-            made.SetSpatialRef(raster.GetSpatialRef())
-            made.SetMetadata(raster.GetMetadata())
-            made.GetRasterBand(1).SetNoDataValue(nodata)
-            overviews = Overviews(made)
+        with closing(copy):
+            copy.SetGeoTransform(raster.GetGeoTransform())
+            copy.SetSpatialRef(raster.GetSpatialRef())
+            copy.SetMetadata(raster.GetMetadata())
+            copy.GetRasterBand(1).SetNoDataValue(nodata)
+            overviews = Overviews(copy)
             for tile in tiles(height, width, _TILE, 16 * _TILE):
                 monitor.check()
                 values = band.ReadAsArray(tile.column, tile.row, tile.width, tile.height)
-                if kind == gdal.GDT_Float32 and np.any(
+                if data_type == gdal.GDT_Float32 and np.any(
                     (values.astype(np.float32) != values) & (values != band.GetNoDataValue())
                 ):
                     raise LandClassError(
                         "A GeoPackage cannot hold this map's largest codes exactly. "
                         "End the name with .tif."
                     )
-                made.GetRasterBand(1).WriteArray(values, tile.column, tile.row)
+                copy.GetRasterBand(1).WriteArray(values, tile.column, tile.row)
                 overviews.write(tile, values)
-                made.GetRasterBand(1).FlushCache()
+                copy.GetRasterBand(1).FlushCache()
                 band.FlushCache()
             overviews.flush()
 

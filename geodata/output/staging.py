@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
-import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from ...core.errors import LandClassError, listed
@@ -25,7 +24,6 @@ _OTHER_PARTS = {
     ".shp": (".shx", ".dbf", ".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx"),
     ".csv": (".csvt",),
 }
-_TARGETS = threading.Lock()
 
 
 class Staged:
@@ -34,6 +32,11 @@ class Staged:
     def __init__(self, location: Location, is_raster: bool = False) -> None:
         self.location, self.is_raster = Location(location.path.resolve(), location.layer), is_raster
         self._as_given, self.delivered = location.path, False
+        if is_raster and location.is_database and set(location.layer_name) & set('":'):
+            raise LandClassError(
+                f"QGIS could not open the raster {location}, because its name has a double quote "
+                "or a colon. Choose another name."
+            )
         # Opening a database now also shows whether it is damaged, before the work is done.
         shared = (location.layer or location.is_database) and other_contents(location)
         if shared and not location.is_database:
@@ -118,17 +121,6 @@ def _must_keep(location: Location) -> bool:
         or is_locked(location.path)
         or other_contents(location)
     )
-
-
-@contextmanager
-def one_at_a_time(monitor: Monitor) -> Iterator[None]:
-    """For looking at targets and changing them, since runs at once can share a database."""
-    while not _TARGETS.acquire(timeout=0.2):
-        monitor.check()
-    try:
-        yield
-    finally:
-        _TARGETS.release()
 
 
 def check_targets(outputs: Sequence[Staged], released: Release) -> None:

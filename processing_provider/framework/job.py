@@ -10,7 +10,6 @@ from typing import IO
 
 from qgis.core import QgsProcessingContext, QgsProcessingFeedback, QgsProcessingUtils
 
-from ...geodata.output.staging import one_at_a_time
 from ...geodata.raster.image import finest_layer
 from .destinations import Destination
 from .inputs import Inputs
@@ -40,8 +39,7 @@ class Job:
             folder = QgsProcessingUtils.tempFolder(self._context)
             self._scratch = Path(tempfile.mkdtemp(dir=folder))
             cleanup.callback(shutil.rmtree, self._scratch, ignore_errors=True)
-            with one_at_a_time(self.monitor):
-                self.outputs = Outputs(self._destinations, self._context, cleanup, self.monitor)
+            self.outputs = Outputs(self._destinations, self._context, cleanup, self.monitor)
             for name, location in self.inputs.locations:
                 self.outputs.protect(name, location)
             self.layers = Layers(
@@ -71,10 +69,9 @@ class Job:
             page.table(self.options.table(self.inputs.names()), css="settings")
             self.outputs.text("OUTPUT_HTML", page.html(self._log.warnings))
         self.layers.close()
-        with one_at_a_time(self.monitor):
-            results = self.outputs.deliver(
-                self.inputs.main_names(), self.monitor.span(self._log.shown, 1)
-            )
+        results = self.outputs.deliver(
+            self.inputs.main_names(), self.monitor.span(self._log.shown, 1)
+        )
         self._log.show(1)
         self._log.info(self.summary)
         return results

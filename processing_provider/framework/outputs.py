@@ -20,9 +20,10 @@ from ...core.monitor import SILENT, Monitor
 from ...geodata.crs import Crs
 from ...geodata.errors import writing
 from ...geodata.locations import Location
+from ...geodata.output.locks import one_at_a_time, sole_writer
 from ...geodata.output.raster_writer import write_rasters
 from ...geodata.output.reopening import require_opens, require_shared_crs, watch_for_changes
-from ...geodata.output.staging import Staged, check_targets, commit, one_at_a_time
+from ...geodata.output.staging import Staged, check_targets, commit
 from ...geodata.output.vector_writer import Columns, VectorResult
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.grid import Grid
@@ -40,7 +41,7 @@ class Outputs:
         cleanup: ExitStack,
         monitor: Monitor,
     ) -> None:
-        self._destinations, self._context = {one.name: one for one in destinations}, context
+        self._destinations, self._context = {to.name: to for to in destinations}, context
         self._monitor = monitor.cancel_only()
         self.page: Page | None = None
         self._staged: dict[str, Staged] = {}
@@ -52,10 +53,17 @@ class Outputs:
         """What a layer is, such as "10 clusters", where that says more than its parameter does."""
         self.on_main_thread: list[Callable[[QgsProcessingContext], None]] = []
         """What is left to do to layers once the run is over."""
-        for one in destinations:
-            if one.location and one.is_file:
-                self._staged[one.name] = Staged(one.location, one.is_raster)
-                cleanup.callback(self._staged[one.name].discard)
+        self.after_delivery: list[Callable[[], None]] = []
+        """What is done once the files are in place, while no other run can write to them."""
+        files = [(to, to.location) for to in destinations if to.location and to.is_file]
+        databases = [location.path for _, location in files if location.is_database]
+        self._one_at_a_time = partial(one_at_a_time, databases, monitor)
+        with self._one_at_a_time():
+            for to, location in files:
+                staged = self._staged[to.name] = Staged(location, to.is_raster)
+                cleanup.callback(staged.discard)
+                if location.ending == ".vrt":
+                    cleanup.enter_context(sole_writer(staged.location.path))
         self._released = partial(open_layers.released, context)
         self._crss: dict[str, Crs] = {}
 
@@ -73,19 +81,19 @@ class Outputs:
 
     def _expect(self, crss: dict[str, Crs]) -> None:
         self._crss.update(crss)
-        staged = {self._staged[name]: crs for name, crs in self._crss.items()}
+        layers = {self._staged[name]: crs for name, crs in self._crss.items()}
         if any(self._staged[name].location.is_database for name in crss):
-            with one_at_a_time(self._monitor):
+            with self._one_at_a_time():
                 require_shared_crs(
-                    {one.location: (one.is_raster, crs) for one, crs in staged.items()}
+                    {staged.location: (staged.is_raster, crs) for staged, crs in layers.items()}
                 )
 
     def protect(self, name: str, location: Location) -> None:
         """Refuse to run if an output would replace this input."""
-        for one in self._destinations.values():
-            if one.location and one.location.clashes(location):
+        for to in self._destinations.values():
+            if to.location and to.location.clashes(location):
                 raise LandClassError(
-                    f"The output {one.location} would overwrite the input “{name}”. "
+                    f"The output {to.location} would overwrite the input “{name}”. "
                     "Choose another name for it."
                 )
 
@@ -139,7 +147,13 @@ class Outputs:
     def deliver(self, inputs: Sequence[str], monitor: Monitor) -> dict[str, str]:
         """Move everything into place, and have it loaded and styled where the caller asked. The
         layers are named after those inputs."""
+        with self._one_at_a_time():
+            results = self._deliver(inputs, monitor)
+        while self.after_delivery:
+            self.after_delivery.pop()()
+        return results
 
+    def _deliver(self, inputs: Sequence[str], monitor: Monitor) -> dict[str, str]:
         def load_later(name: str, uri: str) -> None:
             to = self._destinations[name]
             title = self.titles.get(name, to.definition.description())

@@ -28,7 +28,7 @@ def geotiff(value):
     return Path(f"{value}.tif")
 
 
-@pytest.mark.parametrize("name", ["cover", "l'été"])
+@pytest.mark.parametrize("name", ["cover", "l'été", "a\"b'c"])
 def test_a_raster_joins_a_geopackage_again_and_again(name):
     package = Path("project.gpkg")
     with ogr.GetDriverByName("GPKG").CreateDataSource(str(package)) as store:
@@ -36,7 +36,7 @@ def test_a_raster_joins_a_geopackage_again_and_again(name):
     for value in (3, 4, 5):
         with replacing(package, {name: geotiff(value)}, {}, SILENT):
             pass
-        with gdal.Open(f"GPKG:{package}:{name}") as written:
+        with gdal.OpenEx(str(package), gdal.OF_RASTER, open_options=[f"TABLE={name}"]) as written:
             assert np.all(written.ReadAsArray() == value)
             assert written.GetMetadataItem("LANDCLASS") == str(value)
     assert sorted(table_names(package)) == [name, "notes"]
