@@ -7,7 +7,7 @@ from pathlib import Path
 from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from . import accuracy, classify, cleanup, cluster, deliver, prepare, regions, tiles
+from . import accuracy, change, classify, cleanup, cluster, deliver, prepare, regions, tiles
 from .framework.algorithm import ICON
 from .framework.destinations import RASTER_FORMATS
 from .reading import AlgorithmReading
@@ -20,6 +20,7 @@ ALGORITHMS = (
     *regions.ALGORITHMS,
     *cleanup.ALGORITHMS,
     *accuracy.ALGORITHMS,
+    *change.ALGORITHMS,
     *deliver.ALGORITHMS,
 )
 

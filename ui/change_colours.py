@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.deliver.transitions import Change
+from ..core.change.transitions import Change
 from ..core.legend import Legend
-from .palettes import coloured, from_hls, to_hls
+from .palettes import from_hls, shades_for, to_hls
 
 BUFFER_COLOUR = "#8c8c8c"
 # None is green or blue, which would read as forest or water. Each has a range of hues for more.
@@ -28,8 +28,7 @@ def _strong(family: tuple[Sequence[str], tuple[float, float]]) -> Iterator[str]:
 
 
 def _is_forest(name: str) -> bool:
-    """Whether the name would get the colour of forest."""
-    return len({coloured(Legend((1,), (one,))).colours for one in (name, "forest")}) == 1
+    return shades_for(name) == shades_for("forest")
 
 
 def _muted(colour: str) -> str:

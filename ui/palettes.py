@@ -103,7 +103,7 @@ def coloured(legend: Legend, preferred: Mapping[ClassKey | None, str] | None = N
             legend.colours or [""] * len(legend), legend.values, legend.names
         )
     ]
-    suiting = list(map(_shades_for, legend.names))
+    suiting = list(map(shades_for, legend.names))
     for place, shades in enumerate(suiting):
         if not colours[place]:
             colours[place] = next((shade for shade in shades if shade not in colours), "")
@@ -119,7 +119,7 @@ def coloured(legend: Legend, preferred: Mapping[ClassKey | None, str] | None = N
     return replace(legend, colours=tuple(colour or next(spare) for colour in colours))
 
 
-def _shades_for(name: str) -> list[str]:
+def shades_for(name: str) -> list[str]:
     """Shades of the colour that a reader expects for that name, the best first; or none."""
     unaccented = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", name.casefold()))
     text = " ".join(re.findall(r"[^\W_]+", re.sub("→|->|>", " to ", unaccented)))

@@ -1,1 +1,1 @@
-"""Change between two maps, and class maps as areas and polygons."""
+"""Class maps as areas and polygons."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..arrays import Array
@@ -11,6 +13,17 @@ from .paths import CLOSED, Paths, chained
 from .simplify import LineNetwork, corners_to_keep
 
 EAST, SOUTH, WEST, NORTH = range(4)
+
+
+class PatchSizes(NamedTuple):
+    """Of a tile. Each is indexed by number, and has a last entry for no data."""
+
+    area: Array
+    """Each patch's pixels, in the whole map."""
+    feature: Array
+    """The feature that each patch is a part of."""
+    spare: Array
+    """The pixels that each feature may lose in this tile."""
 
 
 class Boundaries:
@@ -44,30 +57,30 @@ class Boundaries:
         """(corners, 4): the next corner in each heading, where a boundary goes that way."""
         corners = np.arange(len(self._x))
         by_column = np.argsort(self._x.astype(np.uint16), kind="stable")
-        found = np.empty((len(corners), 4), np.intp)
-        found[:, EAST], found[:, WEST] = corners + 1, corners - 1
-        found[by_column, SOUTH] = np.roll(by_column, -1)
-        found[by_column, NORTH] = np.roll(by_column, 1)
-        return found
+        ahead = np.empty((len(corners), 4), np.intp)
+        ahead[:, EAST], ahead[:, WEST] = corners + 1, corners - 1
+        ahead[by_column, SOUTH] = np.roll(by_column, -1)
+        ahead[by_column, NORTH] = np.roll(by_column, 1)
+        return ahead
 
     def _on_seam(self, window: Window, shape: tuple[int, int]) -> Array:
-        found = np.zeros(len(self._x), bool)
+        on_seam = np.zeros(len(self._x), bool)
         for along, first, size, whole in zip((self._y, self._x), window, window.shape, shape):
             if first:
-                found |= along == 0
+                on_seam |= along == 0
             if first + size < whole:
-                found |= along == size
-        return found
+                on_seam |= along == size
+        return on_seam
 
     def paths(
         self,
         window: Window,
         shape: tuple[int, int],
         tolerance: float,
-        areas: Array,
+        sizes: PatchSizes,
         monitor: Monitor,
     ) -> Paths:
-        """In a map of that shape, cut at the tile's seams. `areas` is each patch's pixels."""
+        """In a map of that shape, cut at the tile's seams."""
         edges, patches = self._edges, self._patches.ravel()
         patch, heading, end = patches[edges], edges & 3, self._neighbours().ravel()[edges]
         # Left wherever the patch allows. Where two of its pixels meet at a corner that makes a
@@ -91,12 +104,15 @@ class Boundaries:
 
         start, stop = key(edges[first]), key(left[last])
         if tolerance and len(edges):
-            network = self._network(edges[order], ends, end[last], areas)
+            network = self._network(edges[order], ends, end[last], sizes)
             kept = corners_to_keep(network, tolerance, monitor)[corner]
             corner, size = corner[kept], np.add.reduceat(kept, ends - size, dtype=np.intp)
-        return Paths(corners.take(corner, axis=0), size, patch[first], start, stop)
+        owners = patch[first].astype(np.int64), sizes.feature[patch[first]]
+        return Paths(corners.take(corner, axis=0), size, *owners, start, stop)
 
-    def _network(self, edges: Array, ends: Array, last_corners: Array, areas: Array) -> LineNetwork:
+    def _network(
+        self, edges: Array, ends: Array, last_corners: Array, sizes: PatchSizes
+    ) -> LineNetwork:
         """Of the edges in the order of their paths, which end at `ends`."""
         height, width = self._shape
         inner = (self._x > 0) & (self._x < width) & (self._y > 0) & (self._y < height)
@@ -105,11 +121,15 @@ class Boundaries:
         higher = self._classes > np.roll(self._classes, 1, axis=1)
         free = is_bend[edges >> 2] & higher.ravel()[edges]
         free[0] = free[ends[:-1]] = False
+        right, left = self._patches.ravel()[edges], self._patches[edges >> 2, (edges - 1) & 3]
         return LineNetwork(
             x=self._x.astype(np.int64),
             y=self._y.astype(np.int64),
             shape=self._shape,
-            smallest=np.append(areas, np.inf)[self._patches].min(axis=1),
+            smallest=sizes.area[self._patches].min(axis=1),
             lines=np.insert(edges >> 2, ends, last_corners),
             free=np.insert(free, ends, False),
+            right=np.insert(sizes.feature[right], ends, -1),
+            left=np.insert(sizes.feature[left], ends, -1),
+            spare=sizes.spare,
         )

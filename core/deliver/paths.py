@@ -56,6 +56,8 @@ class Paths:
     """(n, 2): column and row."""
     size: Array
     patch: Array
+    feature: Array
+    """Patches that meet at corners can be the parts of one feature."""
     start: Array
     stop: Array
     """Keys that sort by place, and then so that a path's stop meets the next one's start. Both
@@ -68,7 +70,8 @@ class Paths:
     def __getitem__(self, chosen: Array) -> Paths:
         first, size = (np.cumsum(self.size) - self.size)[chosen], self.size[chosen]
         corners = self.corners.take(ranges(first, size), axis=0)
-        return Paths(corners, size, self.patch[chosen], self.start[chosen], self.stop[chosen])
+        described = (part[chosen] for part in (self.patch, self.feature, self.start, self.stop))
+        return Paths(corners, size, *described)
 
     def joined(self) -> Paths:
         """As rings, where these are all the paths of their patches."""
@@ -81,19 +84,21 @@ class Paths:
         paths, first = self[order], np.cumsum(counts) - counts
         closed = np.full(len(first), CLOSED)
         size = np.add.reduceat(paths.size, first)
-        return Paths(paths.corners, size, paths.patch[first], closed, closed)
+        return Paths(paths.corners, size, paths.patch[first], paths.feature[first], closed, closed)
 
     def polygons(self) -> tuple[Array, Outlines]:
-        """Of rings: the patches, and their outlines in that order, each with its shell first."""
+        """Of rings: the features, and their outlines in that order. A shell precedes its holes."""
         first = np.cumsum(self.size) - self.size
         ahead = np.arange(1, len(self.corners) + 1)
         ahead[first + self.size - 1] = first
         x, y = self.corners.T
         is_hole = np.add.reduceat((x + x[ahead]).astype(np.int64) * (y[ahead] - y), first) < 0
         order = np.argsort(2 * self.patch.astype(np.int64) + is_hole, kind="stable")
+        order = order[np.argsort(self.feature[order], kind="stable")]
         first, size, is_hole = first[order], self.size[order] + 1, is_hole[order]
         corners = ranges(first, size)
         corners[np.cumsum(size) - 1] = first
-        patches, owner = self.patch[order][~is_hole], np.cumsum(~is_hole) - 1
+        begins = np.diff(self.feature[order], prepend=-1) > 0
+        features, owner = self.feature[order][begins], np.cumsum(begins) - 1
         x, y = (axis[corners].astype(float) for axis in (x, y))
-        return patches, Outlines(len(patches), x, y, size, owner, is_hole)
+        return features, Outlines(len(features), x, y, size, owner, is_hole)

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, pair_keys, ranges, scramble
+from ..arrays import Array, pair_keys, ranges, run_starts, scramble
 from ..monitor import Monitor
 
 # No cut takes more than this share of a patch, so small patches keep their shape and size.
-_LARGEST_CUT = 0.1
+_MAX_CUT_SHARE = 0.1
 _ROUNDING = 1e-6
 
 
@@ -30,6 +30,11 @@ class LineNetwork(NamedTuple):
     """The corners of each line, one line after another."""
     free: Array
     """Which entries of `lines` may go. The ends of a line may not."""
+    right: Array
+    left: Array
+    """The feature on each side of each entry of `lines`."""
+    spare: Array
+    """The area that each feature may lose."""
 
 
 def corners_to_keep(network: LineNetwork, tolerance: float, monitor: Monitor) -> Array:
@@ -41,7 +46,7 @@ def corners_to_keep(network: LineNetwork, tolerance: float, monitor: Monitor) ->
     # In a staircase all bends are alike, and a pattern in their order would favour one side.
     chance = scramble(np.arange(count)) * (_ROUNDING / 2**64)
     cost = np.full(count, np.inf)
-    changed = np.flatnonzero(waiting)
+    changed, spare = np.flatnonzero(waiting), network.spare.copy()
     while len(changed) or waiting.any():
         monitor.check()
         stray = _furthest(x, y, before[changed], after[changed])
@@ -54,13 +59,13 @@ def corners_to_keep(network: LineNetwork, tolerance: float, monitor: Monitor) ->
         triangles = lines[np.array([before[bends], bends, after[bends]])]
         harmless = _is_slight(network, triangles)
         harmless[harmless] = _is_empty(network, kept, triangles[:, harmless])
-        bends = bends[harmless]
-        bends = bends[_are_new(lines, kept, after, triangles[::2, harmless])]
+        harmless[harmless] = _are_new(lines, kept, after, triangles[::2, harmless])
+        bends = _affordable(network, bends[harmless], triangles[:, harmless], spare)
         kept[lines[bends]] = False
-        one, other = before[bends], after[bends]
-        after[one], before[other] = other, one
+        previous, following = before[bends], after[bends]
+        after[previous], before[following] = following, previous
         beside = np.zeros(count, bool)
-        beside[one] = beside[other] = True
+        beside[previous] = beside[following] = True
         changed = np.flatnonzero(beside & network.free)
     return kept
 
@@ -76,11 +81,33 @@ def _furthest(x: Array, y: Array, first: Array, last: Array) -> Array:
     return np.sqrt(np.maximum.reduceat(squared, np.cumsum(count) - count))
 
 
+def _signed_areas(network: LineNetwork, triangles: Array) -> Array:
+    """For triangles (3, n). Positive where the line turns right, as rows are shown."""
+    x, y = network.x[triangles], network.y[triangles]
+    return ((x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])) / 2
+
+
+def _affordable(network: LineNetwork, bends: Array, triangles: Array, spare: Array) -> Array:
+    """The bends whose cutting takes no more from a feature than it can spare. `spare` is brought
+    up to date."""
+    area = _signed_areas(network, triangles)
+    # The feature on the inside of a bend loses the triangle to the one on the outside.
+    sides = network.right[bends], network.left[bends]
+    loser, gainer, area = np.where(area > 0, *sides), np.where(area < 0, *sides), np.abs(area)
+    order = np.argsort(loser, kind="stable")
+    lost, starts = np.cumsum(area[order]), run_starts(loser[order])
+    lost -= np.repeat((lost - area[order])[starts], np.diff(starts, append=len(order)))
+    cuts = order[lost <= spare[loser[order]]]
+    np.subtract.at(spare, loser[cuts], area[cuts])
+    np.add.at(spare, gainer[cuts], area[cuts])
+    return bends[cuts]
+
+
 def _is_slight(network: LineNetwork, triangles: Array) -> Array:
     """For triangles (3, n). The new line must not lie on the tile's edge, which others share."""
     x, y = network.x[triangles], network.y[triangles]
-    area = np.abs((x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])) / 2
-    slight = area <= _LARGEST_CUT * network.smallest[triangles[1]]
+    area = np.abs(_signed_areas(network, triangles))
+    slight = area <= _MAX_CUT_SHARE * network.smallest[triangles[1]]
     for axis, size in zip((y, x), network.shape):
         slight &= (axis[0] != axis[2]) | (axis[0] % size > 0)
     return slight

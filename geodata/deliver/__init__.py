@@ -1,1 +1,1 @@
-"""Maps of change, and class rasters as tables of areas and as polygons."""
+"""Class maps as tables of areas and as polygons."""

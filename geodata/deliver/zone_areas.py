@@ -23,7 +23,7 @@ from .bulk_writer import Batches, BulkResult
 _PIXELS_AT_A_TIME = 1 << 17
 _ROWS_AT_A_TIME = 10_000
 # Of a zone, or of a thousand pixels. Rounding leaves such slivers along a pixel's edge.
-_NOISE = 1e-6
+_MAX_SLIVER_SHARE = 1e-6
 
 
 class _Tally(NamedTuple):
@@ -71,7 +71,7 @@ def zone_areas(raster: ClassRaster, zones: Features, monitor: Monitor) -> ZoneAr
         pieces = [runs[start:stop] for start, stop in zip(starts, [*starts[1:], None])]
         return list(monitor.cancel_only().map(partial(_tally, raster), pieces))
 
-    parts = [part for found in monitor.map(tallies, raster.stack.windows()) for part in found]
+    parts = [part for block in monitor.map(tallies, raster.stack.windows()) for part in block]
     if not any(len(part.zone) for part in parts):
         advice = "The map has no data under any of them. Check its nodata value."
         raise LandClassError(
@@ -79,27 +79,27 @@ def zone_areas(raster: ClassRaster, zones: Features, monitor: Monitor) -> ZoneAr
             f"“{raster.name}” ({grid.extent}). "
             + (advice if parts else "Give polygons that lie on the map, and check both CRSs.")
         )
-    found = _Tally(*map(np.concatenate, zip(*parts)))
-    zone, code, hectares = sum_by_pair(found.zone, found.code, found.hectares)
+    total = _Tally(*map(np.concatenate, zip(*parts)))
+    zone, code, hectares = sum_by_pair(total.zone, total.code, total.hectares)
     whole = outlines.areas()
-    real = hectares > _NOISE * np.minimum(whole[zone], 1000) * grid.mean_hectares
-    coverage = np.nan_to_num(ratio(np.bincount(found.of, found.covered, len(zones)), whole))
+    real = hectares > _MAX_SLIVER_SHARE * np.minimum(whole[zone], 1000) * grid.mean_hectares
+    coverage = np.nan_to_num(ratio(np.bincount(total.of, total.covered, len(zones)), whole))
     return ZoneAreas(zone[real], code[real], hectares[real], coverage.round(6))
 
 
-def zone_table(found: ZoneAreas, of_zones: Columns, legend: Legend) -> BulkResult:
+def zone_table(areas: ZoneAreas, of_zones: Columns, legend: Legend) -> BulkResult:
     """A row for each class in each zone, after that zone's fields. A zone with no class has one."""
-    zone, entry = found.rows()
-    place = np.append(np.searchsorted(legend.codes, found.code), -1)[entry]
-    hectares = np.append(found.hectares, 0)[entry]
-    share = np.where(entry < 0, np.array(None), ratio(hectares, found.totals[zone]))
+    zone, entry = areas.rows()
+    place = np.append(np.searchsorted(legend.codes, areas.code), -1)[entry]
+    hectares = np.append(areas.hectares, 0)[entry]
+    share = np.where(entry < 0, np.array(None), ratio(hectares, areas.totals[zone]))
     of_classes = {"code": legend.codes, "name": legend.names}
-    measured = {"area_ha": hectares, "share": share, "coverage": found.coverage[zone]}
+    measured = {"area_ha": hectares, "share": share, "coverage": areas.coverage[zone]}
     columns = [np.array(list(map(plain, values)), object)[zone] for values in of_zones.values()]
     columns += [np.array([*values, None], object)[place] for values in of_classes.values()]
     columns += measured.values()
 
-    def batches(_: int, monitor: Monitor) -> Batches:
+    def batches(monitor: Monitor) -> Batches:
         for start in range(0, len(zone), _ROWS_AT_A_TIME):
             monitor.progress(start / len(zone))
             yield [column[start : start + _ROWS_AT_A_TIME].tolist() for column in columns]

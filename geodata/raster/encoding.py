@@ -12,6 +12,7 @@ import numpy as np
 from osgeo import gdal
 
 from ...core.arrays import Array
+from ...core.cleanup.mapping_unit import NO_UNIT, MappingUnit
 from ...core.errors import MAX_CLUSTERS, LandClassError
 from ...core.legend import UNCLASSIFIED, Legend, class_key
 from ...core.stored import DAMAGE, read_legend, require, write_legend
@@ -21,6 +22,8 @@ from .layer import RasterLayer
 
 RECORD_KEY = "LANDCLASS"
 RECORD_VERSION = 2
+# Apart from the record, which another tool's map does not get by being cleaned.
+UNIT_KEY = "LANDCLASS_MAPPING_UNIT"
 UNCLASSIFIED_COLOUR = "#303030"
 
 
@@ -36,6 +39,7 @@ class Encoding:
     """Kept in the file's metadata: the kind of map, its training sites, its centres."""
     band_names: tuple[str, ...] = ()
     """For a raster of several bands, or of one that is named."""
+    mapping_unit: MappingUnit = NO_UNIT
 
     @classmethod
     def for_codes(cls, low: int, high: int) -> Encoding:
@@ -81,7 +85,7 @@ def read_encoding(layer: RasterLayer, dtype: np.dtype[Any]) -> Encoding:
     dataset = layer.dataset()
     band = dataset.GetRasterBand(1)
     stored = dataset.GetMetadataItem(RECORD_KEY)
-    plain = Encoding(dtype, layer.bands[0].tag)
+    plain = Encoding(dtype, layer.bands[0].tag, mapping_unit=_mapping_unit(dataset))
     if stored:
         return _stored_encoding(stored, plain, layer.name)
     if tiles := _records_of_tiles(dataset):
@@ -89,6 +93,11 @@ def read_encoding(layer: RasterLayer, dtype: np.dtype[Any]) -> Encoding:
             [_stored_encoding(one, plain, layer.name) for one in tiles], layer.name
         )
     return replace(plain, legend=_foreign_legend(band))
+
+
+def _mapping_unit(dataset: gdal.Dataset) -> MappingUnit:
+    stated = re.fullmatch(r"(\d+) pixels, (rook|queen)", dataset.GetMetadataItem(UNIT_KEY) or "")
+    return MappingUnit(int(stated[1]), stated[2] == "queen") if stated else NO_UNIT
 
 
 def _records_of_tiles(dataset: gdal.Dataset) -> list[str]:
@@ -200,6 +209,9 @@ def describe(dataset: gdal.Dataset, encoding: Encoding, declined: bool) -> None:
         if "training" in stored:
             stored["training"] = site_store.sealed(encoding.record["training"])
         dataset.SetMetadataItem(RECORD_KEY, json.dumps(stored, separators=(",", ":")))
+    if encoding.mapping_unit.pixels:
+        pixels, diagonal = encoding.mapping_unit
+        dataset.SetMetadataItem(UNIT_KEY, f"{pixels} pixels, {'queen' if diagonal else 'rook'}")
     if encoding.legend is None:
         return
     table = gdal.RasterAttributeTable()

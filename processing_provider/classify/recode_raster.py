@@ -179,7 +179,9 @@ def _encoding(raster: ClassRaster, legend: Legend, same_map: bool) -> Encoding:
     training = record.get("training")
     if TrainingRecord.from_json(training, raster.name) and not same_map:
         training = {**record["training"], "cross_validated": None}
-    encoding = Encoding.for_legend(legend, "classes")
+    encoding = replace(
+        Encoding.for_legend(legend, "classes"), mapping_unit=raster.encoding.mapping_unit
+    )
     return replace(encoding, record={"kind": record.get("kind", "classes"), "training": training})
 
 

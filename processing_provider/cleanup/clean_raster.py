@@ -7,20 +7,22 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.cleanup.mapping_unit import MappingUnit
 from ...core.cleanup.raster_barriers import Shape, find_barriers
 from ...core.cleanup.sieve import Sieve
 from ...core.errors import MAX_SEGMENTS
+from ...core.geometry.graph import Contiguity
 from ...core.geometry.runs import Window
 from ...core.geometry.seams import CodeReader, TiledClassMap
 from ...core.legend import Legend
 from ...geodata.raster.class_raster import ClassRaster
 from ...geodata.raster.encoding import Encoding
-from ...geodata.raster.source import RasterSource
 from ...ui import styles
 from ...ui.palettes import MAX_LEGEND_ROWS, coloured
 from ...ui.reports.cleanup import cleanup_report, cleanup_summary
 from ...ui.reports.pictures import raster_picture
 from ...ui.text import tr
+from ..deliver.shown import written_map
 from ..framework import parameters as p
 from ..framework.algorithm import CLEANUP, Algorithm
 from ..framework.job import Job
@@ -86,7 +88,7 @@ class CleanRaster(Algorithm):
         grid = raster.grid
         census = raster.census(monitor.span(0, 0.05), MAX_SEGMENTS * 20)
         encoding, protected = _encoding(job, raster, census.codes)
-        diagonal = patch_options.joins_diagonals(job)
+        diagonal = job.options.choice("CONTIGUITY", Contiguity) is Contiguity.QUEEN
         whole = TiledClassMap(_reader(raster, census.codes, protected), grid.shape, diagonal)
         barriers, start = 0, 0.05
         if job.options.flag("BARRIERS"):
@@ -94,6 +96,7 @@ class CleanRaster(Algorithm):
             found = find_barriers(whole, shape, job.scratch_file(), monitor.span(0.05, 0.5))
             whole, barriers, start = found.removed_from(whole), found.count, 0.5
         size = _island_pixels(job, grid.mean_hectares)
+        encoding = replace(encoding, mapping_unit=MappingUnit(size, diagonal))
         sieve = Sieve(whole, size, job.scratch_file(), monitor.span(start, 0.85))
 
         def blocks() -> Iterator[tuple[Window, list[Array]]]:
@@ -109,7 +112,7 @@ class CleanRaster(Algorithm):
         job.summary = cleanup_summary(islands, barriers)
         legend, before, after = encoding.legend or Legend((), ()), np.zeros(0), np.zeros(0)
         if encoding.legend:
-            result = ClassRaster(job.layers.open(RasterSource(path.name, str(path), grid.crs)))
+            result = written_map(job, grid)
             cleaned = result.census(monitor.span(0.95, 1), len(census.codes))
             before, after = census.hectares_of(legend.codes), cleaned.hectares_of(legend.codes)
             remedy = "To keep them, protect them, or lower the minimum mapping unit."
@@ -126,8 +129,9 @@ class CleanRaster(Algorithm):
 
 def _island_pixels(job: Job, pixel_hectares: float) -> int:
     size = job.options.optional_number("ISLAND_SIZE")
+    unit = job.options.choice("SIZE_UNIT", patch_options.PatchSizeUnit)
     return (
-        _ISLAND_PIXELS if size is None else patch_options.size_in_pixels(job, size, pixel_hectares)
+        _ISLAND_PIXELS if size is None else patch_options.size_in_pixels(size, unit, pixel_hectares)
     )
 
 
@@ -146,7 +150,9 @@ def _reader(raster: ClassRaster, present: Array, protected: list[int]) -> CodeRe
 def _encoding(job: Job, raster: ClassRaster, present: Array) -> tuple[Encoding, list[int]]:
     """The input's own encoding with a full legend, and the codes of the protected classes."""
     legend, _ = raster.legend(present)
-    protected = patch_options.listed_classes(job, "PROTECT", legend.positions(), legend.names)
+    protected = patch_options.listed_classes(
+        job.options.text("PROTECT"), job.options.label("PROTECT"), legend.positions(), legend.names
+    )
     encoding = raster.encoding
     # A scaled band is read as 64 bits too, and few programs take integers of that size.
     if encoding.nodata is None or encoding.nodata in present or encoding.dtype.itemsize == 8:

@@ -12,7 +12,6 @@ from ...core.geometry.graph import Contiguity
 from ...core.legend import ClassKey, class_key
 from ...ui.text import tr
 from ..framework import parameters as p
-from ..framework.job import Job
 
 
 class PatchSizeUnit(Choice):
@@ -32,27 +31,20 @@ def contiguity() -> p.Parameter:
     )
 
 
-def joins_diagonals(job: Job) -> bool:
-    return job.options.choice("CONTIGUITY", Contiguity) is Contiguity.QUEEN
-
-
-def size_in_pixels(job: Job, size: float, pixel_hectares: float) -> int:
-    """A size that was given in the unit SIZE_UNIT."""
-    if job.options.choice("SIZE_UNIT", PatchSizeUnit) is PatchSizeUnit.HECTARES:
+def size_in_pixels(size: float, unit: PatchSizeUnit, pixel_hectares: float) -> int:
+    if unit is PatchSizeUnit.HECTARES:
         # With slack for the projection's scale, or 1 ha of 10 m pixels could come to 101.
         size *= 0.998 / pixel_hectares
     return math.ceil(size)
 
 
 def listed_classes(
-    job: Job, name: str, known: Mapping[ClassKey | None, int], names: Sequence[str]
+    text: str, setting: str, known: Mapping[ClassKey | None, int], names: Sequence[str]
 ) -> list[int]:
-    """The positions of the classes that an option lists by name or code."""
-    text = job.options.text(name)
+    """The positions of the classes that a setting's text lists by name or code."""
     given = [text] if class_key(text) in known else [n for n in re.split("[,;]", text) if n.strip()]
-    if unknown := [one.strip() for one in given if class_key(one) not in known]:
+    if unknown := [name.strip() for name in given if class_key(name) not in known]:
         raise LandClassError(
-            f"{job.options.label(name)}: there is no class {listed(unknown)}. "
-            f"Choose from {listed(names)}."
+            f"{setting}: there is no class {listed(unknown)}. Choose from {listed(names)}."
         )
-    return list(dict.fromkeys(known[class_key(one)] for one in given))
+    return list(dict.fromkeys(known[class_key(name)] for name in given))

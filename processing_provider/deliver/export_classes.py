@@ -1,14 +1,16 @@
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array, distinct, spread
+from ...core.choices import Choice
+from ...core.cleanup.mapping_unit import MappingUnit
 from ...core.deliver.areas import ZoneAreas
 from ...core.deliver.polygons import Polygons
-from ...core.errors import MAX_SEGMENTS
+from ...core.errors import MAX_SEGMENTS, LandClassError
 from ...core.legend import UNCLASSIFIED, Legend
 from ...core.monitor import Monitor
 from ...geodata.deliver.classes import recoded
@@ -28,6 +30,24 @@ from ..framework.algorithm import DELIVER, Algorithm
 from ..framework.job import Job
 from ..framework.site_inputs import scheme_input
 from .shown import as_styled
+
+
+class PatchRule(Choice):
+    AUTO = "auto"
+    ROOK = "rook"
+    QUEEN = "queen"
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    zone_field: str
+    simplify: float
+    contiguity: PatchRule
+
+    def mapping_unit(self, recorded: MappingUnit) -> MappingUnit:
+        if self.contiguity is PatchRule.AUTO:
+            return recorded
+        return recorded._replace(diagonal=self.contiguity is PatchRule.QUEEN)
 
 
 class ExportClasses(Algorithm):
@@ -64,6 +84,17 @@ class ExportClasses(Algorithm):
                 0,
                 100,
             ),
+            *p.advanced(
+                p.choice(
+                    "CONTIGUITY",
+                    tr("Pixels form a polygon"),
+                    tr(
+                        "rook: along their sides. queen: at their corners too. auto follows the "
+                        "rule by which the map was cleaned, so its mapping unit holds."
+                    ),
+                    PatchRule,
+                )
+            ),
             scheme_input(),
             p.table_output("OUTPUT", tr("Class areas"), tr("A row for each class in each zone.")),
             p.vector_output(
@@ -75,13 +106,15 @@ class ExportClasses(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
+        options = job.options.read(ExportOptions)
+        _refuse_idle(job, options)
         raster = named_raster(job, "INPUT", None)
         with_polygons = job.outputs.wants("OUTPUT_POLYGONS")
         monitor = job.monitor.span(0, 0.2 if with_polygons else 0.95)
         results: dict[str, Any] = {"POLYGON_COUNT": None}
         zones = None
-        if job.options.given("ZONES"):
-            zones = _write_zones(job, raster, monitor.span(0, 0.8))
+        if job.layers.given("ZONES"):
+            zones = _write_zones(job, raster, options.zone_field, monitor.span(0, 0.8))
             results["AREA_HA"] = zones[1].hectares.sum()
             if not job.outputs.wants("OUTPUT_POLYGONS", "OUTPUT_HTML"):
                 # A few zones on a vast map need not read the rest of it.
@@ -93,7 +126,7 @@ class ExportClasses(Algorithm):
             _write_classes(job, census, legend)
             results["AREA_HA"] = census.hectares.sum()
         if with_polygons:
-            results["POLYGON_COUNT"] = _write_polygons(job, raster, census.codes, legend)
+            results["POLYGON_COUNT"] = _write_polygons(job, raster, census.codes, legend, options)
         if job.outputs.wants("OUTPUT_HTML"):
             shown = legend if all(legend.colours) else None
             picture = raster_picture(raster.layer.path, replace(raster.encoding, legend=shown))
@@ -103,6 +136,17 @@ class ExportClasses(Algorithm):
                 add_zones(page, *zones, legend)
             job.outputs.report(page)
         return results
+
+
+def _refuse_idle(job: Job, options: ExportOptions) -> None:
+    if options.zone_field and not job.layers.given("ZONES"):
+        raise LandClassError("ZONE_FIELD names the zones. Give the zones too, or leave it empty.")
+    shapes_polygons = options.simplify or options.contiguity is not PatchRule.AUTO
+    if shapes_polygons and not job.outputs.wants("OUTPUT_POLYGONS"):
+        raise LandClassError(
+            "SIMPLIFY and CONTIGUITY shape the class polygons (OUTPUT_POLYGONS). Give those a "
+            "destination, or leave the two settings as they were."
+        )
 
 
 def _legend(job: Job, raster: ClassRaster, present: Array) -> Legend:
@@ -133,36 +177,41 @@ def _write_classes(job: Job, census: Census, legend: Legend) -> None:
     job.summary = f"The map holds {areas_summary(hectares.sum(), census.codes)}"
 
 
-def _write_zones(job: Job, raster: ClassRaster, monitor: Monitor) -> tuple[list[Any], ZoneAreas]:
+def _write_zones(
+    job: Job, raster: ClassRaster, field: str, monitor: Monitor
+) -> tuple[list[Any], ZoneAreas]:
     """Also gives the zones' names and areas."""
-    zones, field = job.layers.features("ZONES"), job.options.text("ZONE_FIELD")
+    zones = job.layers.features("ZONES")
     ids = [feature.id() for feature in zones.rows]
     names = zones.column(field) if field else ids
-    found = zone_areas(raster, zones, monitor.span(0, 0.7))
+    areas = zone_areas(raster, zones, monitor.span(0, 0.7))
     of_zones = {"zone": names, "zone_id": ids} if field else {"zone": ids}
-    codes = distinct(found.code)
-    table = zone_table(found, of_zones, _legend(job, raster, codes))
+    codes = distinct(areas.code)
+    table = zone_table(areas, of_zones, _legend(job, raster, codes))
     job.outputs.vector("OUTPUT", table, monitor.span(0.7, 1))
-    if np.any(empty := found.totals == 0):
-        monitor.warn(
+    if np.any(empty := areas.totals == 0):
+        monitor.info(
             f"{int(empty.sum()):,} zones are off the map or on its nodata, and have no class: "
             f"ids {zones.ids(empty)}."
         )
-    if partly := int(np.sum(~empty & (found.coverage < 0.999))):
+    if partly := int(np.sum(~empty & (areas.coverage < 0.999))):
         monitor.info(f"{partly:,} zones are only partly mapped. The field coverage says how far.")
-    job.summary = f"{len(names):,} zones hold {areas_summary(found.hectares.sum(), codes)}"
-    return names, found
+    job.summary = f"{len(names):,} zones hold {areas_summary(areas.hectares.sum(), codes)}"
+    return names, areas
 
 
-def _write_polygons(job: Job, raster: ClassRaster, present: Array, legend: Legend) -> int:
+def _write_polygons(
+    job: Job, raster: ClassRaster, present: Array, legend: Legend, options: ExportOptions
+) -> int:
     grid, monitor = raster.grid, job.monitor
     read = recoded(raster, present, np.searchsorted(legend.codes, present) + 1, nodata=0)
-    polygons = Polygons(read, grid.hectares, grid.shape, monitor.span(0.2, 0.3))
+    unit = options.mapping_unit(raster.encoding.mapping_unit)
+    polygons = Polygons(read, grid.hectares, grid.shape, monitor.span(0.2, 0.3), unit)
     columns = {"code": legend.codes, "name": legend.names}
     stored = raster.encoding.record.get("training")
     if record := training_record.TrainingRecord.from_json(stored, raster.name):
         columns[training_record.FIELD] = (record.field_entry(monitor),) * len(legend)
-    result = polygon_layer(polygons, job.options.number("SIMPLIFY"), grid, columns)
+    result = polygon_layer(polygons, options.simplify, grid, columns)
     job.outputs.vector("OUTPUT_POLYGONS", result, monitor.span(0.3, 0.95))
     style = styles.categories("code", legend) if all(legend.colours) else styles.varied("code")
     job.outputs.styles["OUTPUT_POLYGONS"] = style

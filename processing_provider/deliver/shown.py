@@ -1,10 +1,13 @@
-"""A map's classes as the user sees them."""
+"""A map as the user sees it, and as a run has written it."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from ...core.legend import Legend
+from ...geodata.raster.class_raster import ClassRaster
+from ...geodata.raster.grid import Grid
+from ...geodata.raster.source import RasterSource
 from ...ui.palettes import coloured
 from ..framework.job import Job
 
@@ -14,3 +17,9 @@ def as_styled(job: Job, name: str, legend: Legend) -> Legend:
     style = job.inputs.colours[name]
     colours = (style.get(code) or own for code, own in zip(legend.codes, legend.colours))
     return coloured(replace(legend, colours=tuple(colours)))
+
+
+def written_map(job: Job, grid: Grid) -> ClassRaster:
+    """OUTPUT, opened to be read back."""
+    path = job.outputs.path("OUTPUT")
+    return ClassRaster(job.layers.open(RasterSource(path.name, str(path), grid.crs)))

@@ -17,9 +17,9 @@ from ...core.regions.limits import SizeLimits, UnmetLimit
 from ...core.regions.merging import merge
 from ...core.regions.segmentation import Segments, ValueReader, segment
 from ...core.scaling import Scaling, ScalingMethod, Summary
+from ...geodata.deliver.polygon_layer import region_polygons
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.pixel_sample import remark_on_bands, sample_pixels
-from ...geodata.raster.polygonize import region_polygons
 from ...geodata.raster.stack import Stack
 from ...geodata.sites.site_pixels import runs_of
 from ...geodata.vector.features import Features
@@ -28,6 +28,7 @@ from ...ui.palettes import MAX_LEGEND_ROWS, numbered_legend
 from ...ui.reports.pictures import raster_picture
 from ...ui.reports.regions import RegionTable, regions_page
 from ...ui.text import tr
+from ..deliver.shown import written_map
 from ..framework import parameters as p
 from ..framework.algorithm import REGIONS, Algorithm
 from ..framework.images import apply_masks, image_input, image_options, read_bands
@@ -154,7 +155,7 @@ class RegionsRaster(Algorithm):
             ),
         )
         if job.outputs.wants("OUTPUT_REGIONS"):
-            shapes = region_polygons(job.outputs.path("OUTPUT"), count, monitor.span(0.85, 0.95))
+            shapes = region_polygons(written_map(job, grid), count, monitor.span(0.85, 0.95))
             shared.write_outlines(job, "OUTPUT_REGIONS", shapes, grid.crs.to_qgis(), table)
         if job.outputs.wants("OUTPUT_HTML"):
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)

@@ -13,10 +13,10 @@ LAYERS = ["core", "geodata", "ui", "processing_provider", "plugin"]
 SUBJECTS = {
     "core": (
         "geometry prepare accuracy classify cluster learn models train regions "
-        "zones cleanup deliver"
+        "zones cleanup deliver change"
     ),
     "geodata": (
-        "raster vector output prepare imagery sites accuracy deliver tiles train panel_state"
+        "raster vector output prepare imagery sites accuracy deliver change tiles train panel_state"
     ),
 }
 

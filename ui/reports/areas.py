@@ -13,7 +13,7 @@ from ...core.legend import Legend
 from ..text import UNDEFINED, hectares, percent
 from .page import Page
 
-_ZONES_SHOWN = 60
+_MAX_ZONES_SHOWN = 60
 
 
 def areas_summary(total: float, codes: Array) -> str:
@@ -44,16 +44,19 @@ def areas_report(name: str, summary: str, legend: Legend, areas: Array, picture:
     return page
 
 
-def add_zones(page: Page, names: Sequence[Any], found: ZoneAreas, legend: Legend) -> None:
+def add_zones(page: Page, names: Sequence[Any], zone_areas: ZoneAreas, legend: Legend) -> None:
     zones = np.arange(len(names))
-    if len(zones) > _ZONES_SHOWN:
+    if len(zones) > _MAX_ZONES_SHOWN:
         # Of a whole country's districts, only a few may lie on the map.
-        zones = distinct(found.zone)[:_ZONES_SHOWN]
-    shown = np.isin(found.zone, zones)
-    codes, rows = distinct(found.code[shown]), [names[zone] for zone in zones.tolist()]
+        zones = distinct(zone_areas.zone)[:_MAX_ZONES_SHOWN]
+    shown = np.isin(zone_areas.zone, zones)
+    codes, rows = distinct(zone_areas.code[shown]), [names[zone] for zone in zones.tolist()]
     areas = np.zeros((len(rows), len(codes)))
-    cells = np.searchsorted(zones, found.zone[shown]), np.searchsorted(codes, found.code[shown])
-    areas[cells] = found.hectares[shown]
+    cells = (
+        np.searchsorted(zones, zone_areas.zone[shown]),
+        np.searchsorted(codes, zone_areas.code[shown]),
+    )
+    areas[cells] = zone_areas.hectares[shown]
     note = "In hectares. A pixel on a border counts by the share of it that lies in the zone."
     if len(names) > len(rows):
         note += (

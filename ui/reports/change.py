@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, ratio
-from ...core.deliver.transitions import Change
+from ...core.change.transitions import Change
 from ..change_colours import change_legend
 from ..text import hectares, percent
 from .page import Page
 
-_KEY_ROWS = 14
+_MAX_KEY_ROWS = 14
 _UNNAMED = "the earlier map", "the later map"
 
 
@@ -35,10 +35,12 @@ def change_summary(change: Change) -> str:
 
 
 def _signed(values: Array, style: Callable[[Any], str]) -> list[str]:
-    return [("+" if one > 0 else "−" if one < 0 else "") + style(abs(one)) for one in values]
+    signs = np.select([values > 0, values < 0], ["+", "−"], "")
+    return [sign + style(abs(value)) for sign, value in zip(signs.tolist(), values)]
 
 
-def _caution(accuracies: Sequence[float | None]) -> str:
+def errors_add_up(accuracies: Sequence[float | None]) -> str:
+    """For two maps that were made apart, and their cross-validated accuracies."""
     text = (
         "These areas count pixels, and add up the errors of both maps: a pixel that is wrong on "
         "one date shows as change. "
@@ -93,11 +95,11 @@ def _add_left_out(page: Page, change: Change, names: tuple[str, str]) -> None:
 def change_report(
     change: Change,
     names: tuple[str, str],
-    accuracies: Sequence[float | None],
-    smallest_hectares: float | None,
+    method: str,
+    smallest_hectares: float,
     picture: str,
 ) -> Page:
-    """`names` and `accuracies` are those of the two maps."""
+    """`names` are those of the two dates, and `method` says how far to trust the areas."""
     # Temporary layers are all named alike.
     names = _UNNAMED if names[0] == names[1] else (f"“{names[0]}”", f"“{names[1]}”")
     figures = {
@@ -110,16 +112,16 @@ def change_report(
         change_summary(change),
         {name: hectares(area) for name, area in figures.items()},
     )
-    page.paragraph(_caution(accuracies))
+    page.paragraph(method)
     if smallest_hectares:
         page.paragraph(
             f"Patches of change under {hectares(smallest_hectares)} ha keep their earlier class."
         )
     legend, (before, after) = change_legend(change), change.listed
-    largest = np.argsort(-change.pixels[before, after], kind="stable")[:_KEY_ROWS]
+    largest = np.argsort(-change.pixels[before, after], kind="stable")[:_MAX_KEY_ROWS]
     page.map(picture, legend.subset(sorted(largest, key=lambda row: before[row] == after[row])))
-    if len(legend) > _KEY_ROWS:
-        page.paragraph(f"The key has the {_KEY_ROWS} largest of {len(legend):,} transitions.")
+    if len(legend) > _MAX_KEY_ROWS:
+        page.paragraph(f"The key has the {_MAX_KEY_ROWS} largest of {len(legend):,} transitions.")
     _add_classes(page, change)
     _add_transitions(page, change)
     _add_left_out(page, change, names)

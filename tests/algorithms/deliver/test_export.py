@@ -12,6 +12,7 @@ from helpers import (
     fields,
     fresh,
     landscape,
+    pixels,
     point,
     polygon,
     raster,
@@ -157,6 +158,35 @@ def test_each_format_holds_the_same_polygons(ending):
         found = [(one["code"], one["name"]) for one in near if one.geometry().contains(spot)]
         code = NOISE[row, column]
         assert found == ([(code, ["forest", "=1+1", "<u>water"][code - 1])] if code else [])
+
+
+@pytest.mark.parametrize("tolerance", [0, 1, 4])
+@pytest.mark.parametrize("contiguity", ["rook", "queen"])
+def test_polygons_keep_the_mapping_unit(contiguity, tolerance, monkeypatch):
+    monkeypatch.setattr(seams, "TILE", (25, 32))
+    noise = np.random.default_rng(0).random((4, 60, 70))
+    codes = ndimage.gaussian_filter(noise, (0, 0.7, 0.7)).argmax(0).astype(np.uint8) + 1
+    cleaned = run("cleanraster", INPUT=raster(codes), ISLAND_SIZE=12, CONTIGUITY=contiguity)
+    made = run("exportclasses", INPUT=cleaned["OUTPUT"], OUTPUT_POLYGONS=True, SIMPLIFY=tolerance)
+    polygons = shapes(made["OUTPUT_POLYGONS"])
+    joined = ndimage.generate_binary_structure(2, 2 if contiguity == "queen" else 1)
+    patches = [ndimage.label(pixels(cleaned["OUTPUT"]) == code, joined)[1] for code in range(1, 5)]
+    assert len(polygons) == made["POLYGON_COUNT"] == sum(patches)
+    assert all(shape.isGeosValid() for shape in polygons)
+    areas = np.array([shape.area() / 900 for shape in polygons])
+    assert areas.min() >= 12 - 1e-9 and areas.sum() == pytest.approx(codes.size)
+    assert fields(made["OUTPUT_POLYGONS"])["area_ha"] == pytest.approx(areas * PIXEL_HA, rel=1e-5)
+
+
+def test_another_tools_map_joins_at_corners_if_asked():
+    diagonal = {"INPUT": raster(np.eye(4, dtype=np.uint8), 0), "OUTPUT_POLYGONS": True}
+    assert run("exportclasses", **diagonal)["POLYGON_COUNT"] == 4
+    assert run("exportclasses", **diagonal, CONTIGUITY="queen")["POLYGON_COUNT"] == 1
+
+
+@pytest.mark.parametrize("idle", [{"SIMPLIFY": 1}, {"CONTIGUITY": "queen"}, {"ZONE_FIELD": "n"}])
+def test_a_setting_that_would_do_nothing_is_refused(idle):
+    assert next(iter(idle)) in refusal("exportclasses", INPUT=raster(NOISE), **idle)
 
 
 def test_a_geopackage_has_its_index_and_extent():

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from landclass.core.cleanup.mapping_unit import NO_UNIT, MappingUnit
+from landclass.core.deliver.areas import ZoneAreas
 from landclass.core.deliver.paths import chained
 from landclass.core.deliver.polygons import Polygons
 from landclass.core.geometry import seams
@@ -12,11 +14,15 @@ from landclass.core.geometry.runs import Window
 from landclass.core.monitor import SILENT
 
 
-def traced(classes, tolerance=0, pixel_hectares=None):
+def traced(classes, tolerance=0, pixel_hectares=None, unit=NO_UNIT):
     """Each polygon's class, hectares and outlines."""
     areas = np.ones(classes.shape) if pixel_hectares is None else pixel_hectares
     polygons = Polygons(
-        lambda w: classes[w.slices()], lambda w: areas[w.slices()].ravel(), classes.shape, SILENT
+        lambda w: classes[w.slices()],
+        lambda w: areas[w.slices()].ravel(),
+        classes.shape,
+        SILENT,
+        unit,
     )
     found = [
         (batch.classes[at], batch.hectares[at], batch.outlines.of_features(np.array([at])))
@@ -97,3 +103,33 @@ def test_simplified_borders_are_shared_and_stay_near(tile, tolerance, monkeypatc
         offset = ((before.x + 1j * before.y)[:, None] - start) / (stop - start)
         away = np.abs(offset - offset.real.clip(0, 1)) * np.abs(stop - start)
         assert away.min(axis=1).max() <= tolerance + 1e-9
+
+
+@pytest.mark.parametrize("tile", [(512, 2048), (5, 7)])
+def test_patches_that_meet_at_corners_are_one_feature(tile, monkeypatch):
+    monkeypatch.setattr(seams, "TILE", tile)
+    image = np.random.default_rng(0).choice(3, (14, 17)).astype(np.uint8)
+    expected = set()
+    for code in (1, 2):
+        labels, count = ndimage.label(image == code, np.ones((3, 3)))
+        expected |= {(labels == label + 1).tobytes() for label in range(count)}
+    for _, hectares, outlines in traced(image, unit=MappingUnit(0, True)):
+        inside = centre_runs(outlines, *image.shape).mask(Window(0, 0, *image.shape))
+        expected.remove(inside.tobytes())
+        parts = ndimage.label(inside.reshape(image.shape))[1]
+        assert (hectares, np.sum(~outlines.ring_is_hole)) == (inside.sum(), parts)
+    assert not expected
+
+
+def test_simplifying_takes_no_feature_below_the_unit():
+    disc = (np.hypot(*(np.indices((30, 30)) - 14.5)) < 9).astype(np.uint8)
+    ((_, free, _),) = traced(disc, 3, unit=MappingUnit(10, False))
+    ((_, held, outlines),) = traced(disc, 3, unit=MappingUnit(int(disc.sum()) - 5, False))
+    assert free < disc.sum() - 5 <= held
+    assert len(outlines.x) < len(traced(disc)[0][2].x)
+
+
+def test_a_zone_with_no_class_has_one_row():
+    areas = ZoneAreas(np.array([0, 0, 2]), np.array([5, 6, 5]), np.array([1.0, 2, 4]), np.ones(3))
+    assert areas.totals.tolist() == [3, 0, 4]
+    assert np.array(areas.rows()).tolist() == [[0, 0, 1, 2], [0, 1, -1, 2]]

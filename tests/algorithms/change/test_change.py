@@ -154,7 +154,8 @@ def test_the_loss_and_gain_of_chosen_classes():
 
 def test_two_legends_are_paired_by_a_table():
     maps = named([[1, 2, 3]], "oak", "pine", "field"), named([[1, 2, 2]], "wood", "field")
-    assert "These are not in" in change(*maps)["log"]
+    assert "“oak”, “pine”, and only" in refusal("changeraster", INPUT=maps[0], AFTER=maps[1])
+    assert ("oak", "wood") in transitions(change(*maps, MERGE=text_file("class,merged\noak,oak")))
     table = text_file("class,merged,side\noak,wood,before\npine,wood,before")
     assert transitions(change(*maps, MERGE=table, CLASSES="wood")) == {
         ("wood", "wood"): 1,
@@ -234,6 +235,57 @@ def test_clusters_are_compared_only_if_one_model_made_both():
     assert "Label them" in refusal("changeraster", INPUT=first["OUTPUT"], AFTER=second)
     applied = run("applymodel", INPUT=images[1], MODEL=first["OUTPUT_MODEL"])["OUTPUT"]
     assert change(first["OUTPUT"], applied)["CHANGED_HA"] == 0
+
+
+def cleared(codes):
+    return np.where(np.pad(np.ones((4, 5), bool), ((20, 16), (20, 15))), 2, codes).astype(np.uint8)
+
+
+ROWS, COLUMNS = np.indices((40, 40))
+COVER = np.where(COLUMNS < 30, 1, np.where(ROWS < 20, 2, 3)).astype(np.uint8)
+FROM_CENTRE = np.abs(ROWS - 19.5) + np.abs(COLUMNS - 19.5)
+
+
+@pytest.mark.parametrize(
+    ("earlier_fill", "later_fill", "code"),
+    [
+        (ROWS < 0, ROWS < 6, 0),
+        (ROWS + COLUMNS < 9, ROWS < 0, 255),
+        (FROM_CENTRE > 20, FROM_CENTRE > 17, 0),
+    ],
+    ids=["a side", "a corner", "a collar on both dates"],
+)
+def test_an_untagged_border_is_a_doubt_and_no_change(earlier_fill, later_fill, code):
+    before = raster(np.where(earlier_fill, code, COVER).astype(np.uint8))
+    after = raster(np.where(later_fill, code, cleared(COVER)).astype(np.uint8))
+    assert f"type {code} under" in refusal("changeraster", INPUT=before, AFTER=after)
+    without = change(before, after, NODATA_CLASSES=str(code))
+    assert without["CHANGED_HA"] == pytest.approx(20 * PIXEL_HA)
+    as_class = change(before, after, NODATA_CLASSES="none")
+    changed = 20 + np.sum(earlier_fill != later_fill)
+    assert as_class["CHANGED_HA"] == pytest.approx(changed * PIXEL_HA)
+
+
+def test_a_border_of_0_is_a_doubt_where_0_is_a_class_too():
+    forest = (COVER == 1).astype(np.uint8)
+    assert "clip the border" in refusal(
+        "changeraster", INPUT=raster(forest), AFTER=raster(forest * (COLUMNS > 3))
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (COVER == 1, cleared(COVER) == 1),
+        (COVER * 0, cleared(COVER * 0)),
+        (COVER % 2 * COVER, cleared(COVER) % 2 * cleared(COVER)),
+        (COVER * (ROWS > 5), cleared(COVER) * (ROWS > 5)),
+    ],
+    ids=["forest and not", "a background", "a class of three", "one border on both dates"],
+)
+def test_a_class_of_0_needs_no_setting(before, after):
+    changed = change(raster(before.astype(np.uint8)), raster(after.astype(np.uint8)))["CHANGED_HA"]
+    assert changed == pytest.approx(np.sum(before != after) * PIXEL_HA)
 
 
 def test_maps_that_cannot_be_compared():

@@ -11,11 +11,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array
+from ..cleanup.mapping_unit import MappingUnit
+from ..deliver.whole_patches import WholePatches
 from ..geometry.runs import Window
 from ..geometry.seams import PatchTile, TiledClassMap, rows_of_tiles
 from ..monitor import Monitor
 from .transitions import Transitions
-from .whole_patches import WholePatches
 
 DateReader = Callable[[Window], tuple[Array, Array]]
 """Gives a window's states on the earlier and the later date, as images."""
@@ -25,17 +26,16 @@ def without_small_changes(
     read: DateReader,
     transitions: Transitions,
     shape: tuple[int, int],
-    size: int,
-    diagonal: bool,
+    unit: MappingUnit,
     monitor: Monitor,
 ) -> tuple[DateReader, list[Window]]:
-    """A reader in which no patch has fewer pixels than `size`, and the windows that it takes."""
+    """A reader in which no patch is smaller than the unit, and the windows that it takes."""
 
     def changes(before: Array, after: Array) -> tuple[Array, Array]:
         changed = transitions.changed(before, after)
         return (before + 1) * changed, changed
 
-    whole = TiledClassMap(lambda window: changes(*read(window)), shape, diagonal)
+    whole = TiledClassMap(lambda window: changes(*read(window)), shape, unit.diagonal)
     patches, tiles = WholePatches(whole, monitor), dict(rows_of_tiles(shape))
 
     def read_cleaned(strip: Window) -> tuple[Array, Array]:
@@ -44,7 +44,7 @@ def without_small_changes(
             monitor.check()
             inside = window.slices(strip)
             tile = PatchTile.of(window, *changes(before[inside], after[inside]), whole)
-            small = tile.patches.valid & (patches.areas(tile) < size)
+            small = tile.patches.valid & (patches.areas(tile) < unit.pixels)
             np.copyto(after[inside], before[inside], where=tile.patches.image(small))
         return before, after
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.deliver.small_changes import DateReader
-from ...core.deliver.transitions import Change, Transitions
+from ...core.change.small_changes import DateReader
+from ...core.change.transitions import Change, Transitions
 from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
 from ...core.prepare.neighbourhoods import buffered

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ...core.arrays import Array, distinct, sum_by_key
-from ...core.deliver.small_changes import DateReader
+from ...core.change.fill_border import FILL_CODES, NO_DATA, OTHER_CLASS, SUSPECT, may_be_fill
+from ...core.change.small_changes import DateReader
 from ...core.errors import MAX_CLASSES, LandClassError
 from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
+from ..deliver.classes import recoded
 from ..raster.class_raster import ClassRaster
 from ..raster.grid import Grid
 from ..raster.image import finest_layer, require_overlap
-from .classes import recoded
 
-_SLACK = 1e-3
-"""In pixels."""
+_SLACK_PIXELS = 1e-3
 
 
-class Dates:
+class MapPair:
     """`grid` is a part of the finer map's, and all windows are in it."""
 
     def __init__(self, before: ClassRaster, after: ClassRaster, monitor: Monitor) -> None:
@@ -49,11 +49,11 @@ class Dates:
 
     def _codes(self, monitor: Monitor) -> list[Array]:
         def codes_in(window: Window) -> list[Array]:
-            found = []
+            codes = []
             for raster in self.maps:
-                found.append(sum_by_key(raster.codes(raster.stack.read(window).rows()))[0])
-                raster.limit_classes(found[-1], MAX_CLASSES)
-            return found
+                codes.append(sum_by_key(raster.codes(raster.stack.read(window).rows()))[0])
+                raster.limit_classes(codes[-1], MAX_CLASSES)
+            return codes
 
         parts = monitor.map(codes_in, [self._uncut(window) for window in self.windows])
         codes = [distinct(np.concatenate(part)) for part in zip(*parts)]
@@ -68,8 +68,32 @@ class Dates:
 
     def reader(self, states: Sequence[Array], unseen: int) -> DateReader:
         """Given the state for each of each map's `codes`."""
-        before, after = (recoded(*one, unseen) for one in zip(self.maps, self.codes, states))
-        return lambda window: (before(self._uncut(window)), after(self._uncut(window)))
+        before, after = (self._recoded(date, states[date], unseen) for date in (0, 1))
+        return lambda window: (before(window), after(window))
+
+    def _recoded(self, date: int, numbers: Array, nodata: int) -> Callable[[Window], Array]:
+        read = recoded(self.maps[date], self.codes[date], numbers, nodata)
+        return lambda window: read(self._uncut(window))
+
+    def possible_fill(self, monitor: Monitor) -> tuple[ClassRaster, int] | None:
+        """A map with no nodata tag, and a code of it that has no name, lies as a border of fill
+        does, and would count as change."""
+        for date, raster in enumerate(self.maps):
+            if raster.encoding.nodata is not None or raster.encoding.record:
+                continue
+            legend = raster.legend(self.codes[date])[0]
+            for code, name in zip(legend.codes, legend.names):
+                if code not in FILL_CODES or name != str(code):
+                    continue
+                readers = [
+                    self._recoded(
+                        at, np.where(self.codes[at] == code, SUSPECT, OTHER_CLASS), NO_DATA
+                    )
+                    for at in (date, 1 - date)
+                ]
+                if may_be_fill(readers, self.grid.shape, len(legend) <= 2, monitor):
+                    return raster, code
+        return None
 
 
 def _rim_within(grid: Grid, other: Grid) -> tuple[Array, Array]:
@@ -81,7 +105,7 @@ def _rim_within(grid: Grid, other: Grid) -> tuple[Array, Array]:
     own = np.hstack(sides)
     theirs = np.array(other.to_pixels(*grid.crs.transform(*grid.to_map(*own), other.crs)))
     limit = np.array([[other.width], [other.height]])
-    within = np.all((theirs > -_SLACK) & (theirs < limit + _SLACK), axis=0)
+    within = np.all((theirs > -_SLACK_PIXELS) & (theirs < limit + _SLACK_PIXELS), axis=0)
     return own[:, within], theirs[:, within]
 
 
@@ -95,6 +119,6 @@ def _overlap(grid: Grid, other: Grid) -> Window:
     rim = np.hstack([_rim_within(grid, other)[0], _rim_within(other, grid)[1]])
     if not rim.size:
         return whole
-    left, top = np.floor(rim.min(axis=1) + _SLACK).astype(np.int64).tolist()
-    right, bottom = np.ceil(rim.max(axis=1) - _SLACK).astype(np.int64).tolist()
+    left, top = np.floor(rim.min(axis=1) + _SLACK_PIXELS).astype(np.int64).tolist()
+    right, bottom = np.ceil(rim.max(axis=1) - _SLACK_PIXELS).astype(np.int64).tolist()
     return Window(top, left, bottom - top, right - left) if top < bottom and left < right else whole

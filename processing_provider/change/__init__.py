@@ -1,0 +1,5 @@
+"""Change between dates."""
+
+from .change_raster import ChangeRaster
+
+ALGORITHMS = (ChangeRaster,)
