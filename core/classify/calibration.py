@@ -26,14 +26,14 @@ def probabilities(scores: Array) -> Array:
 
 def winners(scores: Array) -> Array:
     """The class with the highest of scores (classes, n), the first among equals."""
-    found, tied = lowest_scores(-scores, -scores.max(axis=0))
-    labels = found.astype(np.int16)
+    best, tied = lowest_scores(-scores, -scores.max(axis=0))
+    labels = best.astype(np.int16)
     labels[tied] = scores[:, tied].argmax(axis=0)
     return labels
 
 
 def calibrate(
-    scores: Array, classes: Array, weight: Array, sites: int, least_temperature: float = 1
+    scores: Array, classes: Array, weight: Array, sites: int, min_temperature: float = 1
 ) -> tuple[float, float]:
     """From held-out log scores (classes, n): the temperature to divide them by, and the label
     noise, which is the share of errors that the scores give no sign of. Together they have the
@@ -42,7 +42,7 @@ def calibrate(
         return 1.0, _UNSEEN_ERRORS / (sites + 1)
     right = scores.argmax(axis=0) == classes
     label_noises = _UNSEEN_ERRORS / (sites + 1) + _LABEL_NOISES
-    temperatures, losses = _TEMPERATURES[least_temperature <= _TEMPERATURES], []
+    temperatures, losses = _TEMPERATURES[min_temperature <= _TEMPERATURES], []
     for temperature in temperatures:
         top = probabilities(scores / np.float32(temperature)).max(axis=0)
         stated = with_label_noise(top, label_noises[:, None], len(scores))
@@ -59,5 +59,5 @@ def with_label_noise(shares: Array, label_noise: Array | float, classes: int) ->
 def reliability(confidence: Array, right: Array, weight: Array) -> tuple[Array, Array]:
     """The mean confidence and the share that is right, in bins of confidence."""
     bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(np.intp)
-    total, stated, found = (np.bincount(bins, weight * part) for part in (1, confidence, right))
-    return ratio(stated, total), ratio(found, total)
+    total, stated, correct = (np.bincount(bins, weight * part) for part in (1, confidence, right))
+    return ratio(stated, total), ratio(correct, total)

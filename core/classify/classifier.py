@@ -29,8 +29,6 @@ class Prediction:
 class FittedModel(Protocol):
     KIND: ClassVar[str]
     """Its name in a model file."""
-    gives_clusters: ClassVar[bool]
-    """Or else classes."""
 
     @property
     def halo(self) -> int:
@@ -38,7 +36,7 @@ class FittedModel(Protocol):
 
     @property
     def means(self) -> Array:
-        """Some typical rows (k, bands) of what it learnt from."""
+        """Some typical rows (k, bands) of what it was fitted to."""
 
     def predict(self, pixels: Pixels, ancillary: Array, with_confidence: bool) -> Prediction:
         """`ancillary` is (layers, n), with NaN where a layer has no value."""
@@ -49,15 +47,21 @@ class FittedModel(Protocol):
     def from_stored(cls, stored: Stored, size: ModelSize) -> FittedModel: ...
 
 
-class ClassModel(FittedModel, Protocol):
+class FittedClassifier(FittedModel, Protocol):
     """One that gives classes."""
 
     @property
     def familiarity(self) -> Familiarity | None: ...
 
     def has_seen(self, layer: int, values: Array) -> Array:
-        """Which of an ancillary layer's values are like those that it learnt from. The
+        """Which of an ancillary layer's values are like those that it was trained on. The
         layers are counted back from -1, the last."""
+
+    def keeping_probabilities(self) -> FittedClassifier | None:
+        """The same, with each class's probability in its predictions. None if it has none."""
+
+    def is_slow_for(self, pixels: int) -> bool:
+        """Whether a student network would save much time on so many pixels."""
 
 
 def no_ancillary(rows: int) -> Array:

@@ -14,15 +14,15 @@ from ..monitor import SILENT, Monitor
 class SiteSample:
     site: Array
     values: Array
+    """(rows, sources): the bands, and then any ancillary layers."""
     weight: Array
     """The pixels that each row stands for, where a large site was thinned."""
-    pixel: Array | None = None
-    """Each row's flat number in the grid, if the rows are pixels."""
 
-    @property
-    def own_values(self) -> Array:
-        """(rows, sources), without any neighbours."""
-        return self.values if self.values.ndim == 2 else self.values[:, 0]
+
+@dataclass(frozen=True)
+class SitePixelSample(SiteSample):
+    pixel: Array
+    """Each row's flat number in the grid."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class CrossValidation:
         self, fit_and_predict: Callable[[int, Array], Array], out: Array, monitor: Monitor = SILENT
     ) -> Array:
         """Fill `out` (..., rows) fold by fold. `fit_and_predict` is given a fold and the mask of
-        its rows, learns from the others, and gives (..., rows of the fold)."""
+        its rows, trains on the others, and gives (..., rows of the fold)."""
         folds = self.present_folds()
         results = monitor.map(lambda fold: fit_and_predict(fold, self.folds == fold), folds)
         for fold, result in zip(folds, results):

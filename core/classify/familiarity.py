@@ -12,18 +12,18 @@ from ..matmul import exact_origin, load_columns, transformed
 from ..stored import Stored, read_array, read_number
 from .gaussians import shrunken_covariance
 
-UNFAMILIAR = 0.5
+MIN_FAMILIAR = 0.5
 """A pixel whose familiarity is under this is counted as unfamiliar."""
 
-_MEANS = 56
-_LEAST_ROWS = 8
-_ROWS = 4_000
-_USUAL_SHARE = 0.95
-_LEAST_REACH = 0.9
+_MAX_MEANS = 56
+_MIN_ROWS_PER_MEAN = 8
+_MAX_ROWS = 4_000
+_REACH_QUANTILE = 0.95
+_MIN_REACH_PER_BAND = 0.9
 _FALLOFF = 0.6
 # Pure sites understate how much a class varies, so some of the bands' whole spread is added.
 _WHOLE_SPREAD = 0.01
-_AT_A_TIME = 16_384
+_CHUNK_ROWS = 16_384
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Familiarity:
     def fit(cls, values: Array, classes: Array, site: Array) -> Familiarity:
         """From values (n, d)."""
         rows = np.union1d(
-            spread_evenly(len(values), _ROWS), np.unique(classes, return_index=True)[1]
+            spread_evenly(len(values), _MAX_ROWS), np.unique(classes, return_index=True)[1]
         )
         values, classes, site = values[rows].astype(float), classes[rows], site[rows]
         origin = exact_origin(values.mean(axis=0))
@@ -58,27 +58,27 @@ class Familiarity:
         groups = _groups(white, classes)
         squares = np.array([((white - white[rows].mean(axis=0)) ** 2).sum(1) for rows in groups])
         sites = int(site.max()) + 1
-        made_by_own = np.array(
+        is_own_mean = np.array(
             [np.bincount(site[rows], minlength=sites)[site] > len(rows) / 2 for rows in groups]
         )
         # A class with one site has only that to be compared with.
-        kind = classes[[rows[0] for rows in groups]]
-        made_by_own &= (~made_by_own & (kind[:, None] == classes)).any(axis=0)
-        nearest = np.sqrt(np.where(made_by_own, np.inf, squares).min(axis=0))
-        middle, reach = np.quantile(nearest, (0.5, _USUAL_SHARE))
-        reach = max(float(reach), _LEAST_REACH * len(origin) ** 0.5)
+        group_class = classes[[rows[0] for rows in groups]]
+        is_own_mean &= (~is_own_mean & (group_class[:, None] == classes)).any(axis=0)
+        nearest = np.sqrt(np.where(is_own_mean, np.inf, squares).min(axis=0))
+        middle, reach = np.quantile(nearest, (0.5, _REACH_QUANTILE))
+        reach = max(float(reach), _MIN_REACH_PER_BAND * len(origin) ** 0.5)
         falloff = max(_FALLOFF * (reach - float(middle)), 0.2 * reach)
         means = np.array([values[rows].mean(axis=0) for rows in groups])
         return cls(origin, whitener / spread, means, reach, falloff)
 
-    def of(self, values: Array) -> Array:
+    def score_samples(self, values: Array) -> Array:
         """From 1 down to 0, for each of values (n, d)."""
-        found = np.empty(len(values), np.float32)
+        scores = np.empty(len(values), np.float32)
         centres = (self.means - self.origin) @ self.whitener.T
         lengths = (centres**2).sum(axis=1, dtype=np.float32)[:, None]
         with np.errstate(over="ignore", invalid="ignore"):
-            for start in range(0, len(values), _AT_A_TIME):
-                rows = values[start : start + _AT_A_TIME]
+            for start in range(0, len(values), _CHUNK_ROWS):
+                rows = values[start : start + _CHUNK_ROWS]
                 columns = np.empty(rows.shape[::-1], np.float32)
                 load_columns(rows, self.origin, columns)
                 white = transformed(self.whitener, columns)
@@ -88,8 +88,8 @@ class Familiarity:
                 excess = (np.sqrt(np.maximum(nearest, 0)) - self.reach) / self.falloff
                 # NaN, from a value too large to square, counts as far away.
                 excess = np.maximum(np.fmin(excess, 10), 0)
-                found[start : start + _AT_A_TIME] = np.exp(-0.5 * excess * excess)
-        return found
+                scores[start : start + _CHUNK_ROWS] = np.exp(-0.5 * excess * excess)
+        return scores
 
     def to_stored(self) -> Stored:
         return {
@@ -118,7 +118,7 @@ def _groups(white: Array, classes: Array) -> list[Array]:
     for rows in present:
         values, nearest = white[rows], np.full(len(rows), np.inf)
         part, chance = np.zeros(len(rows), np.intp), np.ones(len(rows))
-        parts = min(_MEANS // len(present), len(rows) // _LEAST_ROWS)
+        parts = min(_MAX_MEANS // len(present), len(rows) // _MIN_ROWS_PER_MEAN)
         for number in range(parts if parts > 1 else 0):
             seed = values[rng.choice(len(rows), p=chance / chance.sum())]
             distance = np.sqrt(((values - seed) ** 2).sum(axis=1))
@@ -126,5 +126,5 @@ def _groups(white: Array, classes: Array) -> list[Array]:
             nearest = np.minimum(nearest, distance)
             chance = nearest + 1e-9
         smaller = [rows[some] for some in members(part, max(parts, 1))]
-        groups += [rows, *(some for some in smaller if _LEAST_ROWS <= len(some) < len(rows))]
+        groups += [rows, *(some for some in smaller if _MIN_ROWS_PER_MEAN <= len(some) < len(rows))]
     return groups

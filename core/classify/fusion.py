@@ -19,6 +19,7 @@ from .classifier import Prediction
 from .familiarity import Familiarity
 from .gaussians import IMPOSSIBLE, Gaussians
 from .histograms import Histogram
+from .neighbours import sum_of_nine
 
 # With neighbours, a pixel's prior is (floor + the mean probability in its 3 by 3 window) ** power.
 # Gaussian classes are too sure of themselves, so those probabilities are softened first. The floor
@@ -27,7 +28,7 @@ _NEIGHBOUR_FLOOR = 0.01
 _NEIGHBOUR_POWER = 12
 _SOFTENING = 3
 _CHUNK_SCORES = 400_000
-_SAME_VOTE = 1e-6
+_VOTE_TOLERANCE = 1e-6
 
 
 class FusionRule(Choice):
@@ -76,8 +77,8 @@ class _Voting:
 
     def winners(self, scores: Array) -> Array:
         top = scores.max(axis=0)
-        found, tied = lowest_scores(-scores, -top + _SAME_VOTE)
-        labels = found.astype(np.int16)
+        best, tied = lowest_scores(-scores, -top + _VOTE_TOLERANCE)
+        labels = best.astype(np.int16)
         labels[tied] = labels[top <= 0] = -1
         return labels
 
@@ -108,7 +109,6 @@ class Fusion:
     familiarity: Familiarity | None = None
 
     KIND: ClassVar[str] = "bayes"
-    gives_clusters: ClassVar[bool] = False
 
     def to_stored(self) -> Stored:
         return {
@@ -128,7 +128,7 @@ class Fusion:
         rule, gaussians = FusionRule(stored["rule"]), None
         if rule is FusionRule.GAUSSIAN:
             gaussians = Gaussians.from_stored(stored["gaussians"], size)
-        histograms = [Histogram.from_stored(one, size.classes) for one in stored["histograms"]]
+        histograms = [Histogram.from_stored(part, size.classes) for part in stored["histograms"]]
         require(len(histograms) == size.ancillary + (0 if gaussians else size.bands), "histograms")
         # Version 1 has neither the label noise, which is stored as "slip", nor the familiarity.
         label_noise = read_number(stored, "slip", least=0) if "slip" in stored else 0.0
@@ -154,14 +154,20 @@ class Fusion:
     def means(self) -> Array:
         if known := self.familiarity or self.gaussians:
             return known.means
-        return np.column_stack([one.shares @ one.centres for one in self.histograms])
+        return np.column_stack([source.shares @ source.centres for source in self.histograms])
 
     def has_seen(self, layer: int, values: Array) -> Array:
         return self.histograms[layer].covers(values)
 
+    def keeping_probabilities(self) -> None:
+        return None
+
+    def is_slow_for(self, pixels: int) -> bool:
+        return False
+
     @cached_property
     def _tables(self) -> list[Array]:
-        return [COMBINERS[self.rule].table(one, self.priors) for one in self.histograms]
+        return [COMBINERS[self.rule].table(source, self.priors) for source in self.histograms]
 
     def scores(self, bands: Array, ancillary: Sequence[Array] = ()) -> Array:
         """Log probabilities or votes (classes, n), from bands (n, d) and ancillary columns."""
@@ -187,8 +193,8 @@ class Fusion:
         labels = np.empty(len(bands), np.int16)
         confidence = np.empty(len(bands) if with_confidence else 0, np.float32)
         # With neighbours, each chunk of rows is scored with one more above and below it.
-        margin, least_height = (width, 16) if self.neighbours else (0, 1)
-        step = max(_CHUNK_SCORES // len(self.priors) // width, least_height) * width
+        margin, min_height = (width, 16) if self.neighbours else (0, 1)
+        step = max(_CHUNK_SCORES // len(self.priors) // width, min_height) * width
         for start in range(0, len(bands), step):
             rows = slice(max(start - margin, 0), start + step + margin)
             scores = self.scores(bands[rows], list(ancillary[:, rows]))
@@ -196,7 +202,8 @@ class Fusion:
                 shares = softened(scores)
                 if valid is not None:
                     shares *= valid[rows]
-                add_neighbours(scores, _window_sums(shares, width))
+                image = np.pad(shares.reshape(len(shares), -1, width), ((0, 0), (1, 1), (1, 1)))
+                add_neighbours(scores, sum_of_nine(image).reshape(scores.shape))
             scores, own = scores[:, start - rows.start :][:, :step], slice(start, start + step)
             if with_confidence:
                 labels[own], confidence[own] = self.decide(scores)
@@ -205,7 +212,7 @@ class Fusion:
         if not with_confidence:
             return Prediction(labels)
         if self.familiarity:
-            confidence *= self.familiarity.of(bands)
+            confidence *= self.familiarity.score_samples(bands)
         labels[confidence < self.threshold] = -1
         return Prediction(labels, confidence)
 
@@ -221,14 +228,3 @@ def add_neighbours(scores: Array, window_sums: Array) -> None:
     np.log(window_sums, out=window_sums)
     window_sums *= _NEIGHBOUR_POWER
     scores += window_sums
-
-
-def _window_sums(shares: Array, width: int) -> Array:
-    image = shares.reshape(len(shares), -1, width)
-    across = image.copy()
-    across[:, :, 1:] += image[:, :, :-1]
-    across[:, :, :-1] += image[:, :, 1:]
-    image[:] = across
-    image[:, 1:] += across[:, :-1]
-    image[:, :-1] += across[:, 1:]
-    return shares

@@ -16,9 +16,10 @@ from .familiarity import Familiarity
 from .fusion import COMBINERS, Fusion, FusionRule, add_neighbours, softened
 from .gaussians import Gaussians, Shrinkage, best_shrinkage
 from .histograms import Histogram, fit_histogram
+from .neighbours import Neighbourhoods, in_windows
 
 # Neighbours blur fine detail, so they must win by this much before they are used unasked.
-_WORTHWHILE_GAIN = 0.01
+_MIN_NEIGHBOUR_GAIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,7 @@ class SourceAccuracies:
 
 
 class FusionTrainer:
-    """The sample's values are (rows, sources) or, for neighbours, (rows, 9, sources) with the
-    pixel itself first and NaN in the bands of a neighbour that has no data."""
+    """`around` has the 3 × 3 window of every row of the sample, if neighbours may be used."""
 
     def __init__(
         self,
@@ -66,9 +66,10 @@ class FusionTrainer:
         site_fold: Array,
         classes: int,
         options: FusionOptions,
+        around: Neighbourhoods | None = None,
     ) -> None:
         self.options, self._site = options, sample.site
-        self._windows = sample.values.reshape(len(sample.site), -1, sample.values.shape[-1])
+        self._values, self._around = sample.values, around
         folds = site_fold[sample.site]
         self._held = CrossValidation(site_class[sample.site], sample.weight, folds, classes)
         self._is_categorical = [False] * options.bands + list(options.categorical)
@@ -76,7 +77,7 @@ class FusionTrainer:
 
     def _fit(self, rows: Array, sources: Sequence[int]) -> Fusion:
         options, count = self.options, self._held.count
-        values = self._windows[rows, 0]
+        values = self._values[rows]
         classes, weight = self._held.classes[rows], self._held.weight[rows]
         area = np.bincount(classes, weight, count)
         priors = area if options.priors is None else options.priors * (area > 0)
@@ -92,7 +93,7 @@ class FusionTrainer:
         return Fusion(options.rule, priors / (priors.sum() or 1), gaussians, tuple(histograms))
 
     def _histogram(self, rows: Array, source: int, smooth: bool) -> Histogram:
-        held, values = self._held, self._windows[rows, 0, source]
+        held, values = self._held, self._values[rows, source]
         return fit_histogram(
             values,
             classes=held.classes[rows],
@@ -108,25 +109,31 @@ class FusionTrainer:
         neighbours."""
         held = self._held
         bands = sum(source < self.options.bands for source in sources)
+        folds, monitor = held.present_folds(), monitor.cancel_only()
+        fusions = {}
+        for fold in folds:
+            monitor.check()
+            fusions[fold] = self._fit(held.folds != fold, sources)
 
-        def fit_and_score(_: int, rows: Array) -> Array:
-            windows = self._windows[rows] if neighbours else self._windows[rows, :1]
-            values = windows.reshape(-1, windows.shape[2])[:, sources]
-            scores = self._fit(~rows, sources).scores(values[:, :bands], list(values[:, bands:].T))
-            scores = scores.reshape(held.count, len(windows), -1)
-            both = np.stack([scores[:, :, 0]] * 2)
-            if neighbours:
-                shares = softened(scores) * np.isfinite(windows[:, :, 0])
-                add_neighbours(both[1], shares.sum(axis=2))
-            return both
+        def score(values: Array, fold: int) -> Array:
+            values = values[:, sources]
+            return fusions[fold].scores(values[:, :bands], list(values[:, bands:].T))
 
-        scores = np.zeros((2, held.count, len(held.folds)), np.float32)
-        return held.predict(fit_and_score, scores, monitor.cancel_only())
+        alone = held.predict(
+            lambda fold, rows: score(self._values[rows], fold),
+            np.zeros((held.count, len(held.folds)), np.float32),
+            monitor,
+        )
+        together = alone.copy()
+        if neighbours and self._around and folds:
+            scores, windows = self._around.predict_by_fold(held, score, monitor)
+            add_neighbours(together, in_windows(softened(scores), windows).sum(axis=0).T)
+        return np.stack([alone, together])
 
     def train(self, monitor: Monitor) -> TrainedFusion:
         options, held, sources = self.options, self._held, list(range(len(self._is_categorical)))
         if options.shrink and options.rule is FusionRule.GAUSSIAN:
-            bands = self._windows[:, 0, : options.bands]
+            bands = self._values[:, : options.bands]
             self._shrinkage = best_shrinkage(bands, held, monitor.cancel_only())
         fusion = self._fit(np.ones(len(held.folds), bool), sources)
         plain, together = self._held_out_scores(sources, options.neighbours is not False, monitor)
@@ -134,7 +141,7 @@ class FusionTrainer:
         if neighbours is None:
             before, after = (held.score(fusion.decide(s)[0]) for s in (plain, together))
             gain = (after.overall + after.class_mean - before.overall - before.class_mean) / 2
-            neighbours = bool(gain >= _WORTHWHILE_GAIN)
+            neighbours = bool(gain >= _MIN_NEIGHBOUR_GAIN)
         scores = together if neighbours else plain
         scored, temperature, label_noise = held.scored, 1.0, 0.0
         if COMBINERS[options.rule].is_calibrated:
@@ -142,9 +149,7 @@ class FusionTrainer:
             temperature, label_noise = calibrate(
                 scores[:, scored], held.classes[scored], held.weight[scored], sites
             )
-        familiarity = Familiarity.fit(
-            self._windows[:, 0, : options.bands], held.classes, self._site
-        )
+        familiarity = Familiarity.fit(self._values[:, : options.bands], held.classes, self._site)
         fusion = replace(
             fusion,
             neighbours=neighbours,
@@ -170,9 +175,12 @@ class FusionTrainer:
             scores = self._held_out_scores(*trial, monitor)[1]
             return self._held.score(COMBINERS[fusion.rule].winners(scores))
 
-        found = list(monitor.map(validate, trials))
+        matrices = list(monitor.map(validate, trials))
         everything = np.ones(len(self._site), bool)
         histograms = [self._histogram(everything, source, False) for source in sources]
         return SourceAccuracies(
-            found[: len(sources)], found[len(sources)], found[len(sources) + 1 :], histograms
+            alone=matrices[: len(sources)],
+            bands_only=matrices[len(sources)],
+            without=matrices[len(sources) + 1 :],
+            histograms=histograms,
         )

@@ -15,10 +15,10 @@ from ..stored import ModelSize, Stored, read_array
 from .cross_validation import CrossValidation
 
 # Up to this many bands, classes have pixels enough for covariances of their own.
-FEW_BANDS = 10
+_MAX_BANDS_FOR_OWN_COVARIANCE = 10
 _DIAGONAL_SHARE = 0.3
 _RIDGE = 1e-4
-_CHOOSING_VALUES = 1_000_000
+_MAX_CROSS_VALIDATED_VALUES = 1_000_000
 IMPOSSIBLE = -1e30
 
 
@@ -37,7 +37,7 @@ class Shrinkage(Enum):
 
     @classmethod
     def usual(cls, bands: int) -> Shrinkage:
-        return cls.LIGHT if bands <= FEW_BANDS else cls.STRONG
+        return cls.LIGHT if bands <= _MAX_BANDS_FOR_OWN_COVARIANCE else cls.STRONG
 
 
 @dataclass(frozen=True)
@@ -147,9 +147,9 @@ def shrunken_covariance(residuals: Array) -> Array:
 def best_shrinkage(values: Array, validation: CrossValidation, monitor: Monitor) -> Shrinkage:
     """For values (n, d). With many bands and few sites, a class's own covariance describes those
     sites more than the class, so cross-validation decides how much of it to keep."""
-    if values.shape[1] <= FEW_BANDS or not validation.scored.any():
+    if values.shape[1] <= _MAX_BANDS_FOR_OWN_COVARIANCE or not validation.scored.any():
         return Shrinkage.usual(values.shape[1])
-    rows = spread_evenly(len(values), _CHOOSING_VALUES // values.shape[1])
+    rows = spread_evenly(len(values), _MAX_CROSS_VALIDATED_VALUES // values.shape[1])
     values, few = values[rows], validation.subset(rows)
 
     def accuracy(shrinkage: Shrinkage) -> float:
@@ -159,7 +159,7 @@ def best_shrinkage(values: Array, validation: CrossValidation, monitor: Monitor)
             )
             return fitted.log_densities(values[held]).argmax(axis=0)
 
-        found = few.score(few.predict(predict, np.full(len(rows), -1), monitor))
-        return found.overall + found.class_mean
+        matrix = few.score(few.predict(predict, np.full(len(rows), -1), monitor))
+        return matrix.overall + matrix.class_mean
 
     return max((Shrinkage.STRONG, Shrinkage.COMMON, Shrinkage.LIGHT), key=accuracy)

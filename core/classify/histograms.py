@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array, distinct, near_range, ratio
 from ..stored import Stored, read_array, read_number
+from .privacy import rounded_range
 
 _SMOOTH_BINS = 128
 _RAW_BINS = 32
@@ -48,8 +49,8 @@ class Histogram:
         without `clamp`, a value outside the range."""
         count = self.shares.shape[1]
         if self.codes is not None:
-            found = np.searchsorted(self.codes, values)
-            return np.where(np.append(self.codes, np.nan)[found] == values, found, count)
+            place = np.searchsorted(self.codes, values)
+            return np.where(np.append(self.codes, np.nan)[place] == values, place, count)
         place = np.subtract(values, self.low, dtype=float)
         place /= self.width
         if clamp:
@@ -123,7 +124,8 @@ def fit_histogram(
 
 def _empty_bins(values: Array, count: int, smooth: bool) -> Histogram:
     """Whole numbers get bins of a whole width, or some bins would hold more of them than others."""
-    low, high, bins = values.min(), values.max(), _SMOOTH_BINS if smooth else _RAW_BINS
+    low, high = rounded_range(float(values.min()), float(values.max()))
+    bins = _SMOOTH_BINS if smooth else _RAW_BINS
     width = (high - low) / (bins - 1) or 1.0
     if np.array_equal(values, np.round(values)):
         width = np.ceil((high - low + 1) / bins)

@@ -48,7 +48,6 @@ class CurvedCentres:
     centres: Centres
 
     KIND: ClassVar[str] = "curved-kmeans"
-    gives_clusters: ClassVar[bool] = True
     halo: ClassVar[int] = 0
 
     @property

@@ -36,7 +36,7 @@ class SiteEvidence:
         rule: LabelRule,
         compared: Sequence[LabelRule],
     ) -> SiteEvidence:
-        validated = {one: labeller.cross_validate(clusters, one) for one in compared}
+        validated = {other: labeller.cross_validate(clusters, other) for other in compared}
         return cls(
             legend=legend,
             rule=rule,

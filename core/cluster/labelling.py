@@ -87,30 +87,30 @@ class ClusterLabeller:
         self.site_class, self.classes = site_class, classes
         self.folds = folds
         self.rules = [rule for rule in LabelRule if sample or rule is not LabelRule.NEAREST]
-        self._learnt: dict[int, tuple[Array, Array]] = {}
+        self._by_fold: dict[int, tuple[Array, Array]] = {}
         if sample is None or probe is None:
             return
         self._scale = np.where(np.ptp(probe, axis=0) > 0, probe.std(axis=0, dtype=float), 1)
-        taught_rows = site_class[sample.site] >= 0
+        labelled = site_class[sample.site] >= 0
         validation = CrossValidation(
             site_class[sample.site], sample.weight, folds[sample.site], classes
         )
         shrinkage = best_shrinkage(
-            sample.values[taught_rows], validation.subset(taught_rows), monitor.cancel_only()
+            sample.values[labelled], validation.subset(labelled), monitor.cancel_only()
         )
 
-        def learn(fold: int) -> tuple[int, tuple[Array, Array]]:
-            rows = taught_rows & (self.folds[sample.site] != fold)
-            taught = sample.values[rows], site_class[sample.site[rows]]
-            means = group_means(taught[1], taught[0], classes, sample.weight[rows])
+        def fit(fold: int) -> tuple[int, tuple[Array, Array]]:
+            rows = labelled & (self.folds[sample.site] != fold)
+            values, row_class = sample.values[rows], site_class[sample.site[rows]]
+            means = group_means(row_class, values, classes, sample.weight[rows])
             if not rows.any():
                 return fold, (means, np.zeros((classes, len(probe))))
-            gaussians = Gaussians.fit(*taught, classes, sample.weight[rows], shrinkage)
+            gaussians = Gaussians.fit(values, row_class, classes, sample.weight[rows], shrinkage)
             shares = probabilities(gaussians.log_densities(probe))
             return fold, (means, shares * np.isfinite(means[:, :1]))
 
-        self._learnt = dict(
-            monitor.map(learn, [ALL_SITES, *set(self.folds[self.folds >= 0].tolist())])
+        self._by_fold = dict(
+            monitor.map(fit, [ALL_SITES, *set(self.folds[self.folds >= 0].tolist())])
         )
 
     def counts(self, clusters: Clusters, fold: int = ALL_SITES, power: float = 1) -> Array:
@@ -127,9 +127,9 @@ class ClusterLabeller:
         if rule is LabelRule.PERCENTAGE:
             counts = self.counts(clusters, fold)
             return ratio(counts, counts.sum(axis=0))
-        cluster_sample = clusters.cluster_sample if self._learnt else None
+        cluster_sample = clusters.cluster_sample if self._by_fold else None
         if rule is LabelRule.NEAREST and cluster_sample:
-            means = self._learnt[fold][0]
+            means = self._by_fold[fold][0]
             costs = cost_matrix(
                 cluster_sample.means / self._scale, means / self._scale, Distance.EUCLIDEAN
             )
@@ -138,7 +138,7 @@ class ClusterLabeller:
         counts = self.counts(clusters, fold, power=0.5)
         scores = _tempered(counts) * counts.sum()
         if cluster_sample:
-            shares = self._learnt[fold][1].T
+            shares = self._by_fold[fold][1].T
             likely = _tempered(
                 group_sums(cluster_sample.cluster, shares, clusters.count, cluster_sample.weight), 1
             )

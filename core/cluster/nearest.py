@@ -60,7 +60,6 @@ class Centres:
     distance: Distance = Distance.EUCLIDEAN
 
     KIND: ClassVar[str] = "kmeans"
-    gives_clusters: ClassVar[bool] = True
     halo: ClassVar[int] = 0
 
     def to_stored(self) -> Stored:

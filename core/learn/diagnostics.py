@@ -14,26 +14,26 @@ from .features import Predictors
 from .supervised import prior_adjustment
 from .training import Trained
 
-_IMPORTANCE_ROWS = 600
-_MOST_GROUPS = 40
+_MAX_IMPORTANCE_ROWS = 600
+_MAX_GROUPS = 40
 # Two classes are hard to tell apart from this mean share of each taken for the other.
-_CONFUSED = 0.1
+_MIN_CONFUSION = 0.1
 
 
 def compare_methods(trained: Trained, monitor: Monitor) -> dict[str, ErrorMatrix]:
     selector, classifier = trained.selector, trained.classifier
     adjustment = prior_adjustment(classifier.priors, classifier.shares)
-    found = {
-        one.method.value: selector.alone(place, adjustment)
-        for place, one in enumerate(classifier.committees)
+    matrices = {
+        committee.method.value: selector.alone(place, adjustment)
+        for place, committee in enumerate(classifier.committees)
     }
-    trials = {"pooled": False} if len(found) > 1 else {}
+    trials = {"pooled": False} if len(matrices) > 1 else {}
     if selector.held.windows is not None:
         trials["with context"] = True
     for name, context in trials.items():
         labels = selector.nested_scores(adjustment, monitor, context).argmax(axis=0)
-        found[name] = selector.held.validation.score(labels)
-    return found
+        matrices[name] = selector.held.validation.score(labels)
+    return matrices
 
 
 def importance(trained: Trained, monitor: Monitor) -> tuple[list[range], Array]:
@@ -41,10 +41,10 @@ def importance(trained: Trained, monitor: Monitor) -> tuple[list[range], Array]:
     far shuffling each lowers the held-out probability of the right class."""
     data, validation = trained.data, trained.data.validation
     bands, layers = data.rows.bands.shape[1], len(data.rows.ancillary)
-    size = math.ceil(bands / _MOST_GROUPS)
+    size = math.ceil(bands / _MAX_GROUPS)
     groups = [range(first, min(first + size, bands)) for first in range(0, bands, size)]
     groups += [range(place, place + 1) for place in range(bands, bands + layers)]
-    rows, chance = data.validation_rows(_IMPORTANCE_ROWS)
+    rows, chance = data.validation_rows(_MAX_IMPORTANCE_ROWS)
     few = validation.subset(rows)
     values = np.column_stack([data.rows.bands[rows], data.rows.ancillary[:, rows].T])
     shuffled = values[np.random.default_rng(0).permutation(len(rows))]
@@ -69,13 +69,13 @@ def confused_pairs(matrix: ErrorMatrix) -> list[tuple[int, int, float]]:
     """Pairs of classes, worst first, with the mean share of each that is taken for the other."""
     taken = np.nan_to_num(ratio(matrix.cells[:-1], matrix.reference))
     both = np.triu((taken + taken.T) / 2, 1)
-    pairs = [(int(a), int(b), float(both[a, b])) for a, b in np.argwhere(both >= _CONFUSED)]
+    pairs = [(int(a), int(b), float(both[a, b])) for a, b in np.argwhere(both >= _MIN_CONFUSION)]
     return sorted(pairs, key=lambda pair: -pair[2])
 
 
 @dataclass(frozen=True)
 class SiteDoubts:
-    """For each site, by models that did not learn from it. NaN and -1 where there was none."""
+    """For each site, by models that were not trained on it. NaN and -1 where there was none."""
 
     looks_like: Array
     own: Array

@@ -1,4 +1,4 @@
-"""Teaching a small network the pool's answers, to map a large scene fifty times as fast."""
+"""Training a small network on the pool's answers, to map a large scene fifty times as fast."""
 
 from __future__ import annotations
 
@@ -13,22 +13,38 @@ from .members import NetworkMember, leading_components, reduced
 from .network import Schedule, train_network
 from .supervised import Supervised, prior_adjustment
 
-_SAMPLE_PIXELS = 40_000
-_SAMPLE_VALUES = 5_000_000
-_LARGE_SCENE = 250_000
+_MAX_SAMPLE_PIXELS = 40_000
+_MAX_SAMPLE_VALUES = 5_000_000
 _CHECKED_SHARE = 0.1
-_TRAINING_ROWS = 10_000
-_AT_A_TIME = 8_000
+_MAX_TRAINING_ROWS = 10_000
+_CHUNK_ROWS = 8_000
 
 
 def sample_size(bands: int) -> int:
-    return min(_SAMPLE_PIXELS, _SAMPLE_VALUES // bands)
+    return min(_MAX_SAMPLE_PIXELS, _MAX_SAMPLE_VALUES // bands)
 
 
-def pays(classifier: Supervised, pixels: int) -> bool:
-    """Gaussians and angles alone are as fast as a student, and those who choose them want them."""
-    slow = any(one.members[0].learns_priors for one in classifier.committees)
-    return slow and not classifier.student and pixels > _LARGE_SCENE
+def for_scene(
+    classifier: Supervised,
+    fast: bool | None,
+    scene: Predictors,
+    scene_pixels: int,
+    training: Predictors,
+    seed: int,
+    monitor: Monitor,
+) -> Supervised:
+    """The classifier that maps the scene, of which `scene` is a sample: with a student if that
+    was asked for or, where `fast` is None, if it pays."""
+    if fast is None:
+        fast = classifier.is_slow_for(scene_pixels)
+    if not fast:
+        return classifier
+    classifier, agreement = distil(classifier, scene, training, seed, monitor)
+    monitor.info(
+        "For speed, a small network was trained on the classifier's answers and makes the map. "
+        f"The two agree on {agreement:.1%} of the pixels."
+    )
+    return classifier
 
 
 def distil(
@@ -38,11 +54,11 @@ def distil(
     The training rows are there for the classes that a sample of the scene would miss."""
     rng = np.random.default_rng(seed)
     scene = scene.take(rng.permutation(scene.size))
-    training = training.take(rng.permutation(training.size)[:_TRAINING_ROWS])
+    training = training.take(rng.permutation(training.size)[:_MAX_TRAINING_ROWS])
     rows = Predictors(
         np.vstack([scene.bands, training.bands]), np.hstack([scene.ancillary, training.ancillary])
     )
-    parts = np.array_split(np.arange(rows.size), rows.size // _AT_A_TIME + 1)
+    parts = np.array_split(np.arange(rows.size), rows.size // _CHUNK_ROWS + 1)
     answers = monitor.span(0, 0.4).map(
         lambda part: teacher.own_probabilities(rows.take(part)), parts
     )
@@ -57,7 +73,7 @@ def distil(
     chance = np.bincount(labels)[labels] ** -0.5
     chance[:checked] = 0
     features = teacher.standardiser.features(rows)
-    components = leading_components(features[: teacher.standardiser.bands, :_TRAINING_ROWS])
+    components = leading_components(features[: teacher.standardiser.bands, :_MAX_TRAINING_ROWS])
     inputs = reduced(features, components)
     network = train_network(
         inputs, targets, chance, _schedule(len(inputs), len(targets)), rng, monitor

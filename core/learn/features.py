@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, near_range
+from ..classify.privacy import rounded_range, rounded_within
 from ..matmul import exact_origin, load_columns, scatter
 from ..stored import ModelSize, Stored, read_array, read_number, require
 
 _MAX_CODES = 48
 # In standard deviations. A fill value that lost its tag must not overflow a learner.
-_FARTHEST = np.float32(1e3)
+_MAX_STANDARD_SCORE = np.float32(1e3)
 # A category then differs from another about as much as two classes do in a band.
 _INDICATOR = np.float32(2)
 
@@ -55,9 +56,10 @@ class LayerCoding:
         if not len(known) or known.min() == known.max():
             return cls()
         if not categorical:
-            return cls(
-                float(known.mean()), float(known.std()), float(known.min()), float(known.max())
-            )
+            low, high = rounded_range(float(known.min()), float(known.max()))
+            # Of two values, the mean and the spread would give both.
+            mean = rounded_within(float(known.mean()), low, high)
+            return cls(mean, float(f"{known.std():.2g}"), low, high)
         codes, counts = np.unique(known, return_counts=True)
         return cls(codes=np.sort(codes[np.argsort(-counts, kind="stable")[:_MAX_CODES]]))
 
@@ -78,7 +80,7 @@ class LayerCoding:
         elif self.spread:
             missing = np.isnan(values)
             standard = np.subtract(values, self.mean, dtype=float) / self.spread
-            out[0] = np.where(missing, 0, standard.clip(-_FARTHEST, _FARTHEST))
+            out[0] = np.where(missing, 0, standard.clip(-_MAX_STANDARD_SCORE, _MAX_STANDARD_SCORE))
             out[1] = missing * _INDICATOR
 
     def to_stored(self) -> Stored:
@@ -130,7 +132,7 @@ class Standardiser:
             load_columns(rows.bands, self.origin, bands)
             bands *= self.gain.astype(np.float32)[:, None]
         if rows.bands.dtype.kind == "f":
-            np.fmax(np.fmin(bands, _FARTHEST, out=bands), -_FARTHEST, out=bands)
+            np.fmax(np.fmin(bands, _MAX_STANDARD_SCORE, out=bands), -_MAX_STANDARD_SCORE, out=bands)
         for layer, values in zip(self.layers, rows.ancillary):
             layer.encode(values, features[start : start + layer.width])
             start += layer.width

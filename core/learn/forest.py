@@ -13,9 +13,11 @@ from ..stored import Stored, read_array, require
 
 _MAX_DEPTH = 32
 _SPLITS_TRIED = (3, 10)
-_PAIRS_AT_A_TIME = 1 << 16
+# In standard deviations. Between two equal values, a threshold would be a training pixel's own.
+_THRESHOLD_STEP = np.float32(2**-10)
+_CHUNK_WALKS = 1 << 16
 # Finished walks are dropped after this many levels: doing so costs about as much as a level.
-_LEVELS_AT_A_TIME = 4
+_LEVELS_PER_PASS = 4
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Forest:
 
     def votes(self, features: Array, classes: int) -> Array:
         """The trees (classes, n) that vote for each class, for features (d, n)."""
-        step = max(_PAIRS_AT_A_TIME // len(self.roots), 1)
+        step = max(_CHUNK_WALKS // len(self.roots), 1)
         votes = np.empty((classes, features.shape[1]), np.float32)
         for start in range(0, features.shape[1], step):
             rows = np.ascontiguousarray(features[:, start : start + step].T)
@@ -47,7 +49,7 @@ class Forest:
         offset = np.tile(np.arange(len(rows), dtype=np.intp) * rows.shape[1], len(self.roots))
         walking, flat = np.arange(len(node), dtype=np.intp), rows.ravel()
         while len(node):
-            for _ in range(_LEVELS_AT_A_TIME):
+            for _ in range(_LEVELS_PER_PASS):
                 value = flat.take(offset + self.feature.take(node), mode="clip")
                 node = self.child.take(node) + (value > self.threshold.take(node))
             leaves[walking] = node
@@ -96,8 +98,10 @@ def grow_forest(
 ) -> Forest:
     """A tree on each sample of the rows of features (d, n). Each node takes the best of a few
     random splits, on features drawn from `candidates`, where one can be repeated."""
-    rows = np.concatenate([one[np.argsort(classes[one], kind="stable")] for one in samples])
-    level = _Level(rows, np.array([len(one) for one in samples], np.intp), classes)
+    rows = np.concatenate(
+        [sample[np.argsort(classes[sample], kind="stable")] for sample in samples]
+    )
+    level = _Level(rows, np.array([len(sample) for sample in samples], np.intp), classes)
     ids = np.arange(len(samples), dtype=np.intp)
     count, tables = len(ids), []
     for depth in range(_MAX_DEPTH + 1):
@@ -153,11 +157,11 @@ class _Level:
     def _unlike_pairs(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """For each node, two of its rows that differ in class."""
         draws = rng.random((2, len(self.size)))
-        one = self.first + (draws[0] * self.size).astype(np.intp)
-        run = np.searchsorted(self._runs, one, side="right") - 1
+        first = self.first + (draws[0] * self.size).astype(np.intp)
+        run = np.searchsorted(self._runs, first, side="right") - 1
         other = self.first + (draws[1] * (self.size - self._run_size[run])).astype(np.intp)
         other += self._run_size[run] * (other >= self._runs[run])
-        return self.rows[one], self.rows[other]
+        return self.rows[first], self.rows[other]
 
     def best_splits(
         self, features: Array, candidates: Array, rng: np.random.Generator
@@ -169,8 +173,9 @@ class _Level:
         chosen, cut = np.zeros(nodes, np.intp), np.zeros(nodes, np.float32)
         for _ in range(int(np.clip(np.sqrt(len(candidates)), *_SPLITS_TRIED))):
             feature = candidates[rng.integers(len(candidates), size=nodes)]
-            one, other = (features[feature, row] for row in self._unlike_pairs(rng))
-            threshold = one + (other - one) * rng.random(nodes, np.float32)
+            start, end = (features[feature, row] for row in self._unlike_pairs(rng))
+            threshold = start + (end - start) * rng.random(nodes, np.float32)
+            threshold = np.rint(threshold / _THRESHOLD_STEP) * _THRESHOLD_STEP
             left = self._goes_left(features, feature, threshold)
             on_left = np.add.reduceat(left, self._runs, dtype=np.intp).astype(float)
             purity = self._purity(on_left) + self._purity(self._run_size - on_left)

@@ -23,11 +23,11 @@ from .forest import Forest, grow_forest
 from .network import Network, Schedule, train_network
 
 TREES = 20
-_ROWS_PER_TREE = 5_000
-_FOREST_COMPONENTS = 12
-_NETWORK_COMPONENTS = 64
+_MAX_ROWS_PER_TREE = 5_000
+_MAX_FOREST_COMPONENTS = 12
+_MAX_NETWORK_COMPONENTS = 64
 _SCHEDULE = Schedule(hidden=(96, 48), steps=500, batch=64, decay=0.2, noise=0.1)
-_ROWS_FOR_MOMENTS = 20_000
+_MAX_ROWS_FOR_MOMENTS = 20_000
 
 
 class Method(Choice):
@@ -67,7 +67,7 @@ class Examples:
     @cached_property
     def few(self) -> Examples:
         """Enough of them for means and covariances."""
-        step = len(self.classes) // _ROWS_FOR_MOMENTS + 1
+        step = len(self.classes) // _MAX_ROWS_FOR_MOMENTS + 1
         first_of_class = np.unique(self.classes, return_index=True)[1]
         return self.take(np.union1d(np.arange(0, len(self.classes), step), first_of_class))
 
@@ -106,7 +106,7 @@ class ForestMember:
     def fit(cls, examples: Examples, rng: np.random.Generator, monitor: Monitor) -> ForestMember:
         few = examples.few
         bands, width = len(few.standard_bands), len(examples.features)
-        components = principal_axes(few.standard_bands, min(bands // 2, _FOREST_COMPONENTS))
+        components = principal_axes(few.standard_bands, min(bands // 2, _MAX_FOREST_COMPONENTS))
         discriminants = _discriminants(few)
         axes = np.vstack([components, discriminants]).astype(np.float32)
         features = _with_axes(examples.features, axes)
@@ -134,7 +134,7 @@ class ForestMember:
 
 def _tree_sample(weight: Array, rng: np.random.Generator) -> Array:
     """A full-grown tree ignores weights, so rows of low weight are left out of it by chance."""
-    chance = weight / weight.sum() * min(_ROWS_PER_TREE, len(weight))
+    chance = weight / weight.sum() * min(_MAX_ROWS_PER_TREE, len(weight))
     rows = np.flatnonzero(rng.random(len(chance)) < chance)
     return rows if len(rows) else np.arange(len(weight))
 
@@ -189,11 +189,11 @@ class NetworkMember:
 
 
 def leading_components(standard: Array) -> Array | None:
-    if len(standard) <= _NETWORK_COMPONENTS:
+    if len(standard) <= _MAX_NETWORK_COMPONENTS:
         return None
     # Scaled so that their mean variance is 1, as the bands' was.
-    shrink = np.sqrt(_NETWORK_COMPONENTS / len(standard))
-    return (principal_axes(standard, _NETWORK_COMPONENTS) * shrink).astype(np.float32)
+    shrink = np.sqrt(_MAX_NETWORK_COMPONENTS / len(standard))
+    return (principal_axes(standard, _MAX_NETWORK_COMPONENTS) * shrink).astype(np.float32)
 
 
 def reduced(features: Array, components: Array | None) -> Array:

@@ -14,7 +14,7 @@ from ..monitor import Monitor
 from ..stored import read_array, require
 
 # Not a power of two, or the rows would compete for the same lines of the cache.
-_COLUMNS = 4_112
+_CHUNK_COLUMNS = 4_112
 # Units and weights are whole multiples of these, so float32 adds their products exactly. The order
 # in which the BLAS adds them, which varies with a pixel's place in its block, then changes nothing.
 _UNIT_STEP, _WEIGHT_STEP = 2.0**-8, 2.0**-10
@@ -31,8 +31,10 @@ class Network:
     def scores(self, features: Array) -> Array:
         """Log probabilities (classes, n), less a constant for each row, from features (d, n)."""
         count = features.shape[1]
-        step = min(_COLUMNS, max(count, 1))
-        units = [np.full((one.shape[1], step), 1 / _UNIT_STEP, np.float32) for one in self.layers]
+        step = min(_CHUNK_COLUMNS, max(count, 1))
+        units = [
+            np.full((layer.shape[1], step), 1 / _UNIT_STEP, np.float32) for layer in self.layers
+        ]
         last = np.empty((len(self.layers[-1]), step), np.float32)
         scores, zeros = np.empty((len(last), count), np.float32), np.zeros(step, np.float32)
         for start in range(0, count, step):

@@ -53,7 +53,7 @@ class Committee:
     @classmethod
     def from_stored(cls, stored: Stored, size: ModelSize, width: int) -> Committee:
         method = Method(stored["method"])
-        members = [MEMBERS[method].from_stored(one, size, width) for one in stored["members"]]
+        members = [MEMBERS[method].from_stored(part, size, width) for part in stored["members"]]
         temperature = read_number(stored, "temperature", least=1)
         weight = read_number(stored, "weight", least=0)
         require(members and weight < 1e3, "committee")

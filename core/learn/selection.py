@@ -11,26 +11,15 @@ import numpy as np
 from ..accuracy.error_matrix import ErrorMatrix
 from ..arrays import Array, distinct
 from ..classify.cross_validation import CrossValidation
+from ..classify.neighbours import Neighbourhoods
 from ..monitor import Monitor
 from .context import CENTRE, USUAL_WEIGHTS, Surroundings, plain_scores
-from .features import Predictors
 from .members import MEMBERS
 from .pool import Committee, fit_weights, log_column, pooled
 
 _TEMPERATURES = 2 ** np.arange(0, 6.1, 0.5)
 # Context blurs borders, which sites seldom show, so it must win by this much to be used unasked.
-_WORTHWHILE_GAIN = 0.005
-
-
-class Neighbourhoods(NamedTuple):
-    """The 9 × 9 windows round some of the training rows."""
-
-    rows: Array
-    chance: Array
-    """That each of those rows had of being among them."""
-    values: Predictors
-    windows: Array
-    """(rows, 81): places in `values`, with -1 for no data."""
+_MIN_CONTEXT_GAIN = 0.005
 
 
 @dataclass(frozen=True)
@@ -65,21 +54,12 @@ class HeldOut:
         return cls(few, weight, sites, outputs[:, :, rows], np.arange(len(rows)))
 
     def with_surroundings(
-        self, around: Neighbourhoods, predict: Callable[[Predictors, int], Array], monitor: Monitor
+        self, around: Neighbourhoods, predict: Callable[[Array, int], Array], monitor: Monitor
     ) -> HeldOut:
-        """A pixel beside rows of two folds is predicted for each."""
-        folds, windows = self.validation.present_folds(), np.full(around.windows.shape, -1)
-        needed, start = {}, 0
-        for fold in folds:
-            rows = self.validation.folds == fold
-            places = around.windows[rows]
-            needed[fold] = distinct(places[places >= 0])
-            windows[rows] = np.where(places >= 0, np.searchsorted(needed[fold], places) + start, -1)
-            start += len(needed[fold])
-        if not folds:
-            return replace(self, windows=windows)
-        parts = monitor.map(lambda fold: predict(around.values.take(needed[fold]), fold), folds)
-        outputs = np.concatenate(list(parts), axis=2)
+        """`predict` gives the methods' outputs for values (n, sources), without a fold."""
+        if not self.validation.scored.any():
+            return replace(self, windows=np.full(around.windows.shape, -1))
+        outputs, windows = around.predict_by_fold(self.validation, predict, monitor)
         return replace(self, outputs=outputs, own=windows[:, CENTRE], windows=windows)
 
 
@@ -96,7 +76,7 @@ def with_best_temperature(
     def loss(trial: Committee) -> float:
         return -float(held.weight[scored] @ trial.evidence(outputs, shares)[right])
 
-    return min((replace(committee, temperature=float(one)) for one in _TEMPERATURES), key=loss)
+    return min((replace(committee, temperature=float(value)) for value in _TEMPERATURES), key=loss)
 
 
 class Choices(NamedTuple):
@@ -115,7 +95,10 @@ class Selector:
 
     def _evidence_of(self, outputs: Array) -> Array:
         return np.stack(
-            [one.evidence(part, self._shares) for one, part in zip(self.committees, outputs)]
+            [
+                committee.evidence(part, self._shares)
+                for committee, part in zip(self.committees, outputs)
+            ]
         )
 
     def pool(self, outputs: Array, weights: Array) -> Array:
@@ -144,7 +127,7 @@ class Selector:
         balance = fit_weights(evidence, 0, classes, held.weight[rows], USUAL_WEIGHTS)
         together = around.scores(balance, adjustment)
         gain = self._accuracy(together, rows) - self._accuracy(plain, rows)
-        if context or gain >= _WORTHWHILE_GAIN:
+        if context or gain >= _MIN_CONTEXT_GAIN:
             return Choices(balance, together)
         return Choices(None, plain)
 

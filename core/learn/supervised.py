@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -22,9 +22,10 @@ from .members import NetworkMember
 from .pool import Committee, pooled
 
 # A tile's scores then stay in the processor's cache.
-_TILE_SCORES = 500_000
-_TILE_VALUES = 2_000_000
-_TILE_HEIGHT = 160
+_MAX_TILE_SCORES = 500_000
+_MAX_TILE_VALUES = 2_000_000
+_MAX_TILE_HEIGHT = 160
+_MAX_PIXELS_WITHOUT_STUDENT = 250_000
 
 
 def prior_adjustment(priors: Array, shares: Array) -> Array:
@@ -42,7 +43,7 @@ class Supervised:
     priors: Array
     familiarity: Familiarity
     student: NetworkMember | None = None
-    """A small network that was taught the committees' answers, and stands in for them."""
+    """A small network that was trained on the committees' answers, and stands in for them."""
     context: Array | None = None
     """The weights of the pixel and its two windows."""
     temperature: float = 1.0
@@ -52,7 +53,6 @@ class Supervised:
     keeps_probabilities: bool = False
 
     KIND: ClassVar[str] = "supervised"
-    gives_clusters: ClassVar[bool] = False
 
     @property
     def halo(self) -> int:
@@ -65,15 +65,33 @@ class Supervised:
     def has_seen(self, layer: int, values: Array) -> Array:
         return self.standardiser.layers[layer].covers(values)
 
+    def keeping_probabilities(self) -> Supervised:
+        return replace(self, keeps_probabilities=True)
+
+    def is_slow_for(self, pixels: int) -> bool:
+        """Gaussians and angles alone are as fast as a student."""
+        slow = any(committee.members[0].learns_priors for committee in self.committees)
+        return slow and not self.student and pixels > _MAX_PIXELS_WITHOUT_STUDENT
+
     def own_probabilities(self, rows: Predictors) -> Array:
         """(classes, n), from each row alone and under the training shares."""
         features = self.standardiser.features(rows)
         if self.student:
             return self.student.outputs(rows, features)
         evidence = [
-            one.evidence(one.outputs(rows, features), self.shares) for one in self.committees
+            committee.evidence(committee.outputs(rows, features), self.shares)
+            for committee in self.committees
         ]
-        return pooled(evidence, [one.weight for one in self.committees], self.shares)
+        return pooled(evidence, [committee.weight for committee in self.committees], self.shares)
+
+    def predict_proba(self, values: Array) -> Array:
+        """Calibrated probabilities (n, classes) under the priors, from values (n, bands) alone."""
+        own = self.own_probabilities(Predictors.split(values, self.standardiser.bands))
+        return self._calibrated(plain_scores(own, prior_adjustment(self.priors, self.shares))).T
+
+    def _calibrated(self, scores: Array) -> Array:
+        shares = probabilities(scores / np.float32(self.temperature))
+        return with_label_noise(shares, self.label_noise, len(shares))
 
     def predict(self, pixels: Pixels, ancillary: Array, with_confidence: bool) -> Prediction:
         shape, classes = pixels.window.shape, len(self.shares)
@@ -81,8 +99,8 @@ class Supervised:
         labels = np.zeros(shape, np.int16)
         confidence = np.zeros(shape, np.float32) if with_confidence else None
         kept = np.zeros((classes, *shape), np.float32) if self.keeps_probabilities else None
-        area = min(_TILE_SCORES // classes, _TILE_VALUES // self.standardiser.width)
-        height = min(shape[0], _TILE_HEIGHT, int(area**0.5))
+        area = min(_MAX_TILE_SCORES // classes, _MAX_TILE_VALUES // self.standardiser.width)
+        height = min(shape[0], _MAX_TILE_HEIGHT, int(area**0.5))
         for tile in tiles(*shape, height, max(area // height, 1)):
             inside = tile.slices()
             if pixels.valid is not None and not pixels.valid.reshape(shape)[inside].any():
@@ -91,13 +109,11 @@ class Supervised:
             labels[inside] = winners(scores).reshape(tile.shape)
             if confidence is None and kept is None:
                 continue
-            shares = with_label_noise(
-                probabilities(scores / np.float32(self.temperature)), self.label_noise, classes
-            )
+            shares = self._calibrated(scores)
             if kept is not None:
                 kept[(slice(None), *inside)] = shares.reshape(classes, *tile.shape)
             if confidence is not None:
-                familiar = self.familiarity.of(_rows_in(pixels, ancillary, tile).bands)
+                familiar = self.familiarity.score_samples(_rows_in(pixels, ancillary, tile).bands)
                 confidence[inside] = (shares.max(axis=0) * familiar).reshape(tile.shape)
         if confidence is not None:
             labels[confidence < self.threshold] = -1
@@ -134,7 +150,9 @@ class Supervised:
     def to_stored(self) -> Stored:
         return {
             "standardiser": self.standardiser.to_stored(),
-            "committees": [] if self.student else [one.to_stored() for one in self.committees],
+            "committees": []
+            if self.student
+            else [committee.to_stored() for committee in self.committees],
             "student": self.student and self.student.to_stored(),
             "shares": self.shares.tolist(),
             "priors": self.priors.tolist(),
@@ -149,7 +167,7 @@ class Supervised:
     def from_stored(cls, stored: Stored, size: ModelSize) -> Supervised:
         standardiser = Standardiser.from_stored(stored["standardiser"], size)
         width, student, context = standardiser.width, None, None
-        committees = [Committee.from_stored(one, size, width) for one in stored["committees"]]
+        committees = [Committee.from_stored(part, size, width) for part in stored["committees"]]
         if stored["student"] is not None:
             student = NetworkMember.from_stored(stored["student"], size, width)
         if stored["context"] is not None:

@@ -6,7 +6,7 @@ and are also the committee that maps the scene, so validation costs next to noth
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,75 +14,35 @@ import numpy as np
 from ..accuracy.error_matrix import ErrorMatrix
 from ..arrays import Array, spread_evenly
 from ..classify.calibration import calibrate, probabilities, reliability, with_label_noise
-from ..classify.cross_validation import CrossValidation
 from ..classify.familiarity import Familiarity
-from ..monitor import Monitor
+from ..classify.neighbours import Neighbourhoods
+from ..classify.privacy import with_stand_ins
+from ..monitor import SILENT, Monitor
 from .features import Predictors, Standardiser
 from .members import MEMBERS, Examples, Member, Method
 from .pool import Committee
-from .selection import HeldOut, Neighbourhoods, Selector, with_best_temperature
+from .selection import HeldOut, Selector, with_best_temperature
 from .supervised import Supervised, prior_adjustment
+from .training_set import MAX_VALIDATION_ROWS, TrainingSet
 
-SCENE_ROWS = 3_000
-_COMMITTEE = 5
+_MAX_SCENE_ROWS = 3_000
+_COMMITTEE_SIZE = 5
 _POOLED = (Method.FOREST, Method.NETWORK, Method.GAUSSIAN)
 # Between 0 for equal priors, which flood a map with rare classes, and 1 for the classes' shares of
 # the scene, which lose them.
 _PRIOR_POWER = 0.45
 # A class floods the map with this many times its share of the clear pixels, and over an eighth.
-_FLOOD, _NEVER_A_FLOOD = 3, 0.125
+_MAX_TIMES_CLEAR_SHARE, _MIN_FLOOD_SHARE = 3, 0.125
 _CLEAR_POWER = 8
-_LOWEST_PRIOR = 0.2
+_MIN_PRIOR_FACTOR = 0.2
 _BLANKED_SHARE = 0.15
-VALIDATION_ROWS = 3_000
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    rows: Predictors
-    site: Array
-    pixels: Array
-    """How many pixels each row stands for."""
-    site_class: Array
-    site_fold: Array
-    classes: int
-    categorical: Sequence[bool] = ()
-    """For each ancillary layer."""
-
-    @property
-    def validation(self) -> CrossValidation:
-        classes, folds = self.site_class[self.site], self.site_fold[self.site]
-        return CrossValidation(classes, self.pixels, folds, self.classes)
-
-    def weights(self) -> Array:
-        """Each row's weight in training. A site's pixels are alike, so it counts as the square root
-        of them, and at most as two usual sites. A class counts as the square root of its sites."""
-        size = np.bincount(self.site, self.pixels)
-        worth = np.sqrt(size)
-        worth = np.minimum(worth, 2 * np.median(worth[size > 0]))
-        weight = self.pixels * worth[self.site] / size[self.site]
-        classes = self.site_class[self.site]
-        weight = weight / np.sqrt(np.bincount(classes, weight))[classes]
-        return weight / weight.sum()
-
-    def class_shares(self) -> Array:
-        """Each class's share of the weights."""
-        shares = np.bincount(self.site_class[self.site], self.weights(), self.classes)
-        return np.maximum(shares, 1e-9)
-
-    def validation_rows(self, most: int = VALIDATION_ROWS) -> tuple[Array, Array]:
-        """About so many rows, drawn by their weights, and the chance that each had."""
-        count = len(self.site)
-        chance = np.minimum(self.weights() * most, 1) if count > most else np.ones(count)
-        rows = np.flatnonzero(np.random.default_rng(0).random(count) < chance)
-        return rows, chance[rows]
 
 
 @dataclass(frozen=True)
 class TrainingOptions:
     method: Method = Method.AUTO
     priors: Array | None = None
-    """None estimates them from the scene."""
+    """For each class, in any unit. None estimates them from the scene."""
     context: bool | None = False
     """None lets cross-validation decide."""
     threshold: float = 0.0
@@ -102,14 +62,56 @@ class Trained:
     fold_models: dict[int, Supervised]
 
 
-def train(
+WindowReader = Callable[[Array, Monitor], "Neighbourhoods | None"]
+"""Gives the 9 × 9 windows round some training rows, or None if they would take too much memory."""
+
+_DEFAULTS = TrainingOptions()
+
+
+def train_classifier(
+    values: Array,
+    classes: Array,
+    groups: Array | None = None,
+    options: TrainingOptions = _DEFAULTS,
+    monitor: Monitor = SILENT,
+    *,
+    scene: Predictors | None = None,
+    pixels: Array | None = None,
+    site_fold: Array | None = None,
+    categorical: Sequence[bool] = (),
+    read_windows: WindowReader | None = None,
+) -> Trained:
+    """Train and cross-validate on `values` (n, d), whose `classes` (n,) are 0, 1, 2... with none
+    missing. The rows of one of the `groups` (n,) are a site, which is held out whole.
+
+    `scene` is a sample of what will be classified, and otherwise the rows stand for it. `pixels`
+    (n,) is how many pixels each row stands for. `site_fold` gives the fold of each group, where
+    those are numbered from 0 and have one class each. The last columns are ancillary layers, one
+    for each entry of `categorical`, and may hold NaN. `read_windows` is needed for context."""
+    data = TrainingSet.of(
+        values,
+        classes,
+        groups,
+        seed=options.seed,
+        pixels=pixels,
+        site_fold=site_fold,
+        categorical=categorical,
+    )
+    if scene is None:
+        return _train(data, data.rows, read_windows, options, monitor)
+    scene_bands = scene.bands
+    bands = with_stand_ins(data.rows.bands, classes, lambda: scene_bands)
+    data = replace(data, rows=data.rows._replace(bands=bands))
+    return _train(data, scene, read_windows, options, monitor)
+
+
+def _train(
     data: TrainingSet,
     scene: Predictors,
-    around: Neighbourhoods | None,
+    read_windows: WindowReader | None,
     options: TrainingOptions,
     monitor: Monitor,
 ) -> Trained:
-    """`scene` is a sample of what will be classified. `around` is needed for context."""
     validation = data.validation
     standardiser = Standardiser.fit(data.rows, data.categorical)
     shares = data.class_shares()
@@ -125,10 +127,16 @@ def train(
         np.zeros((len(methods), data.classes, len(data.site)), np.float32),
         monitor.span(0.7, 0.75),
     )
-    drawn = (around.rows, around.chance) if around else data.validation_rows()
+    drawn, around = data.validation_rows(), None
+    if read_windows and options.context is not False:
+        drawn, around = _with_windows(data, read_windows, monitor.span(0.75, 0.8))
     held = HeldOut.of(drawn, validation, data.weights(), data.site, own)
     if around:
-        held = held.with_surroundings(around, outputs, monitor.span(0.75, 0.9))
+        held = held.with_surroundings(
+            around,
+            lambda values, fold: outputs(Predictors.split(values, standardiser.bands), fold),
+            monitor.span(0.8, 0.9),
+        )
     committees = [
         with_best_temperature(Committee(method, final[method]), held, place, shares)
         for place, method in enumerate(methods)
@@ -137,7 +145,10 @@ def train(
     weights = selector.pool_weights(held.validation.scored)
     classifier = Supervised(
         standardiser,
-        [replace(one, weight=float(weight)) for one, weight in zip(committees, weights)],
+        [
+            replace(committee, weight=float(weight))
+            for committee, weight in zip(committees, weights)
+        ],
         shares,
         priors=shares,
         familiarity=Familiarity.fit(data.rows.bands, validation.classes, data.site),
@@ -156,7 +167,7 @@ def train(
         judged.classes[scored],
         judged.weight[scored],
         held.sites,
-        least_temperature=0.5,
+        min_temperature=0.5,
     )
     classifier = replace(
         classifier,
@@ -176,7 +187,8 @@ def train(
         fold: replace(
             classifier,
             committees=[
-                replace(one, members=[by_fold[one.method, fold]]) for one in classifier.committees
+                replace(committee, members=[by_fold[committee.method, fold]])
+                for committee in classifier.committees
             ],
         )
         for fold in validation.present_folds()
@@ -190,6 +202,19 @@ def train(
         own_probabilities=selector.pool(own, weights),
         fold_models=fold_models,
     )
+
+
+def _with_windows(
+    data: TrainingSet, read_windows: WindowReader, monitor: Monitor
+) -> tuple[tuple[Array, Array], Neighbourhoods]:
+    """Rows to validate on, with the chance that each had, and their windows. Where bands are
+    many, fewer rows are taken."""
+    most = MAX_VALIDATION_ROWS
+    while True:
+        rows, chance = data.validation_rows(most)
+        if around := read_windows(rows, monitor):
+            return (rows, chance), around
+        most = min(most, len(rows)) * 3 // 4
 
 
 def train_quickly(data: TrainingSet, scene: Predictors, monitor: Monitor) -> Supervised:
@@ -214,17 +239,20 @@ def train_quickly(data: TrainingSet, scene: Predictors, monitor: Monitor) -> Sup
 
 
 def _scene_priors(classifier: Supervised, scene: Predictors) -> Array:
-    shares, scene = classifier.shares, scene.take(spread_evenly(scene.size, SCENE_ROWS))
+    shares, scene = classifier.shares, scene.take(spread_evenly(scene.size, _MAX_SCENE_ROWS))
     own = classifier.own_probabilities(scene)
     priors = (0.98 * own.mean(axis=1) + 0.02 * shares) ** _PRIOR_POWER
     # A class that lies between the others, as shrubs do between grass and trees, takes all their
     # mixed pixels. It shows by having few pixels that are clearly its own.
     clear = np.mean(own.astype(float) ** _CLEAR_POWER, axis=1)
-    limit, lowered = np.maximum(_FLOOD * clear / clear.sum(), _NEVER_A_FLOOD), np.ones(len(shares))
+    limit, lowered = (
+        np.maximum(_MAX_TIMES_CLEAR_SHARE * clear / clear.sum(), _MIN_FLOOD_SHARE),
+        np.ones(len(shares)),
+    )
     for _ in range(20):
         labels = (own * (priors * lowered / shares)[:, None]).argmax(axis=0)
         excess = np.maximum(np.bincount(labels, minlength=len(shares)) / scene.size / limit, 1)
-        lowered = np.maximum(lowered / excess**0.7, _LOWEST_PRIOR)
+        lowered = np.maximum(lowered / excess**0.7, _MIN_PRIOR_FACTOR)
     return priors * lowered
 
 
@@ -240,11 +268,16 @@ def _fit_members(
     examples, folds = _examples(data, standardiser, seed)
     present = data.validation.present_folds()
     first_spare = max(present, default=-1) + 1
-    spare = list(range(first_spare, first_spare + _COMMITTEE))
-    committee = (present + spare)[: max(_COMMITTEE, len(present))]
-    final = {one: committee if MEMBERS[one].learns_priors else spare[:1] for one in methods}
+    spare = list(range(first_spare, first_spare + _COMMITTEE_SIZE))
+    committee = (present + spare)[: max(_COMMITTEE_SIZE, len(present))]
+    final = {
+        method: committee if MEMBERS[method].learns_priors else spare[:1] for method in methods
+    }
     tasks = [
-        (one, fold) for fold in present + spare for one in methods if fold in present + final[one]
+        (method, fold)
+        for fold in present + spare
+        for method in methods
+        if fold in present + final[method]
     ]
 
     def fit(task: tuple[Method, int]) -> Member:
@@ -253,11 +286,11 @@ def _fit_members(
         return MEMBERS[method].fit(examples.take(folds != fold), rng, monitor.cancel_only())
 
     fitted = dict(zip(tasks, monitor.map(fit, tasks)))
-    return fitted, {one: [fitted[one, fold] for fold in final[one]] for one in methods}
+    return fitted, {method: [fitted[method, fold] for fold in final[method]] for method in methods}
 
 
 def _examples(data: TrainingSet, standardiser: Standardiser, seed: int) -> tuple[Examples, Array]:
-    """The rows to learn from, and the fold of each. Some are repeated with ancillary values
+    """The rows to train on, and the fold of each. Some are repeated with ancillary values
     blanked, so that a pixel which lacks one is classified from the rest."""
     count, rows, weight = len(data.site), data.rows, data.weights()
     source = np.arange(count)

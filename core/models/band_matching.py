@@ -9,6 +9,7 @@ from datetime import date
 
 import numpy as np
 
+from ..classify.privacy import rounded_range, rounded_within
 from ..errors import MAX_BANDS, LandClassError, listed
 from ..prepare import series
 from ..prepare.band_names import (
@@ -66,7 +67,11 @@ class BandRange:
 
 def bands_of(labels: Labels, summary: Summary) -> list[BandRange]:
     columns = zip(summary.low.tolist(), summary.high.tolist(), summary.mean.tolist())
-    return [BandRange(label.name, *figures, label) for label, figures in zip(labels, columns)]
+    # Rounded, since the exact ends are the values of training pixels.
+    return [
+        BandRange(label.name, *rounded_range(low, high), rounded_within(mean, low, high), label)
+        for label, (low, high, mean) in zip(labels, columns)
+    ]
 
 
 def label_of(name: str) -> BandLabel:

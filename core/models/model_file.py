@@ -8,8 +8,6 @@ part reads its version 1 form too.
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ..classify.classifier import FittedModel
 from ..classify.fusion import Fusion
@@ -17,28 +15,18 @@ from ..cluster.curves import CurvedCentres
 from ..cluster.nearest import Centres
 from ..errors import MAX_BANDS, MAX_CLUSTERS, MAX_MODEL_BYTES, LandClassError, check_limit
 from ..learn.supervised import Supervised
-from ..legend import Legend
 from ..stored import DAMAGE, ModelSize, Stored, read_legend, require, write_legend
 from .band_matching import BandRange
+from .model import ClassModel, ClusterModel, Model
 
 FORMAT = "landclass-model"
 VERSION = 2
-KINDS: dict[str, type[FittedModel]] = {
-    Centres.KIND: Centres,
-    CurvedCentres.KIND: CurvedCentres,
-    Fusion.KIND: Fusion,
-    Supervised.KIND: Supervised,
+KINDS: dict[str, tuple[type[Model], type[FittedModel]]] = {
+    Centres.KIND: (ClusterModel, Centres),
+    CurvedCentres.KIND: (ClusterModel, CurvedCentres),
+    Fusion.KIND: (ClassModel, Fusion),
+    Supervised.KIND: (ClassModel, Supervised),
 }
-
-
-@dataclass(frozen=True)
-class Model:
-    bands: list[BandRange]
-    legend: Legend
-    classifier: FittedModel
-    ancillary: Sequence[str] = ()
-    """The names of the ancillary layers, the continuous ones first."""
-    training: Stored | None = None
 
 
 def dumps(model: Model) -> str:
@@ -81,5 +69,6 @@ def _model(stored: Stored) -> Model:
     require(0 < len(bands) <= MAX_BANDS and 0 < len(legend) <= MAX_CLUSTERS, "size")
     require(stored["kind"] in KINDS, "kind")
     size = ModelSize(len(legend), len(bands), len(ancillary))
-    classifier = KINDS[stored["kind"]].from_stored(stored["classifier"], size)
-    return Model(bands, legend, classifier, ancillary, stored["training"])
+    model_type, fitted_type = KINDS[stored["kind"]]
+    classifier = fitted_type.from_stored(stored["classifier"], size)
+    return model_type(bands, legend, classifier, ancillary, stored["training"])

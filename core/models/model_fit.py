@@ -8,20 +8,20 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Array, spread_evenly
-from ..classify.classifier import ClassModel
+from ..classify.classifier import FittedClassifier
 from ..cluster.nearest import Distance, cost_matrix
 from ..errors import LandClassError, listed
 from .band_matching import BandRange
 
-_GROSS = 30
+_MAX_SCALE_RATIO = 30
 # In quarters of the learnt ranges: how far the usual pixel may lie from the nearest learnt mean.
-_FITS = 0.5
-_MUCH_BETTER = 0.4
+_MAX_RMS_DISTANCE = 0.5
+_MAX_CORRECTED_MISFIT = 0.4
 # One cover alone can be shifted onto some class by chance, so a uniform tile is never judged.
-_VARIED = 0.25
-_ROWS = 500
-_MOST_BANDS_SWAPPED = 16
-_LEAST_SEEN = 0.25
+_MIN_VARIATION = 0.25
+_MAX_ROWS = 500
+_MAX_BANDS_SWAPPED = 16
+_MIN_SEEN_SHARE = 0.25
 _REMEDY = "If the image is right as it is, untick the check of its units."
 
 
@@ -30,7 +30,10 @@ def check_image(bands: Sequence[BandRange], means: Array, sample: Array) -> None
     shifted, rescaled or in another order. One that merely shows something new passes."""
     _check_units(bands, sample)
     unit = np.array([(band.high - band.low) / 4 or np.inf for band in bands])
-    sample, means = sample[spread_evenly(len(sample), _ROWS)].astype(float), means[:, : len(bands)]
+    sample, means = (
+        sample[spread_evenly(len(sample), _MAX_ROWS)].astype(float),
+        means[:, : len(bands)],
+    )
     means = means[spread_evenly(len(means), 64)]
 
     def misfit(rows: Array) -> float:
@@ -41,11 +44,11 @@ def check_image(bands: Sequence[BandRange], means: Array, sample: Array) -> None
         return float(np.linalg.norm(rows.std(axis=0) / unit))
 
     before = misfit(sample)
-    if before <= _FITS:
+    if before <= _MAX_RMS_DISTANCE:
         return
     for cause, rows in _corrections([band.name for band in bands], means, sample):
-        varied = variation(rows) >= _VARIED * variation(means)
-        if varied and misfit(rows) < min(_MUCH_BETTER * before, _FITS):
+        varied = variation(rows) >= _MIN_VARIATION * variation(means)
+        if varied and misfit(rows) < min(_MAX_CORRECTED_MISFIT * before, _MAX_RMS_DISTANCE):
             raise LandClassError(f"The image does not fit the model: {cause}. {_REMEDY}")
 
 
@@ -65,12 +68,12 @@ def _corrections(names: Sequence[str], means: Array, sample: Array) -> Iterator[
     ):
         if gain > 0:
             yield f"{everything} are all about {_roughly(gain)} times what it learnt", sample / gain
-    if len(names) > _MOST_BANDS_SWAPPED:
+    if len(names) > _MAX_BANDS_SWAPPED:
         return
-    for one, other in combinations(range(len(names)), 2):
+    for first, other in combinations(range(len(names)), 2):
         order = list(range(len(names)))
-        order[one], order[other] = other, one
-        yield f"“{names[one]}” and “{names[other]}” seem to be swapped", sample[:, order]
+        order[first], order[other] = other, first
+        yield f"“{names[first]}” and “{names[other]}” seem to be swapped", sample[:, order]
     by_level = np.argsort(middle)[np.argsort(np.argsort(np.median(means, axis=0)))]
     for rows in (sample[:, ::-1], sample[:, by_level]):
         yield f"{everything} seem to be in another order", rows
@@ -80,7 +83,7 @@ def _roughly(value: float) -> str:
     return f"{float(f'{value:.3g}'):g}"
 
 
-def check_ancillary(model: ClassModel, names: Sequence[str], sample: Array) -> None:
+def check_ancillary(model: FittedClassifier, names: Sequence[str], sample: Array) -> None:
     """Refuse layers (layers, n) whose values are mostly not those that the model learnt. One that
     is the same everywhere, as heights are at sea, is not judged."""
     known = [values[np.isfinite(values)] for values in sample]
@@ -89,15 +92,15 @@ def check_ancillary(model: ClassModel, names: Sequence[str], sample: Array) -> N
     def seen(place: int, given: int) -> float:
         return float(model.has_seen(place - len(names), known[given]).mean())
 
-    for one, other in combinations(places, 2):
-        gains = seen(one, other) - seen(one, one), seen(other, one) - seen(other, other)
-        if min(gains) >= 0 and max(gains) > 2 * _LEAST_SEEN:
+    for first, other in combinations(places, 2):
+        gains = seen(first, other) - seen(first, first), seen(other, first) - seen(other, other)
+        if min(gains) >= 0 and max(gains) > 2 * _MIN_SEEN_SHARE:
             raise LandClassError(
-                f"The ancillary layers “{names[one]}” and “{names[other]}” seem to be swapped. "
+                f"The ancillary layers “{names[first]}” and “{names[other]}” seem to be swapped. "
                 f"{_REMEDY}"
             )
     for place in places:
-        if seen(place, place) < _LEAST_SEEN:
+        if seen(place, place) < _MIN_SEEN_SHARE:
             raise LandClassError(
                 f"The ancillary layer given as “{names[place]}” runs from {known[place].min():.6g} "
                 f"to {known[place].max():.6g}, and {1 - seen(place, place):.0%} of it is unlike "
@@ -111,8 +114,12 @@ def _check_units(bands: Sequence[BandRange], sample: Array) -> None:
     low, high, mean = np.array([(band.low, band.high, band.mean) for band in bands]).T
     middle, largest = np.median(sample, axis=0), np.abs(sample.astype(float)).max(axis=0)
     reach = 3 * (high - low)
-    too_large = (np.abs(middle) > _GROSS * np.maximum(-low, high)) & (high > low)
-    odd = (largest * _GROSS < np.abs(mean)) | (middle < low - reach) | (middle > high + reach)
+    too_large = (np.abs(middle) > _MAX_SCALE_RATIO * np.maximum(-low, high)) & (high > low)
+    odd = (
+        (largest * _MAX_SCALE_RATIO < np.abs(mean))
+        | (middle < low - reach)
+        | (middle > high + reach)
+    )
     if too_large.any() or odd.mean() > 0.5:
         band = int(np.argmax(too_large if too_large.any() else odd))
         raise LandClassError(

@@ -9,15 +9,15 @@ import numpy as np
 from ..arrays import Array
 from ..prepare.band_names import BandLabel
 
-_USUAL = ("swir1", "nir", "red"), ("nir", "red", "green")
-_CLIPPED = 0.02
+_USUAL_COMPOSITES = ("swir1", "nir", "red"), ("nir", "red", "green")
+_CLIPPED_SHARE = 0.02
 # Of the clearest band's pixels.
-_CLEAR_SHARE = 0.9
+_MIN_CLEAR_SHARE = 0.9
 
 
 def stretch(values: Array) -> tuple[float, float]:
     known = values[np.isfinite(values)]
-    low, high = np.quantile(known, (_CLIPPED, 1 - _CLIPPED)) if len(known) else (0, 1)
+    low, high = np.quantile(known, (_CLIPPED_SHARE, 1 - _CLIPPED_SHARE)) if len(known) else (0, 1)
     return float(low), float(high)
 
 
@@ -26,8 +26,8 @@ def composite(labels: Sequence[BandLabel], values: Array) -> list[int]:
     with NaN for gaps and clouds."""
     known = np.isfinite(values).sum(axis=1)
     ranked = np.argsort(-known, kind="stable")
-    clear = ranked[: max(int(np.sum(known >= _CLEAR_SHARE * known.max())), 3)].tolist()
-    for colours in _USUAL:
+    clear = ranked[: max(int(np.sum(known >= _MIN_CLEAR_SHARE * known.max())), 3)].tolist()
+    for colours in _USUAL_COMPOSITES:
         for time in dict.fromkeys(labels[at].time for at in clear):
             places = {labels[at].variable: at for at in clear if labels[at].time == time}
             if set(colours) <= set(places):

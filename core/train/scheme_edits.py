@@ -52,10 +52,12 @@ def changed(legend: Legend, place: int, code: int, name: str, colour: str) -> Le
     return _checked(Legend(tuple(codes), tuple(names), made_up, tuple(colours)))
 
 
-def with_classes_of(scheme: Legend, found: Legend, even_known: bool = False) -> Legend:
+def with_classes_of(scheme: Legend, legend: Legend, even_known: bool = False) -> Legend:
     """The scheme, and then the classes that it lacks."""
     known = set() if even_known else set(map(class_key, scheme.names))
-    more = found.subset([at for at, name in enumerate(found.names) if class_key(name) not in known])
+    more = legend.subset(
+        [at for at, name in enumerate(legend.names) if class_key(name) not in known]
+    )
     colours = [*(scheme.colours or [""] * len(scheme)), *(more.colours or [""] * len(more))]
     return replace(
         scheme,

@@ -59,18 +59,20 @@ class RasterPrediction:
     def predict(self, block: Block, layers: Array) -> tuple[Window, list[Array], int, int, Any]:
         """The block's core and its images, its mapped and unclassified pixels, and what was
         observed. `layers` is (ancillary layers, pixels)."""
-        found = self.classifier.predict(block, layers, self.with_confidence)
-        images = [_masked(self.encoding.encode(found.labels), block, self.encoding)]
-        if self.with_confidence and found.confidence is not None:
-            images.append(_masked(found.confidence, block, CONFIDENCE))
-        if found.probabilities is not None:
+        prediction = self.classifier.predict(block, layers, self.with_confidence)
+        images = [_masked(self.encoding.encode(prediction.labels), block, self.encoding)]
+        if self.with_confidence and prediction.confidence is not None:
+            images.append(_masked(prediction.confidence, block, CONFIDENCE))
+        if prediction.probabilities is not None:
             images.append(
-                np.stack([_masked(one, block, CONFIDENCE) for one in found.probabilities])
+                np.stack(
+                    [_masked(shares, block, CONFIDENCE) for shares in prediction.probabilities]
+                )
             )
         unclassified = 0
         if self.encoding.unclassified is not None:
             unclassified = int(np.count_nonzero(images[0] == self.encoding.unclassified))
-        observation = self.observe(block, found) if self.observe else None
+        observation = self.observe(block, prediction) if self.observe else None
         return block.core, images, block.count, unclassified, observation
 
 

@@ -8,9 +8,7 @@ import numpy as np
 from qgis.core import Qgis, QgsGeometry
 
 from ...core.arrays import Array, distinct, scramble, sum_by_pair
-from ...core.classify.classifier import no_ancillary
-from ...core.classify.cross_validation import SiteSample
-from ...core.classify.pixel_views import ALONE, PixelView
+from ...core.classify.cross_validation import SitePixelSample
 from ...core.errors import LandClassError, listed
 from ...core.geometry.outlines import Outlines, centre_runs, line_runs, point_runs
 from ...core.geometry.runs import Runs
@@ -22,8 +20,8 @@ from ..vector.reprojection import Frame
 from .sites import Sites, Tally
 
 # Beyond this many values, more pixels from the same sites no longer change a class's statistics.
-_TRAINING_VALUES = 4_000_000
-_TRAINING_PIXELS = (5_000, 100_000)
+_MAX_TRAINING_VALUES = 4_000_000
+_TRAINING_PIXEL_BOUNDS = (5_000, 100_000)
 
 
 def runs_of(
@@ -105,7 +103,7 @@ class SitePixels:
         """The sites that had a result in some block, and the blocks' results joined."""
         *columns, disputed = [np.concatenate(column) for column in zip(*parts)] or [np.zeros(0)] * 2
         if disputed.sum():
-            monitor.warn(
+            monitor.info(
                 f"{int(disputed.sum()):,} pixels lie under sites of different classes, "
                 "and are left out."
             )
@@ -124,8 +122,8 @@ class SitePixels:
         def count(block: Block, runs: Runs) -> tuple[Array, ...]:
             pixels, site, disputed = self._pixels(block, runs)
             codes = raster.codes(block.values[pixels])
-            found = self.grid.count_and_measure(block.window, pixels, site, codes)
-            return (*found, np.array([disputed]))
+            measured = self.grid.count_and_measure(block.window, pixels, site, codes)
+            return (*measured, np.array([disputed]))
 
         parts = list(raster.stack.map_runs(count, self.runs, monitor))
         sites, (site, code, pixels, hectares) = self._collect(parts, raster.stack, monitor)
@@ -134,30 +132,34 @@ class SitePixels:
         )
 
     def sample(
-        self, stack: Stack, monitor: Monitor, extra: Stack | None = None, view: PixelView = ALONE
-    ) -> tuple[Sites, SiteSample]:
+        self, stack: Stack, monitor: Monitor, extra: Stack | None = None
+    ) -> tuple[Sites, SitePixelSample]:
         """The sites that lie on data, and a row for each pixel beneath them, with the values of
         `extra` as more columns that may be NaN. Large sites are thinned, so that the whole stays
         small."""
         size = np.bincount(self.runs.owner, self.runs.stop - self.runs.start)
-        columns = (len(stack.bands) + (len(extra.bands) if extra else 0)) * view.copies
-        cap = _site_cap(size, int(np.clip(_TRAINING_VALUES // columns, *_TRAINING_PIXELS)))
+        columns = len(stack.bands) + (len(extra.bands) if extra else 0)
+        cap = _site_cap(
+            size, int(np.clip(_MAX_TRAINING_VALUES // columns, *_TRAINING_PIXEL_BOUNDS))
+        )
         stride = np.ceil(size / cap).clip(1).astype(np.uint64)
 
         def take(block: Block, runs: Runs) -> tuple[Array, ...]:
             pixels, site, disputed = self._pixels(block, runs)
             place = block.window.to_grid(pixels, self.grid.width)
             chosen = scramble(place) % stride[site] == 0
-            layers = extra.read_each(block.window) if extra else no_ancillary(len(block.values))
-            values = view.take(block, layers, pixels[chosen])
+            values = block.values[pixels[chosen]].astype(float)
+            if extra:
+                layers = extra.read_each(block.window)[:, pixels[chosen]]
+                values = np.column_stack([values, layers.T])
             return site[chosen], values, place[chosen], np.array([disputed])
 
-        parts = list(stack.map_runs(take, self.runs, monitor, view.halo))
+        parts = list(stack.map_runs(take, self.runs, monitor))
         if not any(len(site) for site, *_ in parts):
             self._refuse_empty_bands(stack, monitor)
         sites, (site, values, place) = self._collect(parts, stack, monitor)
         order = np.argsort(place)
-        return sites, SiteSample(
+        return sites, SitePixelSample(
             site[order], values[order], stride[site[order]].astype(float), place[order]
         )
 
@@ -168,9 +170,9 @@ class SitePixels:
             values = stack.read_each(block.window, runs.pixels(block.window)[0])
             return np.isfinite(values).any(axis=1)
 
-        found = np.any(list(stack.map_runs(has_data, self.runs, monitor)), axis=0)
-        if found.any() and not found.all():
-            empty = listed(f"“{name}”" for name in np.compress(~found, stack.names))
+        has_any = np.any(list(stack.map_runs(has_data, self.runs, monitor)), axis=0)
+        if has_any.any() and not has_any.all():
+            empty = listed(f"“{name}”" for name in np.compress(~has_any, stack.names))
             raise LandClassError(
                 f"These bands of {stack.title} have no data beneath any site of "
                 f"“{self.sites.features.name}”: {empty}. Leave them out under Bands. If they are "

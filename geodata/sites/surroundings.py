@@ -6,17 +6,13 @@ import numpy as np
 
 from ...core.arrays import Array, distinct
 from ...core.classify.classifier import no_ancillary
+from ...core.classify.neighbours import Neighbourhoods, window_offsets
 from ...core.geometry.runs import Runs
-from ...core.learn.context import DOWN, RIGHT
 from ...core.learn.features import Predictors
-from ...core.learn.selection import Neighbourhoods
-from ...core.learn.training import VALIDATION_ROWS, TrainingSet
 from ...core.monitor import Monitor
 from ..raster.grid import Grid
 from ..raster.pixel_sample import sample_pixels
 from ..raster.stack import Block, Stack
-
-_WINDOW_VALUES = 8_000_000
 
 
 def _runs_at(pixels: Array, grid: Grid) -> Runs:
@@ -37,8 +33,8 @@ def ancillary_at(ancillary: Stack | None, pixels: Array, monitor: Monitor) -> Ar
 
     values = np.empty((len(ancillary.bands), len(pixels)), np.result_type(ancillary.dtype, "f4"))
     parts = [part for window in ancillary.windows() if len(part := runs.within(window))]
-    for places, found in monitor.map(read, parts):
-        values[:, places] = found
+    for places, part_values in monitor.map(read, parts):
+        values[:, places] = part_values
     return values
 
 
@@ -51,21 +47,30 @@ def scene_rows(
     return Predictors(sample.values, layers), sample.population
 
 
+def _window_pixels(pixels: Array, radius: int, grid: Grid) -> Array:
+    """The flat numbers (pixels, pixels in a window), with -1 off the grid."""
+    row, column = np.divmod(pixels[:, None], grid.width)
+    down, right = window_offsets(radius)
+    row, column = row + down, column + right
+    inside = (row >= 0) & (row < grid.height) & (column >= 0) & (column < grid.width)
+    return np.where(inside, row * grid.width + column, -1)
+
+
 def neighbourhoods(
-    stack: Stack, ancillary: Stack | None, data: TrainingSet, pixel: Array, monitor: Monitor
-) -> Neighbourhoods:
-    """`pixel` is each training row's flat number. Where bands are many, fewer rows are taken."""
-    grid, most = stack.grid, VALIDATION_ROWS
-    while True:
-        rows, chance = data.validation_rows(most)
-        row, column = np.divmod(pixel[rows, None], grid.width)
-        row, column = row + DOWN, column + RIGHT
-        inside = (row >= 0) & (row < grid.height) & (column >= 0) & (column < grid.width)
-        around = row * grid.width + column
-        needed = distinct(around[inside])
-        if len(needed) * len(stack.bands) <= _WINDOW_VALUES:
-            break
-        most = min(most, len(rows)) * 3 // 4
+    stack: Stack,
+    ancillary: Stack | None,
+    pixels: Array,
+    radius: int,
+    monitor: Monitor,
+    max_values: float = np.inf,
+) -> Neighbourhoods | None:
+    """The windows round some pixels with data, given by their flat numbers. None if that would be
+    more than `max_values`."""
+    grid = stack.grid
+    around = _window_pixels(pixels, radius, grid)
+    needed = distinct(around[around >= 0])
+    if len(needed) * len(stack.bands) > max_values:
+        return None
 
     def take(block: Block, runs: Runs) -> tuple[Array, Array]:
         pixels = runs.offsets(block.window)
@@ -76,8 +81,9 @@ def neighbourhoods(
         np.concatenate, zip(*stack.map_runs(take, _runs_at(needed, grid), monitor))
     )
     order = np.argsort(places)
-    found = needed[places[order]]
-    windows = np.searchsorted(found, around).clip(0, len(found) - 1)
-    layers = ancillary_at(ancillary, found, monitor.without_progress())
-    windows = np.where(inside & (found[windows] == around), windows, -1)
-    return Neighbourhoods(rows, chance, Predictors(values[order], layers), windows)
+    with_data, values = needed[places[order]], values[order]
+    if ancillary:
+        layers = ancillary_at(ancillary, with_data, monitor.without_progress())
+        values = np.column_stack([values, layers.T])
+    windows = np.searchsorted(with_data, around).clip(0, len(with_data) - 1)
+    return Neighbourhoods(values, np.where(with_data[windows] == around, windows, -1))

@@ -1,4 +1,4 @@
-"""The features that a classifier learns from: those under sites, or with a class of their own."""
+"""The features that a classifier is trained on: those under sites, or with a class of their own."""
 
 from __future__ import annotations
 
@@ -15,16 +15,16 @@ from .sites import Sites, Tally
 
 
 @dataclass(frozen=True)
-class TaughtFeatures:
+class TrainingFeatures:
     sites: Sites
     row: Array
-    """The features that are learnt from, each once."""
+    """The features that train the classifier, each once."""
     site: Array
     amount: Array
     laid: Overlay
 
 
-def labelled_features(own: Sites, usable: Array, monitor: Monitor) -> TaughtFeatures:
+def labelled_features(own: Sites, usable: Array, monitor: Monitor) -> TrainingFeatures:
     """Each feature of the layer that has a class is a site."""
     sites = own.without(~usable, "lack a value", monitor)
     rows = np.flatnonzero(sites.used)
@@ -33,16 +33,16 @@ def labelled_features(own: Sites, usable: Array, monitor: Monitor) -> TaughtFeat
             f"Every feature of “{own.features.name}” with a known class lacks a value, so there is "
             "nothing to learn from. Leave out the fields or rasters that do not cover them."
         )
-    # One that lacks a value taught nothing, but keeps its class, so it cannot test the map either.
+    # One that lacks a value trained nothing, but keeps its class, so it cannot test the map either.
     known = np.flatnonzero(own.used)
     tally = Tally(known, known, np.ones(len(known)), np.zeros(len(known)))
     laid = Overlay(own, tally, [own.features.shapes[row] for row in known])
-    return TaughtFeatures(sites, rows, rows, np.ones(len(rows)), laid)
+    return TrainingFeatures(sites, rows, rows, np.ones(len(rows)), laid)
 
 
 def features_under(
     sites: Sites, units: Features, usable: Array, monitor: Monitor
-) -> TaughtFeatures:
+) -> TrainingFeatures:
     """A feature under several sites goes to the leading one of the class that has most of it.
     Otherwise cross-validation would test on a feature that it had learnt through another site."""
     laid = overlay(sites, units, usable, monitor)
@@ -54,13 +54,13 @@ def features_under(
     agrees = classes == kind[np.searchsorted(row, tally.value)]
     site = tally.site[agrees][best_in_group(tally.value[agrees], -amount[agrees])]
 
-    def lacking(found: Array) -> Array:
-        return np.bincount(found, minlength=len(sites.classes)) == 0
+    def lacking(present: Array) -> Array:
+        return np.bincount(present, minlength=len(sites.classes)) == 0
 
     reason = "lie only in features that another class has more of"
     sites = sites.without(lacking(tally.site[agrees]), reason, monitor)
     sites = replace(sites, classes=np.where(lacking(site), -1, sites.classes))
-    return TaughtFeatures(sites, row, site, total, laid)
+    return TrainingFeatures(sites, row, site, total, laid)
 
 
 def as_pixels(tally: Tally, units: Features) -> Array:

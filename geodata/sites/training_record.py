@@ -1,4 +1,4 @@
-"""A map's record of the sites that taught it: in a raster's metadata, or in a polygon's field."""
+"""A map's record of the sites that trained it: in a raster's metadata, or in a polygon's field."""
 
 from __future__ import annotations
 
@@ -83,15 +83,15 @@ class TrainingRecord:
 
     def site_sets(self) -> tuple[list[SiteSet], bool]:
         """Those that this user can see, and whether they are all."""
-        found = []
+        kept = []
         for stored in filter(None, map(site_store.fetch, self.keys)):
             with suppress(*_DAMAGE):
-                found.append(SiteSet.from_stored(stored))
-        return [*self.embedded, *found], len(found) == len(self.keys)
+                kept.append(SiteSet.from_stored(stored))
+        return [*self.embedded, *kept], len(kept) == len(self.keys)
 
     def field_entry(self, monitor: Monitor) -> str:
         """For every feature that a saved model classifies."""
-        keys = [*self.keys, *(one.key(monitor) for one in self.embedded)]
+        keys = [*self.keys, *(site_set.key(monitor) for site_set in self.embedded)]
         return _entry(_WITH_KEYS, self.cross_validated, ",".join(keys))
 
     @classmethod
@@ -102,9 +102,9 @@ class TrainingRecord:
         try:
             accuracy = stored["cross_validated"]
             sets = [stored] if "sites" in stored else stored["site_sets"]
-            keys = [one["key"] for one in sets if "key" in one]
+            keys = [entry["key"] for entry in sets if "key" in entry]
             require(sets and all(map(site_store.is_key, keys)), "keys")
-            embedded = [SiteSet.from_stored(one) for one in sets if "key" not in one]
+            embedded = [SiteSet.from_stored(entry) for entry in sets if "key" not in entry]
             return cls(keys, embedded, None if accuracy is None else float(accuracy))
         except _DAMAGE as error:
             raise LandClassError(
@@ -159,7 +159,7 @@ def _embedded_in(units: Features, packed: list[tuple[int, str]]) -> list[SiteSet
                 within = box.intersects(units.shapes[row].boundingBox())
                 as_the_map.append(piece if within else units.shapes[row])
     sets = [SiteSet(in_degrees, Crs.degrees()), SiteSet(as_the_map, units.crs)]
-    return [one for one in sets if one.shapes]
+    return [site_set for site_set in sets if site_set.shapes]
 
 
 def stored_record(sites: Sites, cross_validated: float, embed: bool, monitor: Monitor) -> Stored:

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, spread_evenly
-from ...core.classify.familiarity import UNFAMILIAR
 from ...core.errors import LandClassError
 from ...core.geometry.runs import Window
-from ...core.models.model_file import Model
+from ...core.models.model import Model
 from ...core.models.model_fit import check_image
 from ...core.monitor import Monitor
 from ..locations import Location
@@ -161,8 +160,7 @@ class TileMapper:
     def _compare_with_model(self, sample: Array, record: Record) -> None:
         if not len(sample):
             return
-        if familiarity := getattr(self.model.classifier, "familiarity", None):
-            record.unfamiliar = float(np.mean(familiarity.of(sample) < UNFAMILIAR))
+        record.unfamiliar = self.model.unfamiliar_share(sample) or 0.0
         try:
             check_image(self.model.bands, self.model.classifier.means, sample)
         except LandClassError as error:

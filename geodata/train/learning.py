@@ -7,20 +7,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.arrays import Array, group_means, run_starts
-from ...core.classify.cross_validation import SiteSample
+from ...core.classify.cross_validation import SitePixelSample
 from ...core.learn import distillation
 from ...core.learn.features import Predictors
 from ...core.learn.supervised import Supervised
-from ...core.learn.training import Trained, TrainingOptions, TrainingSet, train, train_quickly
+from ...core.learn.training import Trained, TrainingOptions, train_quickly
+from ...core.learn.training_set import TrainingSet
 from ...core.monitor import Monitor
 from ..raster.pixel_sample import PixelSample, sample_pixels
 from ..raster.stack import Stack
+from ..sites.image_training import TrainingPixels, train_on_image
 from ..sites.site_pixels import SitePixels
 from ..sites.sites import Sites
-from ..sites.surroundings import neighbourhoods
 
 _SEED = 0
-_QUICK_ROWS = 3_000
+_MAX_QUICK_ROWS = 3_000
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,6 @@ def scene_sample(stack: Stack, monitor: Monitor) -> PixelSample:
     return sample_pixels(stack, distillation.sample_size(len(stack.bands)), _SEED, monitor)
 
 
-def training_set(sites: Sites, sample: SiteSample, folds: Array) -> TrainingSet:
-    return TrainingSet(
-        rows=_rows(sample.values),
-        site=sample.site,
-        pixels=sample.weight,
-        site_class=sites.classes,
-        site_fold=folds,
-        classes=len(sites.legend),
-    )
-
-
 def _rows(values: Array) -> Predictors:
     return Predictors.split(values, values.shape[1])
 
@@ -65,7 +55,7 @@ class SiteValues:
         self._known: dict[bytes, tuple[Array, Array, Array]] = {}
         """The values, weights and pixels of each shape that lies on data."""
 
-    def sample(self, sites: Sites, monitor: Monitor) -> tuple[Sites, SiteSample]:
+    def sample(self, sites: Sites, monitor: Monitor) -> tuple[Sites, SitePixelSample]:
         keys = [bytes(row.geometry().asWkb()) for row in sites.features.rows]
         used = np.flatnonzero(sites.used).tolist()
         known = {keys[site]: self._known[keys[site]] for site in used if keys[site] in self._known}
@@ -75,11 +65,10 @@ class SiteValues:
         laid = SitePixels.of(sites, self._stack.grid, resolve_overlaps=False)
         laid = replace(laid, runs=laid.runs[wanted[laid.runs.owner]])
         _, new = laid.sample(self._stack, replace(monitor.cancel_only(), threads=monitor.threads))
-        assert new.pixel is not None
         order = np.argsort(new.site, kind="stable")
         for rows in np.split(order, run_starts(new.site[order])[1:]):
-            found = new.values[rows], new.weight[rows], new.pixel[rows]
-            known.setdefault(keys[new.site[rows[0]]], found)
+            beneath = new.values[rows], new.weight[rows], new.pixel[rows]
+            known.setdefault(keys[new.site[rows[0]]], beneath)
         self._known = known
 
         on_data = [site for site in used if keys[site] in known]
@@ -87,18 +76,24 @@ class SiteValues:
         site = np.repeat(on_data, [len(known[keys[site]][0]) for site in on_data])
         lost = np.bincount(site, minlength=len(keys)) == 0
         sites = laid.sites.without(lost, "lie off the image or on nodata", monitor).compact()
-        return sites, SiteSample(site, values, weight, pixel)
+        return sites, SitePixelSample(site, values, weight, pixel)
 
 
 def fit_quickly(
-    sites: Sites, sample: SiteSample, scene: Array | None, monitor: Monitor
+    sites: Sites, sample: SitePixelSample, scene: Array | None, monitor: Monitor
 ) -> LiveFit | None:
     """`scene` (n, bands) shows how common the classes are. There is no fit for a single class."""
-    if len(sites.legend) < 2 or sample.pixel is None:
+    if len(sites.legend) < 2:
         return None
     scene = scene if scene is not None and len(scene) else sample.values
-    data = training_set(sites, sample, np.full(len(sites.classes), -1))
-    rows, chance = data.validation_rows(_QUICK_ROWS)
+    data = TrainingSet.of(
+        sample.values,
+        sites.classes[sample.site],
+        sample.site,
+        pixels=sample.weight,
+        site_fold=np.full(len(sites.classes), -1),
+    )
+    rows, chance = data.validation_rows(_MAX_QUICK_ROWS)
     few = replace(
         data, rows=data.rows.take(rows), site=data.site[rows], pixels=data.pixels[rows] / chance
     )
@@ -111,9 +106,7 @@ def fit_fully(
     """As `classifyraster` does with its defaults. There is none for a single class."""
     sites, sample = SitePixels.of(sites, stack.grid).sample(stack, monitor)
     sites = sites.compact()
-    if len(sites.legend) < 2 or sample.pixel is None:
+    if len(sites.legend) < 2:
         return sites, None
-    data = training_set(sites, sample, sites.folds(_SEED))
-    around = neighbourhoods(stack, None, data, sample.pixel, monitor)
-    options = TrainingOptions(context=None, seed=_SEED)
-    return sites, train(data, _rows(scene.values), around, options, monitor)
+    training, options = TrainingPixels(stack, sites, sample), TrainingOptions(context=None)
+    return sites, train_on_image(training, _rows(scene.values), options, monitor)

@@ -69,8 +69,10 @@ def read_classes(
     if not has_classes(features, field):
         is_text = features.fields.field(field).type() == QMetaType.Type.QString
         codes, names = ([], [field]) if is_text else ([field], [])
-        codes += [CODE_FIELD] * (features.has(CODE_FIELD) and field != CODE_FIELD)
-        names += [NAME_FIELD] * (features.has(NAME_FIELD) and field != NAME_FIELD)
+        if features.has(CODE_FIELD) and field != CODE_FIELD:
+            codes.append(CODE_FIELD)
+        if features.has(NAME_FIELD) and field != NAME_FIELD:
+            names.append(NAME_FIELD)
         return replace(scheme.legend, made_up=not codes), ClassFields(tuple(codes), tuple(names))
     sites = Sites.of_rows(features, field, monitor.cancel_only(), scheme, unlabelled=None)
     legend, rows = sites.legend, np.flatnonzero(sites.used).tolist()
@@ -84,11 +86,12 @@ def read_classes(
 
     def holding(values: Sequence[Any]) -> list[str]:
         wanted = [class_key(values[place]) for place in sites.classes[rows]]
-        return [name for name, found in keys.items() if found == wanted]
+        return [name for name, held in keys.items() if held == wanted]
 
     codes = holding(legend.codes)
     names = [name for name in holding(legend.names) if name not in codes]
-    names += [field] * (field not in codes + names)
+    if field not in codes + names:
+        names.append(field)
     whole = with_classes_of(sites.scheme.legend, legend)
     return replace(whole, made_up=whole.made_up and not codes), ClassFields(
         tuple(codes), tuple(names)
@@ -146,16 +149,16 @@ class SiteLayer:
 
     def _shaped(self, feature: QgsFeature, shape: QgsGeometry) -> list[QgsFeature]:
         """One for each part, if the layer takes no multipart shapes."""
-        made = []
+        features = []
         for part in shape.coerceToType(self.layer.wkbType()):
-            made.append(QgsFeature(feature))
-            made[-1].setGeometry(part)
-        return made
+            features.append(QgsFeature(feature))
+            features[-1].setGeometry(part)
+        return features
 
     def adding(self, shape: QgsGeometry, legend: Legend, place: int) -> list[Swap]:
         """`shape` is in the layer's CRS."""
         blank = QgsVectorLayerUtils.createFeature(self.layer)
-        return [Swap(None, one) for one in self._shaped(self._classed(blank, legend, place), shape)]
+        return [Swap(None, new) for new in self._shaped(self._classed(blank, legend, place), shape)]
 
     def removing(self, site: QgsFeature) -> list[Swap]:
         """`site` is a feature, or a part of one under its id."""
@@ -182,19 +185,20 @@ class SiteLayer:
                 swaps.append(Swap(feature, None))
             elif (old.codes[was], old.names[was]) != (new.codes[place], new.names[place]):
                 changed = self._classed(feature, new, place)
-                swaps += [Swap(feature, changed)] * (changed.attributes() != feature.attributes())
+                if changed.attributes() != feature.attributes():
+                    swaps.append(Swap(feature, changed))
         return swaps
 
     def site_in(self, circle: QgsGeometry) -> QgsFeature | None:
         """The nearest to its centre and, of several there, the smallest."""
-        centre, found = circle.centroid(), []
+        centre, nearby = circle.centroid(), []
         for feature in self.layer.getFeatures(circle.boundingBox()):
             for part in feature.geometry().asGeometryCollection():
                 if part.intersects(circle):
-                    found.append(
+                    nearby.append(
                         (part.distance(centre), part.area(), self._shaped(feature, part)[0])
                     )
-        return min(found, key=lambda one: one[:2])[2] if found else None
+        return min(nearby, key=lambda site: site[:2])[2] if nearby else None
 
     def apply(self, swaps: Sequence[Swap]) -> None:
         if not swaps:
@@ -228,11 +232,13 @@ class SiteLayer:
         raise LandClassError(f"That site of “{self.layer.name()}” has since been edited elsewhere.")
 
 
-def _same_shape(one: QgsGeometry, other: QgsGeometry) -> bool:
+def _same_shape(first: QgsGeometry, other: QgsGeometry) -> bool:
     """A format may round the vertices, or turn a ring round."""
 
     def measures(shape: QgsGeometry) -> list[float]:
         box = shape.boundingBox()
         return [box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum(), shape.length()]
 
-    return bool(np.allclose(measures(one), measures(other), rtol=1e-12, atol=1e-6, equal_nan=True))
+    return bool(
+        np.allclose(measures(first), measures(other), rtol=1e-12, atol=1e-6, equal_nan=True)
+    )

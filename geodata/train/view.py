@@ -15,10 +15,10 @@ from ...core.monitor import Monitor
 from ..raster.stack import Stack
 from ..sites.surroundings import ancillary_at
 
-_PIXELS = (25_000, 130_000)
-_VALUES = 2_500_000
+_PIXEL_BOUNDS = (25_000, 130_000)
+_MAX_VALUES = 2_500_000
 # Small enough that the slowest classifier hears Cancel at once.
-_TILE = 96
+_TILE_SIDE = 96
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class CanvasView:
         if not inside.any():
             return cls(np.empty((0, 0, bands)), 1, cell)
         row, column = row[inside].astype(np.int64), column[inside].astype(np.int64)
-        most = min(np.clip(_VALUES // bands, *_PIXELS), len(row))
+        most = min(np.clip(_MAX_VALUES // bands, *_PIXEL_BOUNDS), len(row))
         step = int(np.ceil(np.sqrt((np.ptp(row) + 1) * (np.ptp(column) + 1) / most)))
         row, column = row // step, column // step
         rows, columns = (
@@ -71,12 +71,15 @@ class CanvasView:
             values = self.image[window.slices()].reshape(-1, bands)
             valid = ~np.isnan(values).any(axis=1)
             pixels = Pixels(window, values, valid)
-            found = classifier.predict(pixels, no_ancillary(len(values)), False).labels
-            return np.where(valid, found, -1).reshape(window.shape)[tile.slices(window)]
+            classes = classifier.predict(pixels, no_ancillary(len(values)), False).labels
+            return np.where(valid, classes, -1).reshape(window.shape)[tile.slices(window)]
 
-        labels, parts = np.empty((height, width), np.int16), tiles(height, width, _TILE, _TILE)
-        for tile, found in zip(parts, monitor.map(predict, parts)):
-            labels[tile.slices()] = found
+        labels, parts = (
+            np.empty((height, width), np.int16),
+            tiles(height, width, _TILE_SIDE, _TILE_SIDE),
+        )
+        for tile, classes in zip(parts, monitor.map(predict, parts)):
+            labels[tile.slices()] = classes
         return np.append(labels, np.int16(-1))[self.cell]
 
 

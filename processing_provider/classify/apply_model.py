@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -9,7 +9,9 @@ from qgis.core import QgsProcessing
 
 from ...core.cluster.nearest import Centres
 from ...core.errors import LandClassError
-from ...core.models.model_file import Model
+from ...core.models.model import ClassModel, ClusterModel, Model
+from ...geodata.raster.encoding import Encoding
+from ...geodata.raster.stack import Stack
 from ...geodata.sites.training_record import FIELD as RECORD_FIELD
 from ...geodata.sites.training_record import TrainingRecord
 from ...ui.reports.page import Page
@@ -69,52 +71,67 @@ class ApplyModel(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         model = saved_model.read_model(job)
-        if job.options.given("FEATURES"):
+        if job.layers.given("FEATURES"):
             return {"FIELD": _map_features(job, model)}
-        if not job.options.given("INPUT"):
+        if not job.layers.given("INPUT"):
             raise LandClassError("Give an image, or features, to apply the model to.")
-        _map_image(job, model)
+        stack, ancillary = saved_model.checked_image(job, model, job.monitor.span(0, 0.2))
+        encoding, figures = _MAP_WRITERS[type(model)](job, model, stack, ancillary)
+        picture = partial(raster_picture, job.outputs.path("OUTPUT"), encoding)
+        _report(job, model, figures, stack.title, stack.names, picture)
         return {}
 
 
-def _map_image(job: Job, model: Model) -> None:
-    stack, ancillary = saved_model.checked_image(job, model, job.monitor.span(0, 0.2))
-    legend, monitor = model.legend, job.monitor.span(0.2, 1)
-    if model.classifier.gives_clusters:
-        centres = cast(Centres, model.classifier)
-        encoding, totals = write_clusters(job, stack, centres, legend, monitor, describe=False)
-        if job.outputs.wants("OUTPUT_CONFIDENCE", "OUTPUT_PROBABILITIES"):
-            monitor.warn("A k-means model gives no confidence or probabilities.")
-        figures = {"clusters": number(len(legend)), "SSE": number(totals.sse)}
-    else:
-        made = class_map.write_classes(job, stack, ancillary, model, monitor)
-        encoding = made.encoding
-        figures = {"classes": number(len(legend)), "unclassified": percent(made.unclassified)}
-    path = job.outputs.path("OUTPUT")
-    _report(job, model, figures, stack.title, stack.names, lambda: raster_picture(path, encoding))
+_Figures = dict[str, str]
+
+
+def _write_clusters(
+    job: Job, model: Model, stack: Stack, ancillary: Stack | None
+) -> tuple[Encoding, _Figures]:
+    centres, monitor = cast(Centres, model.classifier), job.monitor.span(0.2, 1)
+    encoding, totals = write_clusters(job, stack, centres, model.legend, monitor, describe=False)
+    if job.outputs.wants("OUTPUT_CONFIDENCE", "OUTPUT_PROBABILITIES"):
+        monitor.warn("A k-means model gives no confidence or probabilities.")
+    return encoding, {"clusters": number(len(model.legend)), "SSE": number(totals.sse)}
+
+
+def _write_classes(
+    job: Job, model: Model, stack: Stack, ancillary: Stack | None
+) -> tuple[Encoding, _Figures]:
+    mapped = class_map.write_classes(job.outputs, stack, ancillary, model, job.monitor.span(0.2, 1))
+    figures = {"classes": number(len(model.legend)), "unclassified": percent(mapped.unclassified)}
+    return mapped.encoding, figures
+
+
+_MAP_WRITERS = {ClusterModel: _write_clusters, ClassModel: _write_classes}
 
 
 def _map_features(job: Job, model: Model) -> str:
     if not job.outputs.wants("OUTPUT_FEATURES"):
         raise LandClassError("Say where the classified features go, under OUTPUT_FEATURES.")
-    features = job.layers.features("FEATURES")
-    variables = saved_model.checked_variables(job, model, features, job.monitor.span(0, 0.5))
-    found = class_fields.predict_features(model, variables, job.monitor.span(0.5, 0.9))
+    if job.outputs.wants("OUTPUT_CONFIDENCE", "OUTPUT_PROBABILITIES"):
+        job.monitor.warn("Features get no raster of confidence or probabilities.")
+    features, monitor = job.layers.features("FEATURES"), job.monitor
+    variables = saved_model.checked_variables(job, model, features, monitor.span(0, 0.5))
+    prediction = class_fields.predict_features(model, variables, monitor.span(0.5, 0.9))
     more: dict[str, Any] = variables.raster_columns()
     if record := TrainingRecord.from_json(model.training, "the model"):
-        more[RECORD_FIELD] = [record.field_entry(job.monitor)] * len(features)
-    field = "cluster" if model.classifier.gives_clusters else "class"
+        more[RECORD_FIELD] = [record.field_entry(monitor)] * len(features)
     field = class_fields.write_features(
-        job, "OUTPUT_FEATURES", features, model.legend, found, more, field
+        job.outputs,
+        "OUTPUT_FEATURES",
+        features,
+        model.legend,
+        prediction,
+        more,
+        monitor,
+        model.FIELD,
     )
     figures = {
         "features": number(len(features)),
-        "without a result": number(np.sum(found.labels < 0)),
+        "without a result": number(np.sum(prediction.labels < 0)),
     }
-
-    def picture() -> str:
-        return vector_picture(features, found.labels, model.legend.colours)
-
+    picture = partial(vector_picture, features, prediction.labels, model.legend.colours)
     _report(job, model, figures, f"“{features.name}”", variables.names, picture)
     return field
 
@@ -129,7 +146,7 @@ def _report(
 ) -> None:
     job.summary = "Applied: " + ", ".join(f"{value} {name}" for name, value in figures.items())
     if job.outputs.wants("OUTPUT_HTML"):
-        name = Path(job.options.text("MODEL")).name
+        name = job.options.read(saved_model.ModelOptions).path.name
         page = Page("Saved model applied", f"“{name}” was applied to {title}.", figures)
         page.map(picture(), model.legend)
         page.section("Bands")

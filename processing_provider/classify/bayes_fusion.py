@@ -1,9 +1,11 @@
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from ...core.arrays import Array
 from ...core.choices import Switch
 from ...core.classify.fusion import FusionRule
 from ...core.classify.fusion_training import (
@@ -12,17 +14,24 @@ from ...core.classify.fusion_training import (
     SourceAccuracies,
     TrainedFusion,
 )
-from ...core.classify.pixel_views import ALONE, WITH_NEIGHBOURS
+from ...core.classify.privacy import with_stand_ins
 from ...core.errors import (
     MAX_COVARIANCES,
     MAX_SAVED_COVARIANCES,
+    LandClassError,
     check_limit,
 )
+from ...core.learn.distillation import sample_size
 from ...core.models import model_file
 from ...core.models.band_matching import bands_of
+from ...core.models.model import ClassModel
+from ...core.monitor import Monitor
 from ...core.scaling import Summary
 from ...geodata.output.vector_writer import Columns
+from ...geodata.raster.pixel_sample import sample_pixels
+from ...geodata.sites.image_training import TrainingPixels
 from ...geodata.sites.sites import Sites
+from ...geodata.sites.surroundings import neighbourhoods
 from ...ui.reports.fusion import fusion_report
 from ...ui.reports.labels import validation_summary
 from ...ui.reports.pictures import raster_picture
@@ -31,10 +40,21 @@ from ..framework import parameters as p
 from ..framework.algorithm import CLASSIFY, Algorithm
 from ..framework.images import apply_masks, image_input, image_options, read_bands
 from ..framework.job import Job
+from ..framework.outputs import Outputs
 from ..framework.site_inputs import read_sites, training_inputs, training_record
 from . import class_map
 from .ancillary import ancillary_parameters
 from .training import Priors, prior_inputs, read_priors, read_training_pixels, threshold_input
+
+
+@dataclass(frozen=True)
+class _BayesOptions:
+    rule: FusionRule
+    priors: Priors
+    threshold: float
+    neighbours: Switch
+    shrink: bool
+    seed: int
 
 
 class BayesFusion(Algorithm):
@@ -93,61 +113,82 @@ class BayesFusion(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        stack, sites, monitor = read_bands(job), read_sites(job), job.monitor
-        rule = job.options.choice("RULE", FusionRule)
-        if rule is FusionRule.GAUSSIAN:
-            _limit_covariances(job, len(sites.legend), len(stack.bands))
+        options, monitor, outputs = job.options.read(_BayesOptions), job.monitor, job.outputs
+        stack, sites = read_bands(job), read_sites(job)
+        if options.rule is FusionRule.GAUSSIAN:
+            _limit_covariances(outputs, len(sites.legend), len(stack.bands))
+        elif options.neighbours is Switch.YES or not options.shrink:
+            raise LandClassError(
+                f"Neighbours and shrinking belong to the gaussian rule, and not to {options.rule}. "
+                "Leave them as they were, or choose that rule."
+            )
         stack = apply_masks(job, stack)
-        neighbours = job.options.choice("NEIGHBOURS", Switch).forced
-        neighbours = neighbours if rule is FusionRule.GAUSSIAN else False
-        view = ALONE if neighbours is False else WITH_NEIGHBOURS
-        taught = read_training_pixels(job, stack, sites, monitor.span(0, 0.1), view)
-        sites, sample = taught.sites, taught.sample
-        legend, bands = sites.legend, len(stack.bands)
+        training = read_training_pixels(job, stack, sites, monitor.span(0, 0.1))
+        sites, legend, bands = training.sites, training.sites.legend, len(stack.bands)
 
-        options = FusionOptions(
-            bands=bands,
-            categorical=taught.categorical,
-            rule=rule,
-            priors=read_priors(job, legend, None),
-            neighbours=neighbours,
-            shrink=job.options.flag("SHRINK"),
-            threshold=job.options.number("THRESHOLD"),
-        )
-        folds = sites.folds(job.options.integer("SEED"))
-        trainer = FusionTrainer(sample, sites.classes, folds, len(legend), options)
+        priors = read_priors(options.priors, job.layers, legend, None, monitor)
+        trainer = _trainer(training, options, priors, monitor.span(0.1, 0.15))
         trained = trainer.train(monitor)
         if trained.fusion.neighbours:
             monitor.info("Each pixel's eight neighbours count as evidence for its class.")
         score = trained.validated
-        model = model_file.Model(
-            bands_of(stack.labels, Summary.of(sample.own_values[:, :bands])),
+        model = ClassModel(
+            bands_of(stack.labels, Summary.of(training.sample.values[:, :bands])),
             legend,
             trained.fusion,
-            taught.ancillary_names,
+            training.ancillary_names,
             training_record(job, sites, score.overall),
         )
-        made = class_map.write_classes(job, stack, taught.ancillary, model, monitor.span(0.2, 0.9))
-        if job.outputs.wants("OUTPUT_MODEL"):
-            job.outputs.text("OUTPUT_MODEL", model_file.dumps(model))
+        mapped = class_map.write_classes(
+            outputs, stack, training.ancillary, model, monitor.span(0.2, 0.9)
+        )
+        if outputs.wants("OUTPUT_MODEL"):
+            outputs.text("OUTPUT_MODEL", model_file.dumps(model))
 
-        if job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML"):
+        if outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML"):
             by_source = trainer.by_source(trained.fusion, monitor.span(0.9, 1))
-            names = taught.source_names(stack)
-            job.outputs.table("OUTPUT_TABLE", _rates(sites, trained, by_source, names, bands))
-        if job.outputs.wants("OUTPUT_HTML"):
-            picture = raster_picture(job.outputs.path("OUTPUT"), made.encoding)
-            job.outputs.report(
-                fusion_report(trained, by_source, legend, names, made.unclassified, picture)
+            names = training.source_names
+            outputs.table("OUTPUT_TABLE", _rates(sites, trained, by_source, names, bands))
+        if outputs.wants("OUTPUT_HTML"):
+            picture = raster_picture(outputs.path("OUTPUT"), mapped.encoding)
+            outputs.report(
+                fusion_report(trained, by_source, legend, names, mapped.unclassified, picture)
             )
         job.summary = validation_summary(score.overall, score.class_mean)
-        job.summary += f" Unclassified: {percent(made.unclassified)}."
+        job.summary += f" Unclassified: {percent(mapped.unclassified)}."
         return {"CV_OVERALL": score.overall, "CV_CLASS_MEAN": score.class_mean}
 
 
-def _limit_covariances(job: Job, classes: int, bands: int) -> None:
+def _trainer(
+    training: TrainingPixels, options: _BayesOptions, priors: Array | None, monitor: Monitor
+) -> FusionTrainer:
+    stack, sites, sample = training.stack, training.sites, training.sample
+    bands, layers = np.hsplit(sample.values, [len(stack.bands)])
+
+    def read_scene() -> Array:
+        return sample_pixels(stack, sample_size(len(stack.bands)), options.seed, monitor).values
+
+    values = np.hstack([with_stand_ins(bands, training.classes, read_scene), layers])
+    neighbours = options.neighbours.forced if options.rule is FusionRule.GAUSSIAN else False
+    around = None
+    if neighbours is not False:
+        around = neighbourhoods(stack, training.ancillary, sample.pixel, 1, monitor)
+    settings = FusionOptions(
+        bands=len(stack.bands),
+        categorical=training.categorical,
+        rule=options.rule,
+        priors=priors,
+        neighbours=neighbours,
+        shrink=options.shrink,
+        threshold=options.threshold,
+    )
+    sample, folds = replace(sample, values=values), sites.folds(options.seed)
+    return FusionTrainer(sample, sites.classes, folds, len(sites.legend), settings, around)
+
+
+def _limit_covariances(outputs: Outputs, classes: int, bands: int) -> None:
     what, most = "covariances (classes × bands²)", MAX_COVARIANCES
-    if job.outputs.wants("OUTPUT_MODEL"):
+    if outputs.wants("OUTPUT_MODEL"):
         what, most = f"{what} to save", MAX_SAVED_COVARIANCES
     check_limit(classes * bands**2, most, what, "Choose fewer bands, or the product rule.")
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.classify.classifier import ClassModel, Prediction
-from ...core.classify.familiarity import UNFAMILIAR
-from ...core.learn.supervised import Supervised
-from ...core.models.model_file import Model
+from ...core.classify.classifier import Prediction
+from ...core.models.model import Model
 from ...core.monitor import Monitor
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.pixel_sample import lattice
@@ -20,10 +18,10 @@ from ...geodata.raster.stack import Block, Stack
 from ...ui import styles
 from ...ui.text import percent, tr
 from ..framework import parameters as p
-from ..framework.job import Job
+from ..framework.outputs import Outputs
 
-_MANY_UNFAMILIAR = 0.2
-_FAMILIARITY_SAMPLE = 20_000
+_MAX_UNREMARKED_UNFAMILIAR = 0.2
+_FAMILIARITY_SAMPLE_SIZE = 20_000
 
 
 @dataclass(frozen=True)
@@ -35,12 +33,12 @@ class ClassMap:
     """Of each class, if they were measured."""
 
 
-def class_encoding(model: Model) -> Encoding:
-    return Encoding.for_legend(model.legend, "classes", training=model.training)
+def map_encoding(model: Model, band_names: Sequence[str]) -> Encoding:
+    return Encoding.for_legend(model.legend, **model.map_record(band_names))
 
 
 def write_classes(
-    job: Job,
+    outputs: Outputs,
     stack: Stack,
     ancillary: Stack | None,
     model: Model,
@@ -48,60 +46,56 @@ def write_classes(
     measure: bool = False,
 ) -> ClassMap:
     """OUTPUT and, where wanted, OUTPUT_CONFIDENCE and OUTPUT_PROBABILITIES."""
-    encoding = class_encoding(model)
-    encodings, classifier, classes = {"OUTPUT": encoding}, model.classifier, len(model.legend)
-    if job.outputs.wants("OUTPUT_CONFIDENCE"):
+    with_confidence = outputs.wants("OUTPUT_CONFIDENCE")
+    encodings, classes = {"OUTPUT": map_encoding(model, stack.names)}, len(model.legend)
+    if with_confidence:
         encodings["OUTPUT_CONFIDENCE"] = CONFIDENCE
-    if job.outputs.wants("OUTPUT_PROBABILITIES"):
-        if isinstance(classifier, Supervised):
-            encodings["OUTPUT_PROBABILITIES"] = replace(CONFIDENCE, band_names=model.legend.names)
-            classifier = replace(classifier, keeps_probabilities=True)
+    if outputs.wants("OUTPUT_PROBABILITIES"):
+        if keeping := model.keeping_probabilities():
+            model, names = keeping, model.legend.names
+            encodings["OUTPUT_PROBABILITIES"] = replace(CONFIDENCE, band_names=names)
         else:
             monitor.warn("Only a model from “Classify” gives a probability for each class.")
+    stride = max(stack.grid.size // _FAMILIARITY_SAMPLE_SIZE, 1)
 
-    familiarity = cast(ClassModel, classifier).familiarity
-    stride = max(stack.grid.size // _FAMILIARITY_SAMPLE, 1)
-
-    def totals(block: Block, found: Prediction) -> Array:
+    def totals(block: Block, prediction: Prediction) -> Array:
         """The hectares of each class, then the sampled pixels and the unfamiliar ones."""
         sums = np.zeros(classes + 2)
         if measure:
-            labels = block.core_of(found.labels).ravel()
+            labels = block.core_of(prediction.labels).ravel()
             valid = None if block.valid is None else block.core_of(block.valid).ravel()
             labels = labels if valid is None else labels[valid]
             present, _, areas = stack.grid.count_and_measure(block.core, valid, labels + 1)
             sums[:classes] = np.bincount(present, areas, classes + 1)[1:]
-        if familiarity:
-            row, column = np.divmod(
-                lattice(block.core, stack.grid.width, stride, 0), block.core.width
-            )
-            down, right = (part.start for part in block.core.slices(block.window))
-            pixels = (row + down) * block.window.width + column + right
-            familiar = familiarity.of(block.values[pixels[block.is_valid(pixels)]])
-            sums[classes:] = len(familiar), np.sum(familiar < UNFAMILIAR)
+        row, column = np.divmod(lattice(block.core, stack.grid.width, stride, 0), block.core.width)
+        down, right = (part.start for part in block.core.slices(block.window))
+        pixels = (row + down) * block.window.width + column + right
+        sample = block.values[pixels[block.is_valid(pixels)]]
+        if (unfamiliar := model.unfamiliar_share(sample)) is not None:
+            sums[classes:] = len(sample), unfamiliar * len(sample)
         return sums
 
-    prediction = RasterPrediction(
-        classifier,
+    mapping = RasterPrediction(
+        model.classifier,
         stack,
-        encoding,
+        encodings["OUTPUT"],
         ancillary,
-        with_confidence="OUTPUT_CONFIDENCE" in encodings,
+        with_confidence=with_confidence,
         probability_bands=classes if "OUTPUT_PROBABILITIES" in encodings else 0,
         observe=totals,
     )
-    job.outputs.rasters(encodings, stack.grid, prediction.blocks(monitor))
+    outputs.rasters(encodings, stack.grid, mapping.blocks(monitor))
     for name in ("OUTPUT_CONFIDENCE", "OUTPUT_PROBABILITIES"):
-        job.outputs.styles[name] = styles.confidence()
-    hectares, (sampled, unfamiliar) = np.split(prediction.totals, [classes])
+        outputs.styles[name] = styles.confidence()
+    hectares, (sampled, unfamiliar) = np.split(mapping.totals, [classes])
     if sampled:
         remark_on_unfamiliar(unfamiliar / sampled, "pixels", monitor)
-    return ClassMap(encoding, prediction.unclassified / prediction.mapped, hectares)
+    return ClassMap(encodings["OUTPUT"], mapping.unclassified / mapping.mapped, hectares)
 
 
 def remark_on_unfamiliar(share: float, noun: str, monitor: Monitor) -> None:
     text = f"{percent(share)} of the {noun} are unlike any training site, and have low confidence."
-    if share > _MANY_UNFAMILIAR:
+    if share > _MAX_UNREMARKED_UNFAMILIAR:
         cloud = ", or mask them if they are cloud" if noun == "pixels" else ""
         monitor.warn(f"{text} Add sites there{cloud}.")
     else:

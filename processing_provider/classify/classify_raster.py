@@ -1,15 +1,18 @@
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from ...core.choices import Switch
 from ...core.learn import distillation
-from ...core.learn.features import Predictors
-from ...core.learn.training import TrainingSet, train
 from ...core.models.band_matching import bands_of
-from ...core.models.model_file import Model
+from ...core.models.model import ClassModel
 from ...core.scaling import Summary
-from ...geodata.sites.surroundings import neighbourhoods, scene_rows
+from ...geodata.sites.image_training import train_on_image
+from ...geodata.sites.surroundings import scene_rows
+from ...ui.reports.labels import validation_summary
 from ...ui.reports.pictures import raster_picture
 from ...ui.text import percent, tr
 from ..framework import parameters as p
@@ -20,6 +23,12 @@ from ..framework.site_inputs import read_sites, training_inputs, training_record
 from . import class_map, supervised
 from .ancillary import ancillary_parameters
 from .training import prior_inputs, read_training_pixels, threshold_input
+
+
+@dataclass(frozen=True)
+class _RasterOptions(supervised.SupervisedOptions):
+    context: Switch
+    fast: Switch
 
 
 class ClassifyRaster(Algorithm):
@@ -56,7 +65,7 @@ class ClassifyRaster(Algorithm):
                 threshold_input(),
                 p.choice(
                     "FAST",
-                    tr("Map with a small network taught by the classifier"),
+                    tr("Map with a small network that imitates the classifier"),
                     tr(
                         "It is about as accurate, and fifty times as fast. auto does so above "
                         "250,000 pixels. Choose yes to train on a clip and apply to large scenes."
@@ -73,60 +82,55 @@ class ClassifyRaster(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        stack, sites, monitor = read_bands(job), read_sites(job), job.monitor
-        supervised.check_size(job, len(sites.legend), len(stack.bands))
-        stack, seed = apply_masks(job, stack), job.options.integer("SEED")
-        taught = read_training_pixels(job, stack, sites, monitor.span(0, 0.05))
-        sites, sample, ancillary = taught.sites, taught.sample, taught.ancillary
-        data = TrainingSet(
-            rows=Predictors.split(sample.values, len(stack.bands)),
-            site=sample.site,
-            pixels=sample.weight,
-            site_class=sites.classes,
-            site_fold=sites.folds(seed),
-            classes=len(sites.legend),
-            categorical=taught.categorical,
-        )
-        context, around = job.options.choice("CONTEXT", Switch).forced, None
-        options = supervised.training_options(job, data, sites.legend, context)
-        if context is not False and sample.pixel is not None:
-            around = neighbourhoods(stack, ancillary, data, sample.pixel, monitor.span(0.05, 0.1))
+        options, monitor = job.options.read(_RasterOptions), job.monitor
+        stack, sites = read_bands(job), read_sites(job)
+        supervised.check_size(options.method, len(sites.legend), len(stack.bands))
+        stack = apply_masks(job, stack)
+        training = read_training_pixels(job, stack, sites, monitor.span(0, 0.05))
+        sites, ancillary = training.sites, training.ancillary
+        in_sites = np.bincount(training.classes, training.sample.weight)
+        settings = supervised.training_options(options, job.layers, sites.legend, in_sites, monitor)
+        settings = replace(settings, context=options.context.forced)
         size = distillation.sample_size(len(stack.bands))
-        scene, population = scene_rows(stack, ancillary, size, seed, monitor.span(0.1, 0.15))
+        scene, scene_pixels = scene_rows(
+            stack, ancillary, size, options.seed, monitor.span(0.05, 0.1)
+        )
 
-        trained = train(data, scene, around, options, monitor.span(0.15, 0.35))
-        classifier = trained.classifier
-        if classifier.context is not None:
+        trained = train_on_image(training, scene, settings, monitor.span(0.1, 0.35))
+        if trained.classifier.context is not None:
             monitor.info("Each pixel's surroundings count as evidence for its class.")
-        fast = job.options.choice("FAST", Switch).forced
-        if fast or (fast is None and distillation.pays(classifier, population)):
-            classifier, agreement = distillation.distil(
-                classifier, scene, data.rows, seed, monitor.span(0.35, 0.5)
-            )
-            monitor.info(
-                "For speed, a small network was taught the classifier's answers and makes the map. "
-                f"The two agree on {percent(agreement)} of the pixels."
-            )
-        model = Model(
-            bands_of(stack.labels, Summary.of(data.rows.bands)),
+        classifier = distillation.for_scene(
+            trained.classifier,
+            fast=options.fast.forced,
+            scene=scene,
+            scene_pixels=scene_pixels,
+            training=trained.data.rows,
+            seed=options.seed,
+            monitor=monitor.span(0.35, 0.5),
+        )
+        score = trained.validated
+        model = ClassModel(
+            bands_of(stack.labels, Summary.of(trained.data.rows.bands)),
             sites.legend,
             classifier,
-            taught.ancillary_names,
-            training_record(job, sites, trained.validated.overall),
+            training.ancillary_names,
+            training_record(job, sites, score.overall),
         )
+
         measure = job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML")
-        made = class_map.write_classes(
-            job, stack, ancillary, model, monitor.span(0.5, 0.95), measure
+        mapped = class_map.write_classes(
+            job.outputs, stack, ancillary, model, monitor.span(0.5, 0.95), measure
         )
         if options.threshold:
-            monitor.info(f"{percent(made.unclassified)} of the pixels are unclassified.")
+            monitor.info(f"{percent(mapped.unclassified)} of the pixels are unclassified.")
+        job.summary = validation_summary(score.overall, score.class_mean)
         return supervised.finish(
-            job,
+            job.outputs,
             trained,
             sites,
             model,
-            sources=taught.source_names(stack),
-            hectares=made.hectares,
-            picture=lambda: raster_picture(job.outputs.path("OUTPUT"), made.encoding),
+            sources=training.source_names,
+            hectares=mapped.hectares,
+            picture=lambda: raster_picture(job.outputs.path("OUTPUT"), mapped.encoding),
             monitor=monitor.span(0.95, 1),
         )

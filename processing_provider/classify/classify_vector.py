@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -11,17 +11,18 @@ from ...core.classify.classifier import Prediction
 from ...core.errors import LandClassError
 from ...core.learn import diagnostics
 from ...core.learn.features import Predictors
-from ...core.learn.training import Trained, TrainingSet, train
+from ...core.learn.training import Trained, train_classifier
 from ...core.models.band_matching import bands_of
-from ...core.models.model_file import Model
+from ...core.models.model import ClassModel
 from ...core.scaling import Summary
 from ...geodata.sites.sites import Sites
-from ...geodata.sites.training_features import TaughtFeatures, features_under, labelled_features
+from ...geodata.sites.training_features import TrainingFeatures, features_under, labelled_features
 from ...geodata.sites.training_record import FIELD as RECORD_FIELD
 from ...geodata.vector.features import Features
 from ...geodata.vector.shape_variables import with_shape
 from ...geodata.vector.variables import Variables
 from ...ui.palettes import coloured
+from ...ui.reports.labels import validation_summary
 from ...ui.reports.pictures import vector_picture
 from ...ui.text import tr
 from ..framework import parameters as p
@@ -39,6 +40,14 @@ from . import class_fields, supervised
 from .training import prior_inputs, threshold_input, usable_sites
 
 
+@dataclass(frozen=True)
+class _VectorOptions(supervised.SupervisedOptions):
+    known_field: str
+    class_field: str
+    spread: bool
+    shape: bool
+
+
 class ClassifyVector(Algorithm):
     ID = "classifyvector"
     TITLE = tr("Classify parcels or segments")
@@ -49,8 +58,8 @@ class ClassifyVector(Algorithm):
     )
     HELP = tr(
         "Gives each feature a class, from its fields or the rasters beneath it.\n"
-        "It learns from the features that have a class already, and fills in the rest. Or it "
-        "learns from a layer of training sites. The output adds the fields class and confidence."
+        "It trains on the features that have a class already, and fills in the rest. Or it "
+        "trains on a layer of training sites. The output adds the fields class and confidence."
     )
 
     def declare(self) -> list[Any]:
@@ -62,7 +71,7 @@ class ClassifyVector(Algorithm):
                     "KNOWN_FIELD",
                     tr("Known classes, if there are no training sites"),
                     tr(
-                        "A name or a code for the features that teach, and NULL for the rest. "
+                        "A name or a code for the features to train on, and NULL for the rest. "
                         "In a script, CLASS_FIELD without SITES says the same."
                     ),
                 )
@@ -92,54 +101,59 @@ class ClassifyVector(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        monitor, features = job.monitor, job.layers.features("INPUT")
-        own = not job.options.given("SITES")
-        given = _own_classes(job, features) if own else read_sites(job)
-        variables = _variables(job, features)
-        supervised.check_size(job, len(given.legend), len(variables.names))
+        options, monitor = job.options.read(_VectorOptions), job.monitor
+        features, own = job.layers.features("INPUT"), not job.layers.given("SITES")
+        if options.known_field and not own:
+            raise LandClassError("Give either training sites or known classes, and not both.")
+        given = _own_classes(job, features, options) if own else read_sites(job)
+        variables = _variables(job, features, options)
+        supervised.check_size(options.method, len(given.legend), len(variables.names))
         if own:
-            taught = labelled_features(given, variables.complete, monitor)
+            training = labelled_features(given, variables.complete, monitor)
         else:
-            taught = features_under(given, features, variables.complete, monitor.span(0.2, 0.3))
-        sites = usable_sites(taught.sites, "with values", monitor)
-        trained = _train(job, variables, replace(taught, sites=sites))
-        accuracy, located = trained.validated.overall, features.wkb_type != Qgis.WkbType.NoGeometry
+            training = features_under(given, features, variables.complete, monitor.span(0.2, 0.3))
+        sites = usable_sites(training.sites, "with values", monitor)
+        trained = _train(job, options, variables, replace(training, sites=sites))
+        score, located = trained.validated, features.wkb_type != Qgis.WkbType.NoGeometry
         saved = located and job.outputs.wants("OUTPUT_MODEL")
-        model = Model(
+        model = ClassModel(
             bands=bands_of(variables.labels, Summary.of(trained.data.rows.bands)),
             legend=sites.legend,
             classifier=trained.classifier,
-            training=training_record(job, taught.laid.sites, accuracy) if saved else None,
+            training=training_record(job, training.laid.sites, score.overall) if saved else None,
         )
-        found = class_fields.predict_features(model, variables, monitor.span(0.7, 0.85))
-        # A known class stays in the output even if none of its features could be learnt from.
+        prediction = class_fields.predict_features(model, variables, monitor.span(0.7, 0.85))
+        # A known class stays in the output even if none of its features could be trained on.
         legend = given.legend if own else sites.legend
-        learnt = np.array([legend.codes.index(code) for code in sites.legend.codes])
+        places = np.array([legend.codes.index(code) for code in sites.legend.codes])
         if own:
-            found = _keeping_known(found, given, learnt, trained)
+            prediction = _keeping_known(prediction, given, places, trained)
 
         more: dict[str, Any] = variables.raster_columns()
         if located:
-            more[RECORD_FIELD] = training_entries(job, features, taught.laid, accuracy)
-        field = class_fields.write_features(job, "OUTPUT", features, legend, found, more)
-        classes, hectares = np.maximum(found.labels, -1), np.zeros(len(features))
+            more[RECORD_FIELD] = training_entries(job, features, training.laid, score.overall)
+        field = class_fields.write_features(
+            job.outputs, "OUTPUT", features, legend, prediction, more, monitor
+        )
+        classes, hectares = np.maximum(prediction.labels, -1), np.zeros(len(features))
         if features.are_polygons and job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML"):
             hectares = features.hectares
+        job.summary = validation_summary(score.overall, score.class_mean)
         results = supervised.finish(
-            job,
+            job.outputs,
             trained,
             sites,
             model,
             sources=variables.names,
-            hectares=np.bincount(classes + 1, hectares, len(legend) + 1)[1:][learnt],
+            hectares=np.bincount(classes + 1, hectares, len(legend) + 1)[1:][places],
             picture=lambda: vector_picture(features, classes, legend.colours),
             monitor=monitor.span(0.9, 1),
         )
         return {**results, "FIELD": field}
 
 
-def _own_classes(job: Job, features: Features) -> Sites:
-    field = job.options.text("KNOWN_FIELD") or job.options.text("CLASS_FIELD")
+def _own_classes(job: Job, features: Features, options: _VectorOptions) -> Sites:
+    field = options.known_field or options.class_field
     if not field:
         raise LandClassError("Choose the field with the known classes, or give training sites.")
     if field in chosen_fields(job):
@@ -151,36 +165,45 @@ def _own_classes(job: Job, features: Features) -> Sites:
     return replace(sites, legend=coloured(sites.legend, job.inputs.colours["INPUT"]))
 
 
-def _variables(job: Job, features: Features) -> Variables:
-    spread = job.options.flag("SPREAD") and features.are_polygons
-    variables = read_variables(job, features, job.monitor.span(0, 0.2), spread=spread)
-    return with_shape(variables, features) if job.options.flag("SHAPE") else variables
+def _variables(job: Job, features: Features, options: _VectorOptions) -> Variables:
+    if options.spread and not (features.are_polygons and job.layers.given("RASTERS")):
+        raise LandClassError(
+            "A band's spread is measured inside polygons, on rasters. Give both, or untick it."
+        )
+    variables = read_variables(job, features, job.monitor.span(0, 0.2), spread=options.spread)
+    return with_shape(variables, features) if options.shape else variables
 
 
-def _train(job: Job, variables: Variables, taught: TaughtFeatures) -> Trained:
-    sites, values = taught.sites, variables.values
+def _train(
+    job: Job, options: _VectorOptions, variables: Variables, training: TrainingFeatures
+) -> Trained:
+    sites, values = training.sites, variables.values
     # Sorted, so that the order of the features changes nothing.
-    order = np.lexsort((*values[taught.row].T, taught.site))
-    data = TrainingSet(
-        rows=Predictors.split(values[taught.row[order]], values.shape[1]),
-        site=taught.site[order],
-        pixels=taught.amount[order],
-        site_class=sites.classes,
-        site_fold=sites.folds(job.options.integer("SEED")),
-        classes=len(sites.legend),
+    order = np.lexsort((*values[training.row].T, training.site))
+    site, amount = training.site[order], training.amount[order]
+    scene = values[variables.complete]
+    scene = scene[np.argsort(scene[:, 0], kind="stable")]
+    in_sites = np.bincount(sites.classes[site], amount)
+    return train_classifier(
+        values[training.row[order]],
+        sites.classes[site],
+        site,
+        supervised.training_options(options, job.layers, sites.legend, in_sites, job.monitor),
+        job.monitor.span(0.3, 0.7),
+        scene=Predictors.split(scene, values.shape[1]),
+        pixels=amount,
+        site_fold=sites.folds(options.seed),
     )
-    whole = values[variables.complete]
-    scene = Predictors.split(whole[np.argsort(whole[:, 0], kind="stable")], values.shape[1])
-    options = supervised.training_options(job, data, sites.legend, context=False)
-    return train(data, scene, None, options, job.monitor.span(0.3, 0.7))
 
 
-def _keeping_known(found: Prediction, given: Sites, learnt: Array, trained: Trained) -> Prediction:
+def _keeping_known(
+    prediction: Prediction, given: Sites, places: Array, trained: Trained
+) -> Prediction:
     """A feature with a class keeps it, and its confidence is that of models that did not see it.
-    `learnt` has the position in the given legend of each of the classifier's classes."""
-    predicted = np.where(found.labels < 0, found.labels, learnt[found.labels])
+    `places` has the position in the given legend of each of the classifier's classes."""
+    predicted = np.where(prediction.labels < 0, prediction.labels, places[prediction.labels])
     held_out = diagnostics.site_doubts(trained).own.round(4)
     return Prediction(
         np.where(given.used, given.classes, predicted),
-        np.where(given.used, held_out, cast(Array, found.confidence)),
+        np.where(given.used, held_out, cast(Array, prediction.confidence)),
     )

@@ -39,15 +39,15 @@ class LabelRaster(Algorithm):
         return [
             p.raster("INPUT", tr("Clusters"), tr("A raster of cluster numbers.")),
             p.optional(image_input("IMAGE")),
-            *labels.options(),
+            *labels.inputs(),
             *p.advanced(*image_options()),
             p.raster_output("OUTPUT", tr("Classes"), tr("The class of each pixel.")),
             *labels.results(),
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        monitor, seed = job.monitor, job.options.integer("SEED")
-        sites = labels.optional_sites(job, job.options.given("IMAGE"), "the image")
+        options, monitor = job.options.read(labels.LabelOptions), job.monitor
+        sites = labels.optional_sites(job, options.rule, job.layers.given("IMAGE"), "the image")
         raster = job.layers.class_raster("INPUT", MAX_CLUSTERS)
         laid = tally = None
         if sites:
@@ -65,11 +65,11 @@ class LabelRaster(Algorithm):
             if len(centres) == len(names) > 0
             else {}
         )
-        cluster_sample = sample = taught = None
-        if job.options.given("IMAGE") and len(names):
+        cluster_sample = sample = from_sites = None
+        if job.layers.given("IMAGE") and len(names):
             image = apply_masks(job, read_bands(job, "IMAGE", raster))
             values, codes = sample_by_code(
-                image, raster, census, seed=seed, monitor=monitor.span(0.3, 0.5)
+                image, raster, census, seed=options.seed, monitor=monitor.span(0.3, 0.5)
             )
             if not len(values):
                 raise LandClassError(
@@ -85,8 +85,10 @@ class LabelRaster(Algorithm):
         if laid and tally:
             sites, cluster = laid.sites, positions(tally.value)
             on = cluster >= 0
-            labeller = labels.labeller(job, sites, sample, cluster_sample)
-            taught = (
+            labeller = labels.labeller(
+                sites, sample, cluster_sample, options.seed, monitor.span(0.5, 0.6)
+            )
+            from_sites = (
                 sites,
                 labeller,
                 Clusters(
@@ -98,7 +100,7 @@ class LabelRaster(Algorithm):
                 ),
             )
 
-        decision = labels.decide(job, names, hectares, taught)
+        decision = labels.decide(job, options.rule, names, hectares, from_sites)
         training = (
             training_record(job, sites, decision.overall) if sites else record.get("training")
         )
@@ -106,14 +108,15 @@ class LabelRaster(Algorithm):
         stored = encoding.lookup()[np.append(decision.classes, -1)[positions(census.codes)]]
 
         def relabel(block: Block) -> tuple[Window, list[Array]]:
-            found = translate(raster.codes(block.rows()), census.codes, stored)
-            return block.window, [block.image(found, encoding.nodata or 0)]
+            classes = translate(raster.codes(block.rows()), census.codes, stored)
+            return block.window, [block.image(classes, encoding.nodata or 0)]
 
         job.outputs.rasters(
             {"OUTPUT": encoding}, raster.grid, raster.stack.map(relabel, monitor.span(0.7, 1))
         )
         return labels.finish(
             job,
+            options.rule,
             decision,
             sites,
             means=signatures,

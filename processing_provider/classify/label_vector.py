@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...core.cluster.labelling import Clusters, ClusterSample
 from ...core.cluster.missing import known_means
 from ...core.errors import MAX_CLUSTERS, LandClassError, check_limit
 from ...core.legend import classes_of
+from ...core.models.model import NO_VALUES
 from ...core.scaling import ScalingMethod
 from ...geodata.sites import training_record
 from ...geodata.sites.overlay import overlay
@@ -23,6 +25,11 @@ from ..framework.job import Job
 from ..framework.site_inputs import training_entries
 from ..framework.variables import has_variables, read_variables, variable_inputs
 from . import class_fields, labels
+
+
+@dataclass(frozen=True)
+class _LabelVectorOptions(labels.LabelOptions):
+    cluster_field: str
 
 
 class LabelVector(Algorithm):
@@ -47,16 +54,17 @@ class LabelVector(Algorithm):
             ),
             p.field("CLUSTER_FIELD", tr("Cluster field"), tr("Each polygon's cluster.")),
             *variable_inputs(),
-            *labels.options(),
+            *labels.inputs(),
             p.vector_output("OUTPUT", tr("Classes"), tr("Every feature, with its class.")),
             *labels.results(),
             p.field_result(),
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        monitor, field = job.monitor, job.options.text("CLUSTER_FIELD")
+        options, monitor = job.options.read(_LabelVectorOptions), job.monitor
+        field = options.cluster_field
         has_values = has_variables(job)
-        sites = labels.optional_sites(job, has_values, "fields or rasters")
+        sites = labels.optional_sites(job, options.rule, has_values, "fields or rasters")
         units = job.layers.features("INPUT")
         names, cluster = classes_of(units.column(field), monitor)
         if not len(names):
@@ -64,7 +72,7 @@ class LabelVector(Algorithm):
         check_limit(len(names), MAX_CLUSTERS, "clusters", f"Check that “{field}” holds clusters.")
         hectares = np.bincount(cluster + 1, units.hectares, len(names) + 1)[1:]
 
-        signatures, cluster_sample, sample, taught = {}, None, None, None
+        signatures, cluster_sample, sample, from_sites = {}, None, None, None
         if has_values:
             fate = "They do not describe their cluster"
             variables = read_variables(job, units, monitor.span(0.1, 0.3), fate, partial=True)
@@ -87,21 +95,26 @@ class LabelVector(Algorithm):
                 on = valued[tally.value]
                 sample = SiteSample(tally.site[on], values[tally.value[on]], amount[on])
             counts = sum_by_pair(tally.site, cluster[tally.value], amount)
-            taught = (
+            from_sites = (
                 sites,
-                labels.labeller(job, sites, sample, cluster_sample),
+                labels.labeller(
+                    sites, sample, cluster_sample, options.seed, monitor.span(0.5, 0.6)
+                ),
                 Clusters(len(names), *counts, cluster_sample),
             )
 
-        decision = labels.decide(job, names, hectares, taught)
+        decision = labels.decide(job, options.rule, names, hectares, from_sites)
         legend, classes = decision.legend, np.append(decision.classes, -1)[cluster]
         more = {}
         if sites:
             more[training_record.FIELD] = training_entries(job, units, laid, decision.overall)
-        found = Prediction(np.where(cluster < 0, class_fields.NO_VALUES, classes))
-        written = class_fields.write_features(job, "OUTPUT", units, legend, found, more)
+        prediction = Prediction(np.where(cluster < 0, NO_VALUES, classes))
+        written = class_fields.write_features(
+            job.outputs, "OUTPUT", units, legend, prediction, more, monitor
+        )
         results = labels.finish(
             job,
+            options.rule,
             decision,
             sites,
             means=signatures,

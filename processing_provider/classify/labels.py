@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,24 @@ from ...core.cluster.label_decision import Decision, SiteEvidence, decide_labels
 from ...core.cluster.labelling import ClusterLabeller, Clusters, ClusterSample, LabelRule
 from ...core.errors import LandClassError, listed
 from ...core.legend import Legend, class_key, is_no_class
+from ...core.monitor import Monitor
 from ...geodata.sites.sites import Sites
 from ...ui.palettes import coloured
 from ...ui.reports.labels import label_report, validation_summary
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
+from ..framework.layers import Layers
 from ..framework.site_inputs import given_scheme, read_sites, training_inputs
 
 
-def options() -> list[p.Parameter]:
+@dataclass(frozen=True)
+class LabelOptions:
+    rule: LabelRule
+    seed: int
+
+
+def inputs() -> list[p.Parameter]:
     return [
         *training_inputs(),
         p.choice(
@@ -61,36 +69,39 @@ def results() -> list[Any]:
     ]
 
 
-def optional_sites(job: Job, has_values: bool, values_name: str) -> Sites | None:
-    if not job.options.given("SITES"):
-        if not job.options.given("LABELS"):
+def optional_sites(job: Job, rule: LabelRule, has_values: bool, values_name: str) -> Sites | None:
+    if not job.layers.given("SITES"):
+        if not job.layers.given("LABELS"):
             raise LandClassError("There is nothing to label from. Give training sites or labels.")
         return None
-    if job.options.choice("RULE", LabelRule) is LabelRule.NEAREST and not has_values:
+    if rule is LabelRule.NEAREST and not has_values:
         raise LandClassError(f"The nearest rule compares means, so it needs {values_name}.")
     return read_sites(job)
 
 
 def labeller(
-    job: Job, sites: Sites, sample: SiteSample | None, cluster_sample: ClusterSample | None
+    sites: Sites,
+    sample: SiteSample | None,
+    cluster_sample: ClusterSample | None,
+    seed: int,
+    monitor: Monitor,
 ) -> ClusterLabeller:
     probe = cluster_sample.probe if cluster_sample and len(cluster_sample.probe) else None
-    monitor = job.monitor.span(0.5, 0.6)
     return ClusterLabeller(
         site_class=sites.classes,
         classes=len(sites.legend),
-        folds=sites.folds(job.options.integer("SEED")),
+        folds=sites.folds(seed),
         sample=sample,
         probe=probe,
         monitor=monitor,
     )
 
 
-def _own_labels(job: Job, clusters: Legend) -> dict[int, str]:
+def _own_labels(layers: Layers, clusters: Legend, monitor: Monitor) -> dict[int, str]:
     """The class that the table gives each cluster that it lists, by position."""
-    if not job.options.given("LABELS"):
+    if not layers.given("LABELS"):
         return {}
-    table, known = job.layers.table("LABELS", ["cluster", "class"]), clusters.positions()
+    table, known = layers.table("LABELS", ["cluster", "class"]), clusters.positions()
     own: dict[int, str] = {}
     absent = []
     for row, (cluster, name) in enumerate(zip(table.text("cluster"), table.text("class"))):
@@ -108,35 +119,40 @@ def _own_labels(job: Job, clusters: Legend) -> dict[int, str]:
             f"The map has none of the clusters in “{table.name}”: {listed(absent)}."
         )
     if absent:
-        job.monitor.warn(f"“{table.name}” lists clusters that the map lacks: {listed(absent)}.")
+        monitor.warn(f"“{table.name}” lists clusters that the map lacks: {listed(absent)}.")
     return own
 
 
 def decide(
-    job: Job, names: Legend, hectares: Array, taught: tuple[Sites, ClusterLabeller, Clusters] | None
+    job: Job,
+    rule: LabelRule,
+    names: Legend,
+    hectares: Array,
+    from_sites: tuple[Sites, ClusterLabeller, Clusters] | None,
 ) -> Decision:
-    rule, evidence = job.options.choice("RULE", LabelRule), None
-    if taught:
-        sites, labeller, clusters = taught
+    evidence = None
+    if from_sites:
+        sites, labeller, clusters = from_sites
         sites.remark_on_single_sites(job.monitor)
         rules = labeller.rules if job.outputs.wants("OUTPUT_HTML") else [rule]
         evidence = SiteEvidence.of(sites.legend, labeller, clusters, rule=rule, compared=rules)
-    found = decide_labels(
+    decision = decide_labels(
         names=names,
         hectares=hectares,
         evidence=evidence,
-        own=_own_labels(job, names),
-        scheme=(taught[0].scheme if taught else given_scheme(job)).legend,
+        own=_own_labels(job.layers, names, job.monitor),
+        scheme=(from_sites[0].scheme if from_sites else given_scheme(job)).legend,
         monitor=job.monitor,
     )
     colours = {}
     if evidence:
         colours = dict(zip(map(class_key, evidence.legend.values), evidence.legend.colours))
-    return replace(found, legend=coloured(found.legend, colours))
+    return replace(decision, legend=coloured(decision.legend, colours))
 
 
 def finish(
     job: Job,
+    rule: LabelRule,
     decision: Decision,
     sites: Sites | None,
     means: dict[str, Array],
@@ -146,9 +162,7 @@ def finish(
     job.outputs.table("OUTPUT_TABLE", columns)
     if job.outputs.wants("OUTPUT_HTML"):
         site_names = sites.legend.names if sites else ()
-        job.outputs.report(
-            label_report(decision, job.options.choice("RULE", LabelRule), site_names, picture())
-        )
+        job.outputs.report(label_report(decision, rule, site_names, picture()))
     used = len(set(decision.classes.tolist()) - {-1})
     job.summary = f"{len(decision.classes)} clusters became {used} classes."
     if np.isfinite(decision.overall):

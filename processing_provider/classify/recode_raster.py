@@ -29,6 +29,12 @@ from ..framework.site_inputs import scheme_input
 
 
 @dataclass(frozen=True)
+class _AreaOptions:
+    from_field: str
+    to_field: str
+
+
+@dataclass(frozen=True)
 class _Corrections:
     runs: Runs
     before: list[Any]
@@ -79,7 +85,7 @@ class RecodeRaster(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        if not any(map(job.options.given, ("MERGE", "NEW_SCHEME", "AREAS"))):
+        if not any(map(job.layers.given, ("MERGE", "NEW_SCHEME", "AREAS"))):
             raise LandClassError("There is nothing to change. Give merges, a scheme or areas.")
         raster = named_raster(job, "INPUT")
         census = raster.census(job.monitor.span(0, 0.3), MAX_CLASSES)
@@ -100,8 +106,8 @@ class RecodeRaster(Algorithm):
         before = [None if name is None else stored[known[class_key(name)]] for name in areas.before]
 
         def recode(block: Block) -> tuple[Window, Array, float]:
-            found = translate(raster.codes(block.rows()), census.codes, new_codes)
-            image = block.image(found, stored[NODATA_PLACE])
+            codes = translate(raster.codes(block.rows()), census.codes, new_codes)
+            image = block.image(codes, stored[NODATA_PLACE])
             pixels, area = areas.runs.pixels(block.window)
             valid = block.is_valid(pixels)
             changed = _correct(image.reshape(-1), pixels[valid], area[valid], before, after)
@@ -133,7 +139,7 @@ class RecodeRaster(Algorithm):
 
 
 def _new_scheme(job: Job) -> Legend:
-    if not job.options.given("NEW_SCHEME"):
+    if not job.layers.given("NEW_SCHEME"):
         return NO_SCHEME.legend
     return scheme_of_table(job.layers.table("NEW_SCHEME", *HEADERS)).legend
 
@@ -157,14 +163,15 @@ def _targets(job: Job, raster: ClassRaster, old: Legend) -> list[Any]:
 
 
 def _corrections(job: Job, raster: ClassRaster) -> _Corrections:
-    if not job.options.given("AREAS"):
+    if not job.layers.given("AREAS"):
         return _Corrections(Runs.sorted(*np.zeros((4, 0))), [], [])
-    if not job.options.given("TO_FIELD"):
+    options = job.options.read(_AreaOptions)
+    if not options.to_field:
         raise LandClassError("Choose the field that holds the right class of each area.")
     areas, grid = job.layers.features("AREAS"), raster.grid
-    after, before = areas.column(job.options.text("TO_FIELD")), [None] * len(areas)
-    if job.options.given("FROM_FIELD"):
-        given = areas.column(job.options.text("FROM_FIELD"))
+    after, before = areas.column(options.to_field), [None] * len(areas)
+    if options.from_field:
+        given = areas.column(options.from_field)
         before = [None if class_key(name) is None else name for name in given]
     if (empty := np.array([class_key(name) is None for name in after], bool)).any():
         raise LandClassError(

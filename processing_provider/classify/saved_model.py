@@ -1,23 +1,18 @@
-"""Opening a saved model, and checking that what it is given is what it learnt."""
+"""Opening a saved model, and checking that what it is given is what it was fitted to."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 from qgis.core import QgsProcessingParameterFile
 
-from ...core.classify.classifier import ClassModel
 from ...core.errors import MAX_MODEL_BYTES, LandClassError, check_limit
-from ...core.learn import distillation
-from ...core.learn.features import Predictors
-from ...core.learn.supervised import Supervised
 from ...core.legend import named_by
 from ...core.models import model_file
-from ...core.models.model_file import Model
-from ...core.models.model_fit import check_ancillary, check_image
+from ...core.models.model import Model
+from ...core.models.model_fit import check_image
 from ...core.monitor import Monitor
 from ...geodata.errors import reading
 from ...geodata.raster.stack import Stack
@@ -29,11 +24,22 @@ from ...geodata.vector.variables import Variables
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
+from ..framework.layers import Layers
 from ..framework.site_inputs import given_scheme
 from .ancillary import ancillary_stack
 from .model_image import image_for_model, reordered, variables_for_model
 
 CHECKED_PIXELS = 5_000
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    model: str
+    check_ranges: bool
+
+    @property
+    def path(self) -> Path:
+        return Path(self.model)
 
 
 def model_input() -> p.Parameter:
@@ -52,7 +58,7 @@ def check_input() -> p.Parameter:
 
 
 def read_model(job: Job) -> Model:
-    path = Path(job.options.text("MODEL"))
+    path = job.options.read(ModelOptions).path
     with reading(path.name):
         size = path.stat().st_size
         check_limit(size, MAX_MODEL_BYTES, f"bytes in “{path.name}”", "Choose a saved model.")
@@ -64,28 +70,27 @@ def read_model(job: Job) -> Model:
 def image_and_layers(job: Job, model: Model, monitor: Monitor) -> tuple[Stack, Stack | None]:
     """The image and the ancillary layers, each in the model's order."""
     stack = image_for_model(job, model.bands)
-    if model.classifier.gives_clusters:
+    _refuse_idle_layers(job.layers, model)
+    if not model.ancillary:
         return stack, None
     given = ancillary_stack(job, stack)[0] or Stack(stack.grid, ())
-    layers = reordered(given, model.ancillary, "ancillary layers", monitor)
-    return stack, layers if layers.bands else None
+    return stack, reordered(given, model.ancillary, "ancillary layers", monitor)
 
 
-def check_rows(model: Model, sample: Predictors) -> None:
-    check_image(model.bands, model.classifier.means, sample.bands)
-    check_ancillary(cast(ClassModel, model.classifier), model.ancillary, sample.ancillary)
+def _refuse_idle_layers(layers: Layers, model: Model) -> None:
+    if not model.ancillary and (layers.rasters("ANCILLARY") or layers.rasters("CATEGORICAL")):
+        raise LandClassError("This model was fitted without ancillary layers. Leave them out.")
 
 
 def remark_on_speed(model: Model, pixels: int, monitor: Monitor) -> None:
-    classifier = model.classifier
-    if isinstance(classifier, Supervised) and distillation.pays(classifier, pixels // 10):
+    if model.is_slow_for(pixels // 10):
         monitor.info("Trained with FAST set to yes, this model would map some fifty times as fast.")
 
 
 def checked_image(job: Job, model: Model, monitor: Monitor) -> tuple[Stack, Stack | None]:
     stack, ancillary = image_and_layers(job, model, monitor)
-    if job.options.flag("CHECK_RANGES"):
-        check_rows(model, scene_rows(stack, ancillary, CHECKED_PIXELS, 0, monitor)[0])
+    if job.options.read(ModelOptions).check_ranges:
+        model.check(scene_rows(stack, ancillary, CHECKED_PIXELS, 0, monitor)[0])
     remark_on_speed(model, stack.grid.size, monitor)
     return stack, ancillary
 
@@ -96,14 +101,13 @@ def checked_variables(job: Job, model: Model, features: Features, monitor: Monit
             "This model goes by each pixel's surroundings or ancillary layers, so it cannot "
             "classify features. Apply it to an image, or train on the features."
         )
+    _refuse_idle_layers(job.layers, model)
     measured = [band for band in model.bands if band.label not in SHAPE_LABELS]
-    variables = variables_for_model(
-        job, features, measured, monitor, model.classifier.gives_clusters
-    )
+    variables = variables_for_model(job, features, measured, monitor, model.accepts_gaps)
     if len(measured) < len(model.bands):
         variables = with_shape(variables, features)
     numeric = np.flatnonzero(~variables.is_category)
-    if job.options.flag("CHECK_RANGES") and len(numeric):
+    if job.options.read(ModelOptions).check_ranges and len(numeric):
         values = variables.values[variables.valued][:, numeric]
         values = np.where(np.isnan(values), np.nanmedian(values, axis=0), values)
         bands = [model.bands[place] for place in numeric]

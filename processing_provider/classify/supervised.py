@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,21 +12,30 @@ from ...core.arrays import Array, by_position
 from ...core.errors import MAX_COVARIANCES, LandClassError, check_limit
 from ...core.learn import diagnostics
 from ...core.learn.members import Method
-from ...core.learn.training import Trained, TrainingOptions, TrainingSet
+from ...core.learn.training import Trained, TrainingOptions
 from ...core.legend import Legend
 from ...core.models import model_file
+from ...core.models.model import Model
 from ...core.monitor import Monitor
 from ...geodata.output.vector_writer import VectorResult
 from ...geodata.sites.sites import Sites
 from ...ui import styles
 from ...ui.reports import classifier as report
-from ...ui.reports.labels import validation_summary
 from ...ui.text import tr
 from ..framework import parameters as p
-from ..framework.job import Job
-from .training import read_priors
+from ..framework.layers import Layers
+from ..framework.outputs import Outputs
+from .training import Priors, read_priors
 
 _LOOKS = Legend((1, 2), ("looks mislabelled", "looks right"), True, ("#d55e00", "#0072b2"))
+
+
+@dataclass(frozen=True)
+class SupervisedOptions:
+    method: Method
+    priors: Priors
+    threshold: float
+    seed: int
 
 
 def method_input() -> p.Parameter:
@@ -56,8 +66,7 @@ def results() -> list[Any]:
     ]
 
 
-def check_size(job: Job, classes: int, bands: int) -> None:
-    method = job.options.choice("METHOD", Method)
+def check_size(method: Method, classes: int, bands: int) -> None:
     if method is Method.ANGLE and bands < 2:
         raise LandClassError("A spectral angle needs two bands or more. Choose another method.")
     if method in (Method.AUTO, Method.GAUSSIAN):
@@ -67,23 +76,18 @@ def check_size(job: Job, classes: int, bands: int) -> None:
 
 
 def training_options(
-    job: Job, data: TrainingSet, legend: Legend, context: bool | None
+    options: SupervisedOptions, layers: Layers, legend: Legend, in_sites: Array, monitor: Monitor
 ) -> TrainingOptions:
-    in_sites = np.bincount(data.site_class[data.site], data.pixels, len(legend))
-    return TrainingOptions(
-        method=job.options.choice("METHOD", Method),
-        priors=read_priors(job, legend, in_sites),
-        context=context,
-        threshold=job.options.number("THRESHOLD"),
-        seed=job.options.integer("SEED"),
-    )
+    """`in_sites` is each class's pixels in the sites."""
+    priors = read_priors(options.priors, layers, legend, in_sites, monitor)
+    return TrainingOptions(options.method, priors, threshold=options.threshold, seed=options.seed)
 
 
 def finish(
-    job: Job,
+    outputs: Outputs,
     trained: Trained,
     sites: Sites,
-    model: model_file.Model,
+    model: Model,
     *,
     sources: Sequence[str],
     hectares: Array,
@@ -92,10 +96,10 @@ def finish(
 ) -> dict[str, Any]:
     """Every output but the map. `sources` names the bands and then the ancillary layers."""
     score, legend, doubts = trained.validated, sites.legend, diagnostics.site_doubts(trained)
-    if job.outputs.wants("OUTPUT_MODEL"):
-        job.outputs.text("OUTPUT_MODEL", model_file.dumps(model))
-    if job.outputs.wants("OUTPUT_SITES"):
-        _write_sites(job, sites, doubts)
+    if outputs.wants("OUTPUT_MODEL"):
+        outputs.text("OUTPUT_MODEL", model_file.dumps(model))
+    if outputs.wants("OUTPUT_SITES"):
+        _write_sites(outputs, sites, doubts, monitor)
     columns = {
         "class": legend.values,
         "sites": np.bincount(sites.classes[sites.used]),
@@ -106,8 +110,8 @@ def finish(
         "confused_with": by_position([*legend.values, None], score.confused_with),
         "area_ha": hectares if hectares.any() else np.full(len(legend), np.nan),
     }
-    job.outputs.table("OUTPUT_TABLE", columns)
-    if job.outputs.wants("OUTPUT_HTML"):
+    outputs.table("OUTPUT_TABLE", columns)
+    if outputs.wants("OUTPUT_HTML"):
         page = report.classifier_report(trained, legend, hectares, picture())
         if np.isfinite(score.overall):
             ids = sites.features.original_ids(np.arange(len(sites.features)))
@@ -119,12 +123,13 @@ def finish(
                 page, sources, *diagnostics.importance(trained, monitor.span(0.4, 1))
             )
             report.add_reliability(page, trained.reliability)
-        job.outputs.report(page)
-    job.summary = validation_summary(score.overall, score.class_mean)
+        outputs.report(page)
     return {"CV_OVERALL": score.overall, "CV_CLASS_MEAN": score.class_mean}
 
 
-def _write_sites(job: Job, sites: Sites, doubts: diagnostics.SiteDoubts) -> None:
+def _write_sites(
+    outputs: Outputs, sites: Sites, doubts: diagnostics.SiteDoubts, monitor: Monitor
+) -> None:
     order = doubts.order[sites.used[doubts.order]]
     doubt = doubts.doubt[order]
     verdict = np.select([doubt > 0, doubt <= 0], [0, 1], -1)
@@ -136,6 +141,6 @@ def _write_sites(job: Job, sites: Sites, doubts: diagnostics.SiteDoubts) -> None
         "check": by_position(_LOOKS.names, verdict),
     }
     result = VectorResult.extending(sites.features, columns, order)
-    job.outputs.vector("OUTPUT_SITES", result, job.monitor.cancel_only())
+    outputs.vector("OUTPUT_SITES", result, monitor.cancel_only())
     style = styles.categories(result.names["check"], _LOOKS, bool(np.any(verdict < 0)))
-    job.outputs.styles["OUTPUT_SITES"] = style
+    outputs.styles["OUTPUT_SITES"] = style

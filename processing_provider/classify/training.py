@@ -1,26 +1,25 @@
-"""What the algorithms that learn classes from sites share."""
+"""What the algorithms that train on sites share."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.choices import Choice
-from ...core.classify.cross_validation import SiteSample
-from ...core.classify.pixel_views import ALONE, PixelView
 from ...core.errors import LandClassError, listed
 from ...core.legend import Legend, class_key
 from ...core.monitor import Monitor
 from ...geodata.raster.pixel_sample import remark_on_bands, remark_on_codes, spot_values
 from ...geodata.raster.stack import Stack
+from ...geodata.sites.image_training import TrainingPixels
 from ...geodata.sites.site_pixels import SitePixels
 from ...geodata.sites.sites import Sites
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
+from ..framework.layers import Layers
 from .ancillary import ancillary_stack
 
 
@@ -48,23 +47,24 @@ def threshold_input() -> p.Parameter:
     return p.number("THRESHOLD", tr("Least confidence"), help_text, 0, 0, 1)
 
 
-def read_priors(job: Job, legend: Legend, in_sites: Array | None) -> Array | None:
+def read_priors(
+    choice: Priors, layers: Layers, legend: Legend, in_sites: Array | None, monitor: Monitor
+) -> Array | None:
     """None for `auto`. `in_sites` is what `proportional` gives."""
-    if job.options.given("PRIORS_TABLE"):
-        return _table_priors(job, legend)
-    choice = job.options.choice("PRIORS", Priors)
+    if layers.given("PRIORS_TABLE"):
+        return _table_priors(layers, legend, monitor)
     if choice is Priors.TABLE:
         raise LandClassError("The priors are set to come from a table. Give the table.")
     return {Priors.EQUAL: np.ones(len(legend)), Priors.PROPORTIONAL: in_sites}.get(choice)
 
 
-def _table_priors(job: Job, legend: Legend) -> Array:
-    table, known = job.layers.table("PRIORS_TABLE", ["class", "prior"]), legend.positions()
+def _table_priors(layers: Layers, legend: Legend, monitor: Monitor) -> Array:
+    table, known = layers.table("PRIORS_TABLE", ["class", "prior"]), legend.positions()
     priors = np.full(len(legend), np.nan)
     for row, (name, prior) in enumerate(zip(table.text("class"), table.numbers("prior"))):
         place = known.get(class_key(name))
         if place is None:
-            job.monitor.warn(f"“{table.name}” has a prior for “{name}”, which has no site.")
+            monitor.info(f"“{table.name}” has a prior for “{name}”, which has no site.")
         elif prior < 0 or (np.isfinite(priors[place]) and priors[place] != prior):
             raise table.fault(row, f"“{name}” needs one prior, of 0 or more.")
         else:
@@ -90,33 +90,18 @@ def usable_sites(sites: Sites, where: str, monitor: Monitor) -> Sites:
     return sites
 
 
-@dataclass(frozen=True)
-class TrainingPixels:
-    sites: Sites
-    sample: SiteSample
-    ancillary: Stack | None
-    categorical: list[bool]
-
-    @property
-    def ancillary_names(self) -> list[str]:
-        return self.ancillary.names if self.ancillary else []
-
-    def source_names(self, stack: Stack) -> list[str]:
-        layers = [f"{n} (ancillary)" if n in stack.names else n for n in self.ancillary_names]
-        return [*stack.names, *layers]
-
-
-def read_training_pixels(
-    job: Job, stack: Stack, sites: Sites, monitor: Monitor, view: PixelView = ALONE
-) -> TrainingPixels:
+def read_training_pixels(job: Job, stack: Stack, sites: Sites, monitor: Monitor) -> TrainingPixels:
     ancillary, categorical = ancillary_stack(job, stack)
-    sites, sample = SitePixels.of(sites, stack.grid).sample(stack, monitor, ancillary, view)
-    found = TrainingPixels(
-        usable_sites(sites, "on the image", monitor), sample, ancillary, categorical
-    )
-    own, bands = sample.own_values, len(stack.bands)
-    remark_on_bands(own[:, :bands], stack.names, monitor)
+    sites, sample = SitePixels.of(sites, stack.grid).sample(stack, monitor, ancillary)
+    sites = usable_sites(sites, "on the image", monitor)
+    training = TrainingPixels(stack, sites, sample, ancillary, categorical)
+    bands, layers = np.hsplit(sample.values, [len(stack.bands)])
+    remark_on_bands(bands, stack.names, monitor)
     remark_on_codes(spot_values(stack), stack.names, monitor)
-    for name in np.compress(np.isnan(own[:, bands:]).all(axis=0), found.ancillary_names):
-        monitor.warn(f"“{name}” has no value beneath any site, so it has no say.")
-    return found
+    if (empty := np.isnan(layers).all(axis=0)).any():
+        names = listed(f"“{name}”" for name in np.compress(empty, training.ancillary_names))
+        raise LandClassError(
+            f"These ancillary layers have no value beneath any site: {names}. Leave them out, or "
+            "add sites where they have values."
+        )
+    return training

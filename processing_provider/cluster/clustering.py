@@ -13,6 +13,7 @@ from ...core.cluster.nearest import Distance
 from ...core.cluster.signatures import Signatures
 from ...core.errors import MAX_CLUSTERS, LandClassError, check_limit, listed
 from ...core.models import model_file
+from ...core.models.model import Model
 from ...core.monitor import Monitor
 from ...core.prepare.series import Labels
 from ...geodata.vector.tables import column_key
@@ -182,7 +183,7 @@ def write_table(outputs: Outputs, labels: Labels, signatures: Signatures, hectar
     outputs.table("OUTPUT_TABLE", columns)
 
 
-def finish(job: Job, fit: kmeans.KMeansFit, model: model_file.Model, sse: float) -> dict[str, Any]:
+def finish(job: Job, fit: kmeans.KMeansFit, model: Model, sse: float) -> dict[str, Any]:
     if job.outputs.wants("OUTPUT_MODEL"):
         job.outputs.text("OUTPUT_MODEL", model_file.dumps(model))
     count, iterations = len(model.legend), len(fit.history)

@@ -14,7 +14,7 @@ from ...core.cluster.nearest import Centres
 from ...core.cluster.profiles import profile_pixels
 from ...core.cluster.streamed_rows import StreamedRows
 from ...core.models.band_matching import bands_of
-from ...core.models.model_file import Model
+from ...core.models.model import ClusterModel
 from ...core.scaling import ScalingMethod, Summary
 from ...geodata.raster.pixel_sample import limit_sample, remark_on_bands, sample_values
 from ...ui.palettes import numbered_legend
@@ -113,5 +113,5 @@ class KMeansRaster(Algorithm):
             )
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
             job.outputs.report(cluster_report(fit, legend, stack.labels, figures, sample, picture))
-        model = Model(bands_of(stack.labels, summary), legend, fit.centres)
+        model = ClusterModel(bands_of(stack.labels, summary), legend, fit.centres)
         return clustering.finish(job, fit, model, totals.sse)

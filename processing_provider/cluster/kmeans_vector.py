@@ -10,7 +10,7 @@ from ...core.cluster.profiles import profile_groups
 from ...core.cluster.signatures import Signatures
 from ...core.legend import Legend
 from ...core.models.band_matching import bands_of
-from ...core.models.model_file import Model
+from ...core.models.model import ClusterModel
 from ...core.monitor import Monitor
 from ...core.scaling import Summary
 from ...geodata.output.vector_writer import VectorResult
@@ -96,7 +96,7 @@ class KMeansVector(Algorithm):
                 cluster_report(fit, legend, variables.labels, figures, clustered.sample, picture)
             )
         bands = bands_of(used.labels, Summary.of_known(used.values))
-        model = Model(bands, legend, scaling.curves.model(fit.centres))
+        model = ClusterModel(bands, legend, scaling.curves.model(fit.centres))
         return {**clustering.finish(job, fit, model, sse), "FIELD": field}
 
 

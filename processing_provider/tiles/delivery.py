@@ -69,8 +69,7 @@ def _remark_on_pixels(job: Job, mapper: TileMapper, records: Mapping[Task, Recor
     if losses and mapped < size:
         cause = max(losses, key=losses.__getitem__)
         job.monitor.info(f"{size - mapped:,} of {size:,} pixels are left out, mostly for {cause}.")
-    if mapped and getattr(mapper.model.classifier, "familiarity", None):
-        unfamiliar = sum(record.unfamiliar * record.pixels for record in records.values())
+    if unfamiliar := sum(record.unfamiliar * record.pixels for record in records.values()):
         class_map.remark_on_unfamiliar(unfamiliar / mapped, "pixels", job.monitor)
     saved_model.remark_on_speed(mapper.model, size, job.monitor)
 

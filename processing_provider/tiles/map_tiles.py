@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from qgis.core import (
     Qgis,
@@ -16,9 +16,8 @@ from qgis.core import (
     QgsProcessingUtils,
 )
 
-from ...core.cluster.nearest import Centres
 from ...core.errors import Cancelled, LandClassError
-from ...core.models.model_file import Model
+from ...core.models.model import Model
 from ...core.monitor import MAX_THREADS, Monitor
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.prediction import CONFIDENCE
@@ -29,7 +28,6 @@ from ...geodata.tiles.store import Record, Store
 from ...ui.text import tr
 from ..classify import class_map, saved_model
 from ..classify.ancillary import ancillary_parameters
-from ..cluster.cluster_map import cluster_encoding
 from ..framework import parameters as p
 from ..framework.algorithm import CLASSIFY, Algorithm
 from ..framework.images import image_options, with_products_opened
@@ -162,12 +160,12 @@ def _all_failed(failures: scenes.Failures) -> LandClassError:
 
 def _encodings(job: Job, model: Model, names: list[str]) -> dict[str, Encoding]:
     wanted = job.outputs.wants("OUTPUT_CONFIDENCE")
-    if not model.classifier.gives_clusters:
-        extra = {"OUTPUT_CONFIDENCE": CONFIDENCE} if wanted else {}
-        return {"OUTPUT": class_map.class_encoding(model), **extra}
-    if wanted:
+    encodings = {"OUTPUT": class_map.map_encoding(model, names)}
+    if wanted and model.gives_confidence:
+        encodings["OUTPUT_CONFIDENCE"] = CONFIDENCE
+    elif wanted:
         job.monitor.warn("A k-means model gives no confidence.")
-    return {"OUTPUT": cluster_encoding(names, cast(Centres, model.classifier), model.legend)}
+    return encodings
 
 
 def _settings(job: Job) -> str:

@@ -16,7 +16,7 @@ from ...core.errors import Cancelled, LandClassError, listed
 from ...core.geometry.runs import Window
 from ...core.learn.features import Predictors
 from ...core.models.band_matching import labels_of
-from ...core.models.model_file import Model
+from ...core.models.model import Model
 from ...core.monitor import Monitor
 from ...core.prepare.quality import kind_named
 from ...core.prepare.series import tracks
@@ -165,7 +165,7 @@ def _prepared(
     shared = [files[0] for role in others.values() for files in role if files[0] not in own]
     scene = Scene(tiles, grids, without_holes(stack, grids), ancillary, shared)
     if job.options.flag("CHECK_RANGES") and (sample := _sample(scene, monitor)).size:
-        saved_model.check_rows(model, sample)
+        model.check(sample)
     return scene
 
 

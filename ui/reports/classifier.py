@@ -17,19 +17,19 @@ from .accuracy import shading
 from .labels import NOT_VALIDATED, add_rates, validation_figures
 from .page import Page
 
-_MOST_SITES = 15
-_MOST_PAIRS = 10
+_MAX_SITES = 15
+_MAX_PAIRS = 10
 
 
 def add_reliability(page: Page, reliability: tuple[Array, Array]) -> None:
-    stated, found_right = (column[np.isfinite(reliability[0])] for column in reliability)
+    stated, right = (column[np.isfinite(reliability[0])] for column in reliability)
     if len(stated):
         page.section(
             "Can the confidence be trusted?",
             "Held-out sites, grouped by confidence. The closer the curves, the better.",
         )
         series = [
-            charts.Series("Share that is right", found_right),
+            charts.Series("Share that is right", right),
             charts.Series("Confidence", stated, "#999999"),
         ]
         page.chart(
@@ -74,13 +74,15 @@ def classifier_report(trained: Trained, legend: Legend, hectares: Array, picture
         rows = [*legend.names, UNCLASSIFIED] if score.cells[-1].any() else legend.names
         axes = "Mapped as (rows)", "Site's class (columns)"
         page.matrix(axes, rows, legend.names, score.cells.round(), shading(score), number)
-    if pairs := confused_pairs(score)[:_MOST_PAIRS]:
+    if pairs := confused_pairs(score)[:_MAX_PAIRS]:
         page.section(
             "Classes that are hard to tell apart",
             "Merge them, add sites of both, or add a band or a date on which they differ.",
         )
-        names = [f"{legend.names[one]} and {legend.names[other]}" for one, other, _ in pairs]
-        page.table({"Classes": names, "Taken for each other": [percent(one[2]) for one in pairs]})
+        names = [f"{legend.names[first]} and {legend.names[other]}" for first, other, _ in pairs]
+        page.table(
+            {"Classes": names, "Taken for each other": [percent(share) for *_, share in pairs]}
+        )
     return page
 
 
@@ -90,10 +92,10 @@ def add_doubtful_sites(
     wrong = doubts.order[: int(np.sum(doubts.doubt > 0))]
     page.section(
         "Sites to check",
-        f"{len(wrong):,} sites look more like another class than their own, to models that did not "
-        "learn from them. Each may be mislabelled, mixed, or the only one of its kind.",
+        f"{len(wrong):,} sites look more like another class than their own, to models that were "
+        "not trained on them. Each may be mislabelled, mixed, or the only one of its kind.",
     )
-    if len(shown := wrong[:_MOST_SITES]):
+    if len(shown := wrong[:_MAX_SITES]):
         columns = {
             "Feature id": [ids[site] for site in shown],
             "Labelled": [legend.names[place] for place in site_class[shown]],
@@ -107,10 +109,10 @@ def add_methods(
     page: Page, trained: Trained, legend: Legend, compared: Mapping[str, ErrorMatrix]
 ) -> None:
     committees = trained.classifier.committees
-    total = sum(one.weight for one in committees)
-    note = "Each method is scored on sites that it did not learn from."
+    total = sum(committee.weight for committee in committees)
+    note = "Each method is scored on sites that it was not trained on."
     if len(committees) > 1:
-        shares = ", ".join(f"{one.method} {one.weight / total:.0%}" for one in committees)
+        shares = ", ".join(f"{part.method} {part.weight / total:.0%}" for part in committees)
         note += f" The map pools them, with the weights {shares}."
     page.section("The methods side by side", note)
     add_rates(page, legend.names, compared)

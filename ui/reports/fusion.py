@@ -67,11 +67,11 @@ def fusion_report(
     )
     change = score.producers - results[baseline].producers
     for verb, moved in (("gained", change > 0.005), ("lost", change < -0.005)):
-        found = listed(
+        classes = listed(
             (f"{legend.names[i]} ({points(change[i])})" for i in np.flatnonzero(moved)), 60
         )
         page.paragraph(
-            f"Classes that {verb} against the second column, in points: {found or 'none'}."
+            f"Classes that {verb} against the second column, in points: {classes or 'none'}."
         )
 
     shown = sorted(ranked[:_MAX_SOURCES])

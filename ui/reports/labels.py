@@ -55,7 +55,7 @@ def label_report(
     decision: Decision, rule: LabelRule, site_classes: Sequence[str], picture: str
 ) -> Page:
     legend, classes, columns = decision.legend, decision.classes, decision.columns
-    validated = {one.value: matrix for one, matrix in decision.validated.items()}
+    validated = {compared.value: matrix for compared, matrix in decision.validated.items()}
     hectares, mine = columns["area_ha"], list(columns["decided_by"]).count("you")
     conclusion = f"{len(classes)} clusters became {len(set(classes.tolist()) - {-1})} classes."
     figures = {

@@ -101,7 +101,7 @@ def test_blocks_change_nothing(monkeypatch):
     whole = classify(image, **options)
     assert "small network" in whole["log"]
     monkeypatch.setattr("landclass.geodata.raster.stack.BLOCK_PIXELS", 256)
-    monkeypatch.setattr("landclass.core.learn.supervised._TILE_HEIGHT", 7)
+    monkeypatch.setattr("landclass.core.learn.supervised._MAX_TILE_HEIGHT", 7)
     tiled = raster(image, options=["TILED=YES", "BLOCKXSIZE=16", "BLOCKYSIZE=16"])
     cut = run("classifyraster", INPUT=[tiled], SITES=stripe_sites(), CLASS_FIELD="cover", **options)
     for name in ("OUTPUT", "OUTPUT_CONFIDENCE"):

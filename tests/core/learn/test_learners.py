@@ -4,8 +4,9 @@ import pytest
 from landclass.core.classify.calibration import calibrate, probabilities, with_label_noise
 from landclass.core.classify.familiarity import Familiarity
 from landclass.core.classify.gaussians import Gaussians, Shrinkage
+from landclass.core.classify.neighbours import window_offsets
 from landclass.core.learn import network
-from landclass.core.learn.context import DOWN, HALO, RIGHT, USUAL_WEIGHTS, Surroundings
+from landclass.core.learn.context import HALO, USUAL_WEIGHTS, Surroundings
 from landclass.core.learn.forest import grow_forest
 from landclass.core.learn.pool import fit_weights
 from landclass.core.monitor import SILENT
@@ -81,7 +82,8 @@ def test_window_sums_match_a_plain_loop():
     padded = rng.random((3, 5 + 2 * HALO, 6 + 2 * HALO), np.float32) ** 2
     found = Surroundings.of_image(padded)
     row, column = (axis.reshape(-1, 1) + HALO for axis in np.indices((5, 6)))
-    windows = (row + DOWN) * padded.shape[2] + column + RIGHT
+    down, right = window_offsets(HALO)
+    windows = (row + down) * padded.shape[2] + column + right
     gathered = Surroundings.of_windows(padded.reshape(3, -1), windows)
     for place, (y, x) in enumerate(zip(row.ravel(), column.ravel())):
         for name, reach in (("own", 0), ("small", 1), ("large", 4)):
@@ -136,8 +138,8 @@ def test_familiarity_is_high_among_the_training_rows_and_nil_far_away(bands):
     classes = np.arange(600) % 3
     first, second = (rng.normal(size=(600, bands)) + 10 * classes[:, None] for _ in range(2))
     familiarity = Familiarity.fit(first, classes, np.arange(600))
-    assert familiarity.of(second).mean() > 0.95
-    assert familiarity.of(np.full((2, bands), [[45.0], [1e30]])).max() < 0.01
+    assert familiarity.score_samples(second).mean() > 0.95
+    assert familiarity.score_samples(np.full((2, bands), [[45.0], [1e30]])).max() < 0.01
 
 
 @pytest.mark.parametrize("bands", [6, 9, 40])
@@ -150,6 +152,6 @@ def test_a_pixels_place_in_its_block_changes_no_bit(bands):
     for work in (
         lambda rows: trained.scores(rows.T),
         Gaussians.fit(values, classes, 9, np.ones(700), Shrinkage.NONE).log_densities,
-        Familiarity.fit(values / 3, classes, np.arange(700)).of,
+        Familiarity.fit(values / 3, classes, np.arange(700)).score_samples,
     ):
         assert np.array_equal(work(values)[..., 13:400], work(values[13:400]))

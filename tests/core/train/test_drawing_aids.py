@@ -11,7 +11,8 @@ from landclass.core.errors import LandClassError
 from landclass.core.geometry.pixels import Pixels
 from landclass.core.geometry.runs import Window
 from landclass.core.learn.features import Predictors
-from landclass.core.learn.training import TrainingSet, train_quickly
+from landclass.core.learn.training import train_quickly
+from landclass.core.learn.training_set import TrainingSet
 from landclass.core.legend import Legend
 from landclass.core.monitor import SILENT
 from landclass.core.prepare.band_names import BandLabel
