@@ -17,7 +17,7 @@ lint:
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	MYPYPATH=.cache/plugins $(RUN) mypy -p landclass.core -p landclass.geodata -p landclass.ui \
-		-p landclass.processing_provider -p landclass.plugin
+		-p landclass.processing_provider -p landclass.plugin -m landclass.estimators
 	$(RUN) python scripts/check_qt6.py --list-qt5 | scripts/in-env .ci/qt6.yml python scripts/check_qt6.py
 
 zip:

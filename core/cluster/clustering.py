@@ -13,7 +13,7 @@ from ..monitor import SILENT, Monitor
 from ..scaling import Scaling
 from . import kmeans
 from .isodata_limits import CountMembers, IsodataOptions, fit_within_limits
-from .missing import filled, nearest_by_known, telling_rows
+from .missing import filled, known_costs, nearest_by_known, telling_rows
 from .nearest import Centres, Distance
 from .variable_scaling import VariableScaling
 
@@ -145,13 +145,9 @@ def cluster_rows(
     fit = fit_centres(sample, scaling.linear, options, count_members, monitor, start)
     centres = fit.centres
     labels = nearest_by_known(centres, rows, monitor)
-    placed = labels >= 0
-    own = labels[placed]
-    # With the centre's own value in each gap, only the known values count.
-    whole = np.where(np.isnan(rows[placed]), centres.means[own], rows[placed])
-    squares = centres.costs(whole, own, Distance.EUCLIDEAN)
-    is_euclidean = options.distance is Distance.EUCLIDEAN
-    distance = np.sqrt(squares) if is_euclidean else centres.costs(whole, own)
-    return ClusteredRows(
-        fit, sample, labels, spread(distance, placed, len(rows), np.nan), float(squares.sum())
-    )
+    squares = known_costs(centres, rows, labels, Distance.EUCLIDEAN)
+    distance = np.sqrt(squares)
+    if options.distance is Distance.CITYBLOCK:
+        distance = known_costs(centres, rows, labels, Distance.CITYBLOCK)
+    distance = spread(distance, labels >= 0, len(rows), np.nan)
+    return ClusteredRows(fit, sample, labels, distance, float(squares.sum()))

@@ -8,7 +8,7 @@ from ..arrays import Array, ratio, spread_evenly
 from ..matmul import product
 from ..monitor import SILENT, Monitor
 from .curves import CurvedCentres
-from .nearest import Centres, cost_matrix
+from .nearest import Centres, Distance, cost_matrix
 
 _MAX_DONORS = 1_000
 _ROWS_PER_BATCH = 1_000
@@ -82,3 +82,14 @@ def nearest_by_known(
             )
         labels[rows] = costs.argmin(axis=0)
     return labels
+
+
+def known_costs(
+    model: Centres | CurvedCentres, values: Array, labels: Array, distance: Distance
+) -> Array:
+    """Each row's squared or city-block distance to its centre in the values that it has. Rows
+    with the label -1 are left out."""
+    if isinstance(model, CurvedCentres):
+        return known_costs(model.centres, model.curves.apply(values), labels, distance)
+    values, labels = values[labels >= 0], labels[labels >= 0]
+    return model.costs(np.where(np.isnan(values), model.means[labels], values), labels, distance)

@@ -35,6 +35,9 @@ def test_imports(layer):
                 if module in ("distributed", "cloudpickle"):
                     assert node not in tree.body, f"{path} needs Dask to load"
                     continue
+                if module == "sklearn":
+                    assert path.name == "estimator.py" and node not in tree.body, path
+                    continue
                 assert module in outside | sys.stdlib_module_names, path
                 assert module != "scipy" or node not in tree.body, f"{path} slows QGIS's start"
 
@@ -59,6 +62,10 @@ def test_subjects_import_one_way(layer):
         if module[0] == layer and rank.get(module[1], -1) > rank.get(path.parent.name, -1)
     ]
     assert not backwards
+
+
+def test_the_estimators_import_only_core():
+    assert {module[0] for module in imported_modules(ROOT / "estimators.py")} == {"core"}
 
 
 def test_a_public_class_name_has_one_meaning():

@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -62,8 +63,19 @@ def test_the_wheel_has_the_plugins_version_and_files(wheel):
     wanted = {path.relative_to(ROOT).as_posix() for path in inside if path.suffix != ".pyc"}
     names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert names == {
-        f"landclass/{name}" for name in (*wanted, "__init__.py", "metadata.txt", "icon.svg")
+        f"landclass/{name}"
+        for name in (*wanted, "__init__.py", "estimators.py", "metadata.txt", "icon.svg")
     }
+
+
+def test_the_estimators_run_from_the_wheel_with_only_numpy_and_scipy(wheel):
+    install = [sys.executable, "-m", "pip", "install", *OFFLINE, "--no-deps", "--target", "site"]
+    subprocess.run([*install, wheel], check=True)
+    manual = (ROOT / "docs" / "estimators.md").read_text("utf-8")
+    script = "import sys; sys.modules.update(qgis=None, osgeo=None, PyQt5=None, sklearn=None)\n"
+    script += "".join(re.findall("```python\n(.*?)```", manual, re.S))
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd="site", text=True)
+    assert printed.splitlines() == re.findall(r"^print.*  # (.*)", script, re.M)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git URL"])

@@ -30,6 +30,7 @@ from toolbox import load
 
 from landclass.core.errors import LandClassError
 from landclass.core.models import model_file
+from landclass.estimators import KMeans
 from landclass.geodata.panel_state.made_from import read_origin
 
 
@@ -57,6 +58,15 @@ def test_categories_in_the_table_and_the_report():
     assert table["mean_soil=Clay"] == pytest.approx([2 / 3, 0])
     assert [name for name in table if name.startswith("sd_")] == ["sd_v"]
     assert "Clay (67%), &lt;b&gt; (33%)" in report(made)
+
+
+def test_the_estimator_gives_the_algorithms_clusters():
+    a, b = np.random.default_rng(0).lognormal(size=(2, 80))
+    b[::7] = np.nan
+    clusters, results = cluster(row_of(a=a, b=b), "ab", 5, SCALING="rank")
+    model = KMeans(5, scaling="rank").fit(np.column_stack([a, b]))
+    assert (model.labels_ + 1).tolist() == clusters
+    assert model.inertia_ == pytest.approx(results["SSE"])
 
 
 def two_types():

@@ -1,0 +1,241 @@
+"""LandClass on arrays, in scikit-learn's manner. It needs only numpy and scipy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .core.arrays import Array
+from .core.cluster.clustering import ClusteringOptions, cluster_rows
+from .core.cluster.missing import filled, known_costs, nearest_by_known, telling_rows
+from .core.cluster.nearest import Distance
+from .core.cluster.variable_scaling import VariableScaling
+from .core.errors import LandClassError, listed
+from .core.estimator import (
+    Estimator,
+    InputError,
+    one_per_row,
+    seed_of,
+    share,
+    warning_monitor,
+    whole_number,
+)
+from .core.geometry.connectivity import land_of
+from .core.geometry.graph import Linkage
+from .core.geometry.land_masses import Land
+from .core.regions.hierarchy import Hierarchy, RegionOptions
+from .core.regions.limits import SizeLimits, UnmetLimit
+from .core.regions.refinement import DEFAULT_COMPACTNESS
+from .core.scaling import ScalingMethod
+from .core.zones.design import DEFAULT_TOLERANCE, Goal, ZoneOptions, design_zones
+
+__all__ = ["KMeans", "Regions", "Zones"]
+
+
+@contextmanager
+def _as_value_errors() -> Iterator[None]:
+    try:
+        yield
+    except UnmetLimit as unmet:
+        raise InputError(f"{unmet.cause}: rows {listed(unmet.nodes)}. {unmet.remedy}") from None
+    except LandClassError as error:
+        raise InputError(str(error)) from None
+
+
+def _scaling(values: Array, method: str, distance: str = "euclidean") -> VariableScaling:
+    if np.isnan(values).all(axis=0).any():
+        raise InputError("A column of X is NaN throughout. Leave it out.")
+    weights, is_category = np.ones(values.shape[1]), np.zeros(values.shape[1], bool)
+    return VariableScaling.fit(
+        values[telling_rows(values)],
+        ScalingMethod(method),
+        weights,
+        is_category,
+        Distance(distance),
+    )
+
+
+class KMeans(Estimator):
+    """K-means, as in `kmeansvector`. A row with NaN goes by its other values, or gets -1.
+
+    Fitting sets `labels_` (n,), `cluster_centers_` (clusters, d) in the units of X, `inertia_`,
+    which is the sum of squared errors on the scaled values, and `n_iter_`.
+    """
+
+    _estimator_type = "clusterer"
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        scaling: str = "none",
+        metric: str = "euclidean",
+        sample_size: int = ClusteringOptions.sample_size,
+        n_init: int = 1,
+        max_iter: int = ClusteringOptions.max_iterations,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.scaling = scaling
+        self.metric = metric
+        self.sample_size = sample_size
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    @_as_value_errors()
+    def fit(self, X: Any, y: None = None) -> KMeans:
+        options = ClusteringOptions(
+            clusters=whole_number(self.n_clusters, "n_clusters"),
+            distance=Distance(self.metric),
+            sample_size=whole_number(self.sample_size, "sample_size", least=0),
+            restarts=whole_number(self.n_init, "n_init"),
+            max_iterations=whole_number(self.max_iter, "max_iter"),
+            seed=seed_of(self.random_state),
+        )
+        values = self._values_to_fit(X)
+        scaling = _scaling(values, self.scaling, self.metric)
+        clustered = cluster_rows(values, scaling, options, warning_monitor())
+        self._model = scaling.curves.model(clustered.fit.centres)
+        self.labels_, self.cluster_centers_ = clustered.labels, self._model.means
+        self.inertia_, self.n_iter_ = clustered.sse, len(clustered.fit.history)
+        return self
+
+    def fit_predict(self, X: Any, y: None = None) -> Array:
+        return self.fit(X).labels_
+
+    def predict(self, X: Any) -> Array:
+        values = self._values_to_predict(X)
+        return nearest_by_known(self._model, values)
+
+    def score(self, X: Any, y: None = None) -> float:
+        """Minus the sum of squared errors, so that higher is better."""
+        values = self._values_to_predict(X)
+        labels = nearest_by_known(self._model, values)
+        return -float(known_costs(self._model, values, labels, Distance.EUCLIDEAN).sum())
+
+
+class _ContiguousEstimator(Estimator):
+    _estimator_type = "clusterer"
+    connectivity: Any
+    scaling: str
+
+    def _land(self, X: Any, size: Any, sample_weight: Any) -> Land:
+        values = self._values_to_fit(X)
+        if self.connectivity is None:
+            raise InputError("Give connectivity: a sparse matrix of which rows are neighbours.")
+        if np.isnan(values).all(axis=1).any():
+            raise InputError("A row of X is NaN throughout. Give it a value, or leave it out.")
+        size, weight = (
+            None if column is None else one_per_row(column, name, len(values), float)
+            for name, column in (("size", size), ("sample_weight", sample_weight))
+        )
+        if weight is not None and not weight.any():
+            raise InputError("The sizes or weights are all zero.")
+        scaled = _scaling(values, self.scaling).apply(values)
+        return land_of(filled(scaled, scaled), self.connectivity, size, weight)
+
+
+class Regions(_ContiguousEstimator):
+    """Contiguous regions, as in `regionsvector`. Rows i and j of X are neighbours where
+    `connectivity` (n, n) is not 0.
+
+    Fitting sets `labels_` (n,), `n_clusters_`, and `r2_`, which is the share of the scaled values'
+    variation that lies between the regions.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 10,
+        *,
+        connectivity: Any = None,
+        scaling: str = "none",
+        linkage: str = "ward",
+        clean: bool = True,
+        refine: bool = True,
+        compactness: float = DEFAULT_COMPACTNESS,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.connectivity = connectivity
+        self.scaling = scaling
+        self.linkage = linkage
+        self.clean = clean
+        self.refine = refine
+        self.compactness = compactness
+        self.random_state = random_state
+
+    @_as_value_errors()
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Regions:
+        options = RegionOptions(
+            regions=whole_number(self.n_clusters, "n_clusters"),
+            linkage=Linkage(self.linkage),
+            clean=self.clean,
+            refine=self.refine,
+            compactness=share(self.compactness, "compactness"),
+            seed=seed_of(self.random_state),
+        )
+        land, monitor = self._land(X, None, sample_weight), warning_monitor()
+        labels = Hierarchy.of(land, options.linkage, monitor).regions(options, monitor).labels
+        self.labels_, self.n_clusters_ = labels.astype(np.intp), int(labels.max()) + 1
+        self.r2_ = land.graph.r_squared(labels)
+        if self.n_clusters_ != options.regions:
+            monitor.warn(f"There are {self.n_clusters_} regions and not {options.regions}.")
+        return self
+
+    def fit_predict(self, X: Any, y: None = None, sample_weight: Any = None) -> Array:
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+
+class Zones(_ContiguousEstimator):
+    """Contiguous zones within limits of size, as in `zonesvector`: as many as can be found or, with
+    `n_clusters`, that many of equal size within `tolerance`. It is fitted as `Regions` is."""
+
+    def __init__(
+        self,
+        min_size: float = 0,
+        *,
+        connectivity: Any = None,
+        max_size: float | None = None,
+        n_clusters: int | None = None,
+        tolerance: float = DEFAULT_TOLERANCE,
+        scaling: str = "none",
+        compactness: float = DEFAULT_COMPACTNESS,
+        random_state: int | None = 0,
+    ) -> None:
+        self.min_size = min_size
+        self.connectivity = connectivity
+        self.max_size = max_size
+        self.n_clusters = n_clusters
+        self.tolerance = tolerance
+        self.scaling = scaling
+        self.compactness = compactness
+        self.random_state = random_state
+
+    @_as_value_errors()
+    def fit(self, X: Any, y: None = None, size: Any = None, sample_weight: Any = None) -> Zones:
+        """`size` (n,) is 1 by default, and weighs the rows unless weights are given."""
+        are_equal = self.n_clusters is not None
+        if not are_equal and not self.min_size > 0:
+            raise InputError("Give min_size, or n_clusters for zones of equal size.")
+        options = ZoneOptions(
+            sizes=SizeLimits(self.min_size, self.max_size or np.inf),
+            goal=Goal.EQUAL if are_equal else Goal.MOST,
+            zones=whole_number(self.n_clusters, "n_clusters") if are_equal else None,
+            tolerance=share(self.tolerance, "tolerance"),
+            compactness=share(self.compactness, "compactness"),
+            seed=seed_of(self.random_state),
+        )
+        land = self._land(X, size, size if sample_weight is None else sample_weight)
+        labels = design_zones(land, options, warning_monitor())
+        self.labels_, self.n_clusters_ = labels.astype(np.intp), int(labels.max()) + 1
+        self.r2_ = land.graph.r_squared(labels)
+        return self
+
+    def fit_predict(
+        self, X: Any, y: None = None, size: Any = None, sample_weight: Any = None
+    ) -> Array:
+        return self.fit(X, size=size, sample_weight=sample_weight).labels_
