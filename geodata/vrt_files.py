@@ -20,6 +20,10 @@ class VrtSource(NamedTuple):
     path: str
     window: tuple[float, ...]
     """Its column, row, width and height in the file, and then the same in the VRT."""
+    source_band: int
+    """0 for a mask, and behind a warp."""
+    is_unchanged: bool
+    """False under a scale, a lookup table, a pixel function or the like."""
 
 
 def vrt_sources(dataset: gdal.Dataset) -> list[VrtSource]:
@@ -31,13 +35,17 @@ def vrt_sources(dataset: gdal.Dataset) -> list[VrtSource]:
         return os.path.join(folder, name.text) if is_relative else name.text
 
     sources = [
-        VrtSource(number, path_in(name), _window(source))
+        VrtSource(
+            number, path_in(name), _window(source), _band_number(source), _is_plain(band, source)
+        )
         for number, band in enumerate(root.findall("VRTRasterBand"), 1)
         for source in _sources_of(band)
         for name in source.findall("SourceFilename")
     ]
     for warp in root.findall("GDALWarpOptions"):
-        sources += [VrtSource(0, path_in(name), ()) for name in warp.findall("SourceDataset")]
+        sources += [
+            VrtSource(0, path_in(name), (), 0, True) for name in warp.findall("SourceDataset")
+        ]
     return sources
 
 
@@ -62,8 +70,11 @@ def unchanged_sources(dataset: gdal.Dataset) -> list[str]:
     if [(source.band, source.window) for source in sources] != [(n, whole) for n in numbers]:
         return []
     paths = list(dict.fromkeys(source.path for source in sources))
-    for number, band in zip(numbers, _document(dataset).findall("VRTRasterBand")):
-        if not _passes_on(band, number if len(paths) == 1 else 1):
+    for source, band in zip(sources, _document(dataset).findall("VRTRasterBand")):
+        hidden = _sources_of(band)[-1].findtext("NODATA")
+        if not source.is_unchanged or hidden not in ("", band.findtext("NoDataValue")):
+            return []
+        if source.source_band != (source.band if len(paths) == 1 else 1):
             return []
     data_types = []
     for file in map(open_source, paths):
@@ -100,15 +111,14 @@ def _window(source: Element) -> tuple[float, ...]:
     )
 
 
-def _passes_on(band: Element, source_band: int) -> bool:
-    """Whether a VRT's band has the very values of that band of its one source."""
-    source = _sources_of(band)[-1]
-    return (
-        "subClass" not in band.attributes
-        and source.findtext("SourceBand") == str(source_band)
-        and {part.tag for part in source.children} <= _PLAIN_PARTS
-        and source.findtext("NODATA") in ("", band.findtext("NoDataValue"))
-    )
+def _band_number(source: Element) -> int:
+    text = source.findtext("SourceBand")
+    return int(text) if text.isdigit() else 0
+
+
+def _is_plain(band: Element, source: Element) -> bool:
+    parts = {part.tag for part in source.children}
+    return "subClass" not in band.attributes and parts <= _PLAIN_PARTS
 
 
 def _data_types(dataset: gdal.Dataset) -> list[int]:

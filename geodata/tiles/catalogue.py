@@ -104,6 +104,12 @@ class Catalogue:
             if not owners:
                 self._shared.add(file)
 
+    def remove(self, is_unfit: Callable[[Tile], bool], why: str) -> list[tuple[str, str]]:
+        """Gives the name of each tile that goes, with the reason."""
+        removed = [(tile.name, why) for tile in self.tiles if is_unfit(tile)]
+        self.tiles = [tile for tile in self.tiles if not is_unfit(tile)]
+        return removed
+
     def scenes(self) -> list[list[Tile]]:
         """Tiles with the same bands and dates, and pixels that coincide."""
         return [part for alike in grouped(self.tiles, self._kind) for part in _compact(alike)]

@@ -13,7 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from osgeo import gdal, osr
-from qgis.core import QgsCoordinateTransformContext, QgsProcessingUtils
+from qgis.core import QgsCoordinateTransformContext, QgsProcessingUtils, QgsProviderRegistry
 
 from ...core.errors import Cancelled, LandClassError, check_limit
 from ...core.monitor import SILENT, Monitor
@@ -99,6 +99,16 @@ def source_of(uri: str) -> RasterSource:
         return RasterSource(f"{Path(product[1]).stem} {product[2]}", uri, Crs())
     location = Location.parse(uri)
     return RasterSource(location.layer_name, uri, Crs())
+
+
+def absolute(uri: str) -> str:
+    """A cluster's workers have other current folders. The path can be part of a longer source."""
+    # Such a source is /vsizip/a.zip/b.tif, or NETCDF:"a.nc":red.
+    in_archive = QgsProviderRegistry.instance().decodeUri("gdal", uri).get("path", "")
+    for path in (in_archive, *uri.split('"')[1:2]):
+        if os.path.exists(path):
+            return uri.replace(path, os.path.abspath(path), 1)
+    return uri
 
 
 def rasters_in(folder: Path, monitor: Monitor) -> Iterator[str]:

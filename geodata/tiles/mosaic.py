@@ -77,8 +77,7 @@ class Mosaic:
         if len(self.files) == 1:
             # Only a raster that all tiles share can have another CRS than they.
             values, hidden = piece(0, window)
-            assert hidden is not None
-            return values, hidden
+            return values, np.zeros(values.shape[1], bool) if hidden is None else hidden
         if grid not in self._footprints:
             self._footprints[grid] = Footprints(self._grids, grid)
         return self._joined(numbers, window, self._footprints[grid].meeting(window), piece, True)

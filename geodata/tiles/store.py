@@ -14,10 +14,14 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ..errors import writing
+from osgeo import gdal
+
+from ...core.errors import LandClassError
+from ..errors import reading, writing
+from ..vrt_files import vrt_sources
 
 _OWN_FILE = re.compile(r"(.*)\.[0-9a-f]{16}(?=\.tif|\.json)")
-_LONGEST_NAME = 64
+_MAX_NAME_LENGTH = 64
 
 
 @dataclass
@@ -43,7 +47,7 @@ def digest(*parts: object) -> str:
 
 def plain_name(name: str) -> str:
     """Windows limits the length of a path, and the characters in it."""
-    return re.sub(r"[^\w-]+", "_", name)[:_LONGEST_NAME]
+    return re.sub(r"[^\w-]+", "_", name)[:_MAX_NAME_LENGTH]
 
 
 def is_mapped_tile(path: Path) -> bool:
@@ -73,7 +77,7 @@ class Store:
 
         if record is None:
             return list(self.folders)
-        return [one for one in self.folders if record.pixels and not is_whole(one, record.sizes)]
+        return [name for name in self.folders if record.pixels and not is_whole(name, record.sizes)]
 
     def keep(self, key: str, record: Record) -> None:
         with writing(self._main):
@@ -90,13 +94,29 @@ class Store:
                 folder.rmdir()
 
     def tidy(self, keys: Collection[str], failed: Collection[str]) -> None:
-        """Removes the tiles that no VRT shows any more, but for those with a name that failed
-        this time, and what a killed run left. A file that is in use waits for the next run."""
+        """Removes what a killed run left, and the results that are out of date. It spares those of
+        a tile that failed this time, and any that a VRT beside the folder shows, as an earlier map
+        does that was renamed. A file that is in use waits for the next run."""
         spared = set(map(plain_name, failed))
-        for path in (path for folder in self.folders.values() for path in folder.glob("*")):
-            own = _OWN_FILE.match(path.name)
-            if path.name.startswith(".landclass-partial-"):
-                shutil.rmtree(path, ignore_errors=True)
-            elif own and own[0] not in keys and own[1] not in spared:
-                with suppress(OSError):
-                    path.unlink()
+        for folder in self.folders.values():
+            outdated = []
+            for path in folder.glob("*"):
+                own = _OWN_FILE.match(path.name)
+                if path.name.startswith(".landclass-partial-"):
+                    shutil.rmtree(path, ignore_errors=True)
+                elif own and own[0] not in keys and own[1] not in spared:
+                    outdated.append((own[0], path))
+            shown = _keys_shown(folder) if outdated else set()
+            for key, path in outdated:
+                if key not in shown:
+                    with suppress(OSError):
+                        path.unlink()
+
+
+def _keys_shown(folder: Path) -> set[str]:
+    keys = set()
+    for path in folder.parent.glob("*.[vV][rR][tT]"):
+        with suppress(LandClassError), reading(path.name), gdal.Open(str(path)) as vrt:
+            sources = (Path(source.path) for source in vrt_sources(vrt))
+            keys.update(source.stem for source in sources if source.parent.name == folder.name)
+    return keys

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from html import escape
 from pathlib import Path
 
 from osgeo import gdal, gdal_array
@@ -12,6 +11,7 @@ from ..errors import writing
 from ..output.raster_writer import relabel
 from ..raster.encoding import Encoding
 from ..raster.grid import Grid
+from ..xml_tree import Element, parse_xml
 from .footprints import bounds
 
 
@@ -19,32 +19,45 @@ def write_vrt(
     path: Path, grid: Grid, encoding: Encoding, declined: bool, tiles: Mapping[Path, Grid]
 ) -> None:
     """A relative path of a tile starts from the VRT's folder. No tile is opened."""
-    kind = gdal.GetDataTypeName(gdal_array.NumericTypeCodeToGDALTypeCode(encoding.dtype))
+    with writing(path.name):
+        # The legend goes in before the tiles, for GDAL would open each.
+        path.write_text(mosaic_xml(grid, encoding, {}), encoding="utf-8")
+        relabel(path, encoding, declined)
+        root = parse_xml(path.read_text(encoding="utf-8"))
+        root.findall("VRTRasterBand")[0].children += _sources(grid, encoding, tiles)
+        path.write_text(root.xml(), encoding="utf-8")
+
+
+def mosaic_xml(grid: Grid, encoding: Encoding, tiles: Mapping[Path, Grid]) -> str:
+    """Where tiles overlap, a pixel comes from the last that has a value."""
+    data_type = gdal.GetDataTypeName(gdal_array.NumericTypeCodeToGDALTypeCode(encoding.dtype))
+    band = Element("VRTRasterBand", {"dataType": data_type, "band": "1"})
+    band.children.append(Element("NoDataValue", text=str(encoding.nodata)))
+    band.children += _sources(grid, encoding, tiles)
+    root = Element("VRTDataset", {"rasterXSize": str(grid.width), "rasterYSize": str(grid.height)})
+    if grid.crs.wkt:
+        root.children.append(Element("SRS", text=grid.crs.wkt))
+    root.children += [Element("GeoTransform", text=", ".join(map(repr, grid.transform))), band]
+    return root.xml()
+
+
+def _sources(grid: Grid, encoding: Encoding, tiles: Mapping[Path, Grid]) -> list[Element]:
     boxes = bounds(list(tiles.values()), grid).tolist() if tiles else []
-    head = [
-        f'<VRTDataset rasterXSize="{grid.width}" rasterYSize="{grid.height}">',
-        f"<SRS>{escape(grid.crs.wkt)}</SRS>" if grid.crs.wkt else "",
-        f"<GeoTransform>{', '.join(map(repr, grid.transform))}</GeoTransform>",
-        f'<VRTRasterBand dataType="{kind}" band="1">',
-        f"<NoDataValue>{encoding.nodata}</NoDataValue></VRTRasterBand></VRTDataset>",
-    ]
     sources = []
     for (file, own), box in zip(tiles.items(), boxes):
         # Tiles that are off by a rounding error must not be resampled.
         top, left, bottom, right = (round(edge, 1) for edge in box)
-        sources += [
-            "<ComplexSource>",
-            f'<SourceFilename relativeToVRT="{int(not file.is_absolute())}">'
-            f"{escape(file.as_posix())}</SourceFilename><SourceBand>1</SourceBand>",
-            f'<SrcRect xOff="0" yOff="0" xSize="{own.width}" ySize="{own.height}"/>',
-            f'<DstRect xOff="{left}" yOff="{top}" xSize="{right - left}" ySize="{bottom - top}"/>',
-            f"<NODATA>{encoding.nodata}</NODATA></ComplexSource>",
+        is_relative = "0" if file.is_absolute() else "1"
+        parts = [
+            Element("SourceFilename", {"relativeToVRT": is_relative}, file.as_posix()),
+            Element("SourceBand", text="1"),
+            _rectangle("SrcRect", 0, 0, own.width, own.height),
+            _rectangle("DstRect", left, top, right - left, bottom - top),
+            Element("NODATA", text=str(encoding.nodata)),
         ]
-    with writing(path.name):
-        path.write_text("\n".join(head), encoding="utf-8")
-        # Before the tiles are in, for GDAL would open each.
-        relabel(path, encoding, declined)
-        before, end, after = path.read_text("utf-8").partition("</VRTRasterBand>")
-        if not end:
-            raise OSError("the file came out incomplete")
-        path.write_text("\n".join([before.rstrip(), *sources, end + after]), encoding="utf-8")
+        sources.append(Element("ComplexSource", children=parts))
+    return sources
+
+
+def _rectangle(tag: str, *numbers: float) -> Element:
+    return Element(tag, dict(zip(("xOff", "yOff", "xSize", "ySize"), map(str, numbers))))

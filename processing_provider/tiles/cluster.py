@@ -7,7 +7,7 @@ import io
 import queue
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
@@ -24,15 +24,12 @@ from qgis.core import (
 from ...core.errors import LandClassError
 from ...core.monitor import SILENT, Monitor
 from ...geodata.tiles.mapping import Task, TileMapper
+from ...geodata.tiles.runs import Runner, Work
 from ...geodata.tiles.store import Record
 
 _PACKAGE = __name__.partition(".")[0]
 _CONNECT_SECONDS = 15
 _POLL_SECONDS = 0.2
-
-Work = Sequence[tuple[Task, Sequence[str]]]
-"""Tiles, each with the outputs that it lacks."""
-Runner = Callable[[TileMapper, Work, Monitor], Iterator[tuple[Task, "Record | str"]]]
 
 
 @contextmanager
@@ -58,7 +55,7 @@ def connected(address: str, monitor: Monitor) -> Iterator[Runner]:
             )
         yield partial(_map, connecting.result())
     finally:
-        connecting.add_done_callback(lambda made: made.exception() or made.result().close())
+        connecting.add_done_callback(lambda client: client.exception() or client.result().close())
 
 
 def _map(
@@ -86,7 +83,7 @@ def _map(
     if workers:
         monitor.info(f"The cluster has {workers:,} workers.")
     else:
-        monitor.warn("The cluster has no workers yet. The run waits for them.")
+        monitor.info("The cluster has no workers yet. The run waits for them.")
     # As a task's result it is sent once, and outlives any worker.
     packed = client.submit(bytes, _packed(mapper), pure=False)
     tiles = [(tuple(task), tuple(outputs)) for task, outputs in work]
@@ -98,9 +95,9 @@ def _map(
         future = _next(finished, monitor)
         monitor.progress(done / len(tasks))
         try:
-            found = future.result()
+            outcome = future.result()
         except KilledWorker:
-            found = "Each worker that tried it died. Give the workers more memory."
+            outcome = "Each worker that tried it died. Give the workers more memory."
         except ImportError as error:
             raise LandClassError(
                 f"A worker could not start: {error}. Each worker needs LandClass {version}."
@@ -108,10 +105,15 @@ def _map(
         except LandClassError as error:
             raise LandClassError(f"On a worker: {error}") from None
         except (futures.CancelledError, OSError) as error:
+            # The status tells a task that raised the error from a connection that did.
+            if future.status == "error":
+                raise LandClassError(
+                    f"On a worker: {error}. Check that it can read the tiles, and write the map."
+                ) from None
             raise LandClassError(
                 f"The scheduler was lost ({error}). Run this again to map the remaining tiles."
             ) from None
-        yield tasks[future][0], found
+        yield tasks[future][0], outcome
 
 
 def _next(finished: queue.SimpleQueue[Any], monitor: Monitor) -> Any:

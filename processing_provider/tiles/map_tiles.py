@@ -1,8 +1,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,21 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputMultipleLayers,
+    QgsProcessingParameterCrs,
     QgsProcessingParameterFile,
     QgsProcessingUtils,
 )
 
-from ...core.errors import Cancelled, LandClassError
+from ...core.errors import LandClassError
 from ...core.models.model import Model
-from ...core.monitor import MAX_THREADS, Monitor
+from ...geodata.crs import Crs
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.prediction import CONFIDENCE
 from ...geodata.raster.source import RasterSource
-from ...geodata.tiles.files import FileOpener, source_of
-from ...geodata.tiles.mapping import Task, TileMapper
-from ...geodata.tiles.store import Record, Store
+from ...geodata.tiles.files import FileOpener, absolute, source_of
+from ...geodata.tiles.mapping import TileMapper
+from ...geodata.tiles.runs import Runner, TileRun, map_here
+from ...geodata.tiles.store import Store
 from ...ui.text import tr
 from ..classify import class_map, saved_model
 from ..classify.ancillary import ancillary_parameters
@@ -37,6 +39,14 @@ from ..framework.options import checked_values
 from . import cluster, scenes
 from .delivery import deliver
 from .vrts import VrtDestination
+
+
+@dataclass(frozen=True)
+class TileOptions:
+    model: str
+    check_ranges: bool
+    exclude_buffer: int
+    scheduler: str
 
 
 class MapTiles(Algorithm):
@@ -65,6 +75,10 @@ class MapTiles(Algorithm):
             *image_options(),
             *p.advanced(
                 saved_model.check_input(),
+                p.helped(
+                    QgsProcessingParameterCrs("CRS", tr("CRS of the map"), None, True),
+                    tr("Empty is that of most tiles. Tiles in any other are reprojected."),
+                ),
                 p.text(
                     "SCHEDULER",
                     tr("Dask scheduler"),
@@ -77,7 +91,7 @@ class MapTiles(Algorithm):
             ),
             p.helped(confidence, tr("How likely each pixel's class is to be right.")),
             p.report(),
-            QgsProcessingOutputMultipleLayers("MAPS", tr("The map's VRT for each CRS")),
+            QgsProcessingOutputMultipleLayers("MAPS", tr("The map, as a list of layers")),
             p.result("TILES_MAPPED", tr("Tiles mapped in this run")),
             p.result("TILES_KEPT", tr("Tiles that were up to date")),
             p.result("TILES_EMPTY", tr("Tiles with nothing to map")),
@@ -97,7 +111,10 @@ class MapTiles(Algorithm):
     ) -> bool:
         super().prepareAlgorithm(_without_rasters(parameters), context, feedback)
         try:
-            values = checked_values(self, with_products_opened(self, parameters), context)
+            crs = Crs.of(self.parameterAsCrs(parameters, "CRS", context))
+            self._crs = crs if crs.wkt else None
+            parameters = with_products_opened(self, _with_absolute_paths(parameters))
+            values = checked_values(self, parameters, context)
             self._given = {
                 role: self._sources(role, values[role], context) for role in scenes.ROLES
             }
@@ -115,42 +132,51 @@ class MapTiles(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
+        options = job.options.read(TileOptions)
         model, reader = saved_model.read_model(job), FileOpener()
         job.inputs.rasters.update(self._given)
         with ExitStack() as cleanup:
             cleanup.callback(reader.close)
-            runner: cluster.Runner = _map_here
-            if address := job.options.text("SCHEDULER"):
-                runner = cleanup.enter_context(cluster.connected(address, job.monitor))
+            runner: Runner = map_here
+            if options.scheduler:
+                runner = cleanup.enter_context(cluster.connected(options.scheduler, job.monitor))
             catalogue, failures = scenes.catalogue_of(
                 job, self._given, model, job.monitor.span(0, 0.03)
             )
-            sheets, unfit = scenes.prepared_sheets(
-                job, catalogue, model, reader, job.monitor.span(0.03, 0.08)
-            )
-            failures += unfit
-            if not sheets:
-                raise _all_failed(failures)
-            encodings = _encodings(job, model, sheets[0].scenes[0].image.names)
-            store = Store({name: job.outputs.target(name) for name in encodings})
-            mapper = TileMapper(sheets, model, encodings, store, reader)
-            buffer = job.options.integer("EXCLUDE_BUFFER")
-            tasks = mapper.tasks(_settings(job), buffer, job.monitor.span(0.08, 0.1))
-            cleanup.callback(store.remove_if_empty)
-            store.create()
-            found, fresh = _map_missing(mapper, tasks, runner, job.monitor.span(0.1, 0.98))
-        failures += [
-            (mapper.tile(one).name, why) for one, why in found.items() if isinstance(why, str)
-        ]
-        records = {task: record for task, record in found.items() if isinstance(record, Record)}
-        if not records:
-            raise _all_failed(failures)
-        return deliver(job, mapper, records, fresh, failures)
+            run = TileRun(runner, options.check_ranges, failures)
+            settings = _settings(job, options)
+            # Again, without them, if some tiles turn out to be in other units than the model.
+            while not run.is_complete:
+                sheets, unfit = scenes.prepared_sheets(
+                    job, catalogue, model, reader, job.monitor.span(0.03, 0.08)
+                )
+                if not sheets:
+                    raise _all_failed(run.failures + unfit)
+                encodings = _encodings(job, model, sheets[0].scenes[0].image.names)
+                store = Store({name: job.outputs.target(name) for name in encodings})
+                mapper = TileMapper(sheets, model, encodings, store, reader)
+                tasks = mapper.tasks(settings, options.exclude_buffer, job.monitor.span(0.08, 0.1))
+                cleanup.callback(store.remove_if_empty)
+                store.create()
+                run.map(mapper, tasks, catalogue, job.monitor.span(0.1, 0.95))
+        run.failures += unfit
+        if not run.records:
+            raise _all_failed(run.failures)
+        return deliver(job, mapper, run, self._crs, Path(options.model).name)
 
 
 def _without_rasters(parameters: dict[str, Any]) -> dict[str, Any]:
     """Processing would load every file as a layer, keep it open, and stop at a damaged one."""
     return {name: value for name, value in parameters.items() if name not in scenes.ROLES}
+
+
+def _with_absolute_paths(parameters: dict[str, Any]) -> dict[str, Any]:
+    def changed(value: Any) -> Any:
+        if isinstance(value, list):
+            return [changed(item) for item in value]
+        return absolute(value) if isinstance(value, str) else value
+
+    return {**parameters, **{role: changed(parameters.get(role)) for role in scenes.ROLES}}
 
 
 def _all_failed(failures: scenes.Failures) -> LandClassError:
@@ -168,53 +194,17 @@ def _encodings(job: Job, model: Model, names: list[str]) -> dict[str, Encoding]:
     return encodings
 
 
-def _settings(job: Job) -> str:
+def _settings(job: Job, options: TileOptions) -> str:
     """A digest of what all tiles depend on, besides the rasters."""
     version = import_module(__name__.partition(".")[0]).__version__
-    names = [one.name() for one in image_options() if one.type() not in ("source", "multilayer")]
-    found = hashlib.sha256(repr([version, *map(job.options.text, names)]).encode())
-    found.update(Path(job.options.text("MODEL")).read_bytes())
-    if job.options.given("MASK"):
+    names = [
+        option.name() for option in image_options() if option.type() not in ("source", "multilayer")
+    ]
+    shown = dict(zip(*job.options.table({}).values()))
+    digest = hashlib.sha256(repr([version, *map(shown.get, names)]).encode())
+    digest.update(Path(options.model).read_bytes())
+    if job.layers.given("MASK"):
         mask = job.layers.features("MASK")
         for part in (mask.crs.wkt.encode(), mask.outlines.x.tobytes(), mask.outlines.y.tobytes()):
-            found.update(part)
-    return found.hexdigest()
-
-
-def _map_missing(
-    mapper: TileMapper, tasks: Sequence[Task], runner: cluster.Runner, monitor: Monitor
-) -> tuple[dict[Task, Record | str], set[Task]]:
-    """Each tile's record or what is wrong with it, and those that were mapped just now."""
-    store, fresh = mapper.store, set()
-    found: dict[Task, Any] = {task: store.record(task.key) for task in tasks}
-
-    def run(work: cluster.Work, monitor: Monitor) -> None:
-        mapper.reader.damaged.clear()
-        try:
-            for task, result in runner(mapper, work, monitor) if work else ():
-                found[task] = result
-                fresh.add(task)
-        except Cancelled:
-            kept = "Cancelled. The tiles that were finished are kept for a rerun."
-            raise LandClassError(kept) from None
-
-    work = [(task, store.missing(task.key, found[task])) for task in tasks]
-    run([(task, outputs) for task, outputs in work if outputs], monitor)
-    # A neighbour that could not be read for a moment, as on a network, must leave no seam.
-    failed = {mapper.tile(task).name for task in tasks if isinstance(found[task], str)}
-    again = [one for one in tasks if set(getattr(found[one], "lacked", ())) - failed]
-    run([(task, list(store.folders)) for task in again], monitor.without_progress())
-    return found, fresh
-
-
-def _map_here(
-    mapper: TileMapper, work: cluster.Work, monitor: Monitor
-) -> Iterator[tuple[Task, Record | str]]:
-    """Many tiles get a thread each, and a few share all the threads."""
-    if len(work) >= 4 * min(monitor.threads, MAX_THREADS):
-        found = monitor.map(lambda item: mapper.map(*item, monitor.cancel_only()), work)
-    else:
-        spans = [monitor.span(at / len(work), (at + 1) / len(work)) for at in range(len(work))]
-        found = (mapper.map(*item, span) for item, span in zip(work, spans))
-    for result, (task, _) in zip(found, work):
-        yield task, result
+            digest.update(part)
+    return digest.hexdigest()

@@ -37,6 +37,10 @@ from ..framework.job import Job
 ROLES = ("INPUT", "EXCLUDE_RASTER", "ANCILLARY", "CATEGORICAL")
 _CHECKED_WINDOWS = 12
 _SCENES_LOGGED = 5
+_NO_MASK = (
+    "It has no cloud mask, as the other tiles do, so its clouds would be mapped. Give it one."
+)
+_NO_CRS = "It has no CRS, so it cannot be placed among the other tiles. Assign it one."
 
 Failures = list[tuple[str, str]]
 """Each tile that could not be mapped: its name, and why."""
@@ -65,12 +69,12 @@ def catalogue_of(
     for role, files in others.items():
         catalogue.add(role, files)
     if masks := [f"“{name}”" for name, _ in failures if kind_named(name)]:
-        for tile in [tile for tile in catalogue.tiles if not _has_own_mask(tile)]:
-            catalogue.tiles.remove(tile)
-            failures.append((tile.name, f"It has no cloud mask, and {listed(masks)} is damaged."))
-    masked = [tile for tile in catalogue.tiles if "EXCLUDE_RASTER" in tile.others]
-    if masked and (bare := [f"“{one.name}”" for one in catalogue.tiles if not _has_own_mask(one)]):
-        monitor.warn(f"Other tiles have a cloud mask of their own, but not {listed(bare)}.")
+        why = f"It has no cloud mask, and {listed(masks)} is damaged."
+        failures += catalogue.remove(lambda tile: not _has_own_mask(tile), why)
+    if any("EXCLUDE_RASTER" in tile.others for tile in catalogue.tiles):
+        failures += catalogue.remove(lambda tile: not _has_own_mask(tile), _NO_MASK)
+    if any(tile.image[0].grid.crs.wkt for tile in catalogue.tiles):
+        failures += catalogue.remove(lambda tile: not tile.image[0].grid.crs.wkt, _NO_CRS)
     return catalogue, failures
 
 

@@ -21,7 +21,7 @@ def translated(source, name, options=""):
 
 def test_sources_have_their_band_path_and_window(image):
     assert vrt_sources(translated(image, "part.vrt", "-b 2 -srcwin 1 0 3 2")) == [
-        (1, image, (1, 0, 3, 2, 0, 0, 3, 2))
+        (1, image, (1, 0, 3, 2, 0, 0, 3, 2), 2, True)
     ]
     assert vrt_sources(gdal.Open(image)) == []
 

@@ -108,6 +108,23 @@ def test_masks_series_layer_settings_and_damage_reach_the_workers(cluster):
         assert np.array_equal(pixels(there[output]), pixels(here[output]))
 
 
+def test_a_workers_own_failure_is_not_blamed_on_the_scheduler(cluster):
+    cluster.add_workers(1)
+
+    def break_the_disk():
+        import landclass
+
+        landclass.start()
+        from landclass.geodata.tiles.store import Store
+
+        Store.keep = lambda *_: open("no/such/folder")  # noqa: SIM115
+
+    cluster.client.run(break_the_disk)
+    given = {"INPUT": [raster(patches())], "MODEL": fit("k-means"), "OUTPUT": "map.vrt"}
+    with pytest.raises(QgsProcessingException, match="^On a worker: .*no/such/folder"):
+        run("maptiles", SCHEDULER=cluster.address, **given)
+
+
 def test_a_worker_without_the_package_is_named_as_the_cause(cluster):
     cluster.add_workers(1, PLAIN)
     given = {"INPUT": [raster(patches())], "MODEL": fit("k-means"), "OUTPUT": "map.vrt"}
@@ -123,9 +140,9 @@ def test_waiting_for_workers_ends_on_cancel_or_with_the_scheduler(cluster):
             super().__init__()
             self.action = action
 
-        def pushWarning(self, text):
-            assert "no workers yet" in text
-            threading.Timer(1, self.action, [self]).start()
+        def pushInfo(self, text):
+            if "no workers yet" in text:
+                threading.Timer(1, self.action, [self]).start()
 
     given = {"INPUT": [raster(patches())], "MODEL": fit("k-means"), "SCHEDULER": cluster.address}
     assert refusal("maptiles", feedback=Acting(Log.cancel), **given).startswith("Cancelled")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -27,10 +27,7 @@ class TileRow(NamedTuple):
     remark: str = ""
 
 
-def tiles_page(
-    model: str, rows: Sequence[TileRow], pictures: Mapping[str, str], legend: Legend
-) -> Page:
-    """There is a picture for each VRT, by its name."""
+def tiles_page(model: str, rows: Sequence[TileRow], picture: str, legend: Legend) -> Page:
     counts = Counter(row.state for row in rows)
     conclusion = f"“{model}” was applied to all {len(rows):,} tiles."
     if failed := counts[State.FAILED]:
@@ -38,11 +35,8 @@ def tiles_page(
             f"“{model}” was applied to {len(rows) - failed:,} of {len(rows):,} tiles. Put the "
             "others right and run it again: only they and their neighbours will be mapped."
         )
-    page = Page("Tiles mapped", conclusion, {one.value: number(counts[one]) for one in State})
-    for name, picture in pictures.items():
-        if len(pictures) > 1:
-            page.section(name)
-        page.map(picture, legend)
+    page = Page("Tiles mapped", conclusion, {state.value: number(counts[state]) for state in State})
+    page.map(picture, legend)
     page.section("Tiles", "Those that need a look come first.")
     rows = sorted(rows, key=lambda row: not row.remark)
     page.table(

@@ -8,14 +8,29 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import COVERS, NORTH, WEST, Log, legend_of, pixels, raster, refusal, report, run
+from helpers import (
+    COVERS,
+    NORTH,
+    WEST,
+    Log,
+    legend_of,
+    nodata_of,
+    pixels,
+    raster,
+    refusal,
+    report,
+    run,
+)
 from osgeo import gdal
 from qgis.core import QgsProcessingException, QgsProject
 from tiling import counts, cut, fit, patches, sites, whole
 from toolbox import legend_rows, load
 
 from landclass.core.errors import LandClassError
+from landclass.geodata.crs import Crs
+from landclass.geodata.raster.grid import Grid
 from landclass.geodata.raster.layer import RasterLayer
+from landclass.geodata.tiles.files import absolute
 
 
 @pytest.fixture(scope="module")
@@ -148,10 +163,72 @@ def test_tiles_that_do_not_fit_the_model_are_named(model, scene):
         gdal.Translate("changed.tif", f"tiles/{name}.tif", options=change).Close()
         os.replace("changed.tif", f"tiles/{name}.tif")
     made = mapped(model)
-    assert counts(made) == (7, 0, 0, 2)
+    assert counts(made) == (6, 0, 0, 3)
     assert "Not mapped: “r0c0”. The model needs 3 bands" in made["log"]
-    assert "Mapped, but unlike the other tiles: “r0c1”" in made["log"]
+    assert "Not mapped: “r0c1”" in made["log"]
     assert "Not mapped: “r0c2”. The model learnt" in made["log"]
+
+
+def test_a_tile_with_the_wrong_offset_is_left_out_and_lends_no_edges(model, scene):
+    shutil.move("tiles/r1c1.tif", "spare.tif")
+    expected = pixels(mapped(model, OUTPUT="without.vrt")["OUTPUT"])
+    gdal.Translate("tiles/r1c1.tif", "spare.tif", options="-scale 0 1 1000 1001").Close()
+    assert counts(mapped(model)) == (8, 0, 0, 1)
+    assert np.array_equal(pixels("map.vrt"), expected)
+    assert counts(mapped(model)) == (0, 8, 0, 1)
+    assert mapped(model, CHECK_RANGES=False)["TILES_FAILED"] == 0
+
+
+def test_a_tile_without_the_mask_or_the_crs_that_the_others_have_fails(model, scene):
+    masks = cut(raster(np.full((60, 60), 4, np.uint8)), 20, name="{}_SCL", folder="masks")
+    results = mapped(model, EXCLUDE_RASTER=masks[1:])
+    assert "Not mapped: “r0c0”. It has no cloud mask" in results["log"]
+    assert not pixels("map.vrt")[:20, :20].any()
+    raster(patches(), 0, epsg=None, path="tiles/nowhere.tif")
+    assert "Not mapped: “nowhere”. It has no CRS" in mapped(model)["log"]
+
+
+def test_a_change_behind_a_vrt_of_vrts_outdates_the_tile(model):
+    inner = str(Path("inner.vrt").absolute())
+    gdal.BuildVRT(inner, [raster(patches(1), 0, path="scene.tif")]).Close()
+    gdal.BuildVRT("outer.vrt", [inner]).Close()
+    given = {"FOLDER": None, "INPUT": ["outer.vrt"]}
+    assert [counts(mapped(model, **given))[:2] for _ in range(2)] == [(1, 0), (0, 1)]
+    changed = raster(patches(2), 0, path="scene.tif")
+    mapped(model, **given)
+    assert np.array_equal(pixels("map.vrt"), whole(model, [changed]))
+
+
+def test_a_renamed_map_keeps_its_tiles_for_as_long_as_it_is_there(model, scene):
+    old = pixels(mapped(model)["OUTPUT"])
+    os.rename("map.vrt", "last year.vrt")
+    mapped(model, NODATA=1)
+    assert np.array_equal(pixels("last year.vrt"), old)
+    os.remove("last year.vrt")
+    mapped(model, NODATA=1)
+    assert len(tile_files()) == 9
+
+
+def test_a_second_run_into_one_vrt_is_refused_while_the_first_goes_on(model, scene):
+    log, said = Log(), []
+
+    def start_another(percent):
+        if percent > 40 and not said:
+            try:
+                said.append(mapped(model)["log"])
+            except QgsProcessingException as error:
+                said.append(str(error))
+
+    log.progressChanged.connect(start_another)
+    assert counts(mapped(model, feedback=log)) == (9, 0, 0, 0)
+    assert said[0].startswith("Another run is writing to")
+
+
+@pytest.mark.parametrize("source", ["{}", "/vsizip/{}/a.tif", 'NETCDF:"{}":red'])
+def test_workers_get_absolute_paths(source):
+    (path := Path("product.zip")).touch()
+    assert absolute(source.format(path)) == source.format(path.absolute())
+    assert absolute("a layer's name") == "a layer's name"
 
 
 def test_nothing_but_nodata_is_no_error(model):
@@ -174,19 +251,53 @@ def test_cancelling_keeps_the_finished_tiles_and_the_old_map(model, scene):
     }
 
 
-def test_each_crs_gets_a_vrt_and_all_arrive_styled(model, scene):
-    east = raster(patches(2), 0, (WEST - 300_000, 30, 0, NORTH, 0, -30), 32634)
-    cut(east, 30, folder="tiles/east")
+def in_both_zones():
+    """One scene astride 18° east, as two overlapping tiles in two UTM zones."""
+    scene = raster(patches(1), 0, (734_000, 30, 0, NORTH, 0, -30))
+    Path("tiles").mkdir()
+    gdal.Translate("tiles/a_west.tif", scene, srcWin=(0, 0, 40, 60)).Close()
+    gdal.Translate("east.tif", scene, srcWin=(20, 0, 40, 60)).Close()
+    gdal.Warp("tiles/b_east.tif", "east.tif", dstSRS="EPSG:32634", xRes=15, yRes=15).Close()
+    return scene
+
+
+def test_two_utm_zones_make_one_map_that_counts_no_ground_twice():
+    model, scene = fit("k-means"), in_both_zones()
     results, layers = load("maptiles", ["OUTPUT"], "map.vrt", FOLDER="tiles", MODEL=model)
-    assert [Path(path).name for path in results["MAPS"]] == ["map.vrt", "map-EPSG32634.vrt"]
-    for path, image in zip(results["MAPS"], (scene, east)):
-        assert np.array_equal(pixels(path), whole(model, [image]))
-    shown = {layer.crs().authid(): list(legend_rows(layer)) for layer in layers.values()}
-    assert shown == dict.fromkeys(("EPSG:32633", "EPSG:32634"), list(COVERS))
+    assert [Path(path).name for path in results["MAPS"]] == ["map.vrt"]
+    (layer,) = layers.values()
+    assert layer.crs().authid() == "EPSG:32633" and len(legend_rows(layer)) == 5
     QgsProject.instance().clear()
-    shutil.rmtree("tiles/east")
-    assert counts(mapped(model)) == (0, 9, 0, 0)
-    assert not Path("map-EPSG32634.vrt").exists()
+    joined = pixels("map.vrt")
+    rows, columns = np.nonzero(joined)
+    assert len(rows) == 60 * 60
+    assert np.array_equal(joined[rows, columns], whole(model, [scene]).ravel())
+    before = tile_files()
+    assert counts(mapped(model)) == (0, 2, 0, 0) and tile_files() == before
+
+
+def test_the_map_and_its_confidence_take_the_crs_that_is_asked_for(model, scene):
+    results = mapped(model, CRS="EPSG:4326", OUTPUT_CONFIDENCE="sure.vrt", OUTPUT_HTML=True)
+    assert gdal.Open("map.vrt").GetSpatialRef().IsGeographic()
+    assert np.array_equal(pixels("map.vrt") > 0, pixels("sure.vrt") != nodata_of("sure.vrt"))
+    assert hectares(results["OUTPUT"]) == pytest.approx(60 * 60 * 0.09, rel=0.02)
+    assert list(legend_of("map.vrt").values()) == list(COVERS)
+
+
+def test_tiles_a_continent_apart_share_an_equal_area_crs(model):
+    tiles = [
+        raster(patches(1), 0, (WEST, 3000, 0, NORTH, 0, -3000), epsg) for epsg in (32633, 32645)
+    ]
+    results = run("maptiles", INPUT=tiles, MODEL=model)
+    assert "EPSG:6933" in results["log"]
+    assert hectares(results["OUTPUT"]) == pytest.approx(2 * 60 * 60 * 900, rel=0.01)
+
+
+def hectares(path):
+    with gdal.Open(path) as vrt:
+        crs = Crs.of_gdal(vrt.GetSpatialRef())
+        grid = Grid(vrt.RasterYSize, vrt.RasterXSize, vrt.GetGeoTransform(), crs)
+    return np.count_nonzero(pixels(path)) * grid.mean_hectares
 
 
 def test_tiles_of_two_pixel_sizes_share_the_finer_grid(model):
