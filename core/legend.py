@@ -71,10 +71,10 @@ class Legend:
 
     def positions(self) -> dict[ClassKey | None, int]:
         """The position of each class, by name and by any code that the user supplied."""
-        found = {class_key(name): place for place, name in enumerate(self.names)}
+        places = {class_key(name): place for place, name in enumerate(self.names)}
         if not self.made_up:
-            found.update({code: place for place, code in enumerate(self.codes)})
-        return found
+            places.update({code: place for place, code in enumerate(self.codes)})
+        return places
 
 
 def is_no_class(name: object) -> bool:
@@ -84,6 +84,15 @@ def is_no_class(name: object) -> bool:
 
 def means_nodata(name: object) -> bool:
     return bool(_NODATA.fullmatch(tidy(name)))
+
+
+def count_classes(values: Sequence[object]) -> Counter[ClassKey]:
+    """How many of the values have each class."""
+    counts: Counter[ClassKey] = Counter()
+    for value, count in Counter(values).items():
+        if (key := class_key(value)) is not None:
+            counts[key] += count
+    return counts
 
 
 def classes_of(
@@ -144,7 +153,7 @@ def named_by(legend: Legend, scheme: Legend) -> Legend:
     known, names = scheme.positions(), list(legend.names)
     colours = list(legend.colours or [""] * len(legend))
     for place, name in enumerate(legend.names):
-        if (found := known.get(class_key(name))) is not None:
-            names[place] = scheme.names[found]
-            colours[place] = (scheme.colours and scheme.colours[found]) or colours[place]
+        if (entry := known.get(class_key(name))) is not None:
+            names[place] = scheme.names[entry]
+            colours[place] = (scheme.colours and scheme.colours[entry]) or colours[place]
     return replace(legend, names=tuple(names), colours=tuple(colours))

@@ -40,13 +40,19 @@ def coverage():
     sys.path.insert(0, str(ROOT / "tests" / "support"))
     from simulated import bounds
 
-    heading("Coverage of the 95% bounds", "Reference", "Overall accuracy", "Area of a 1% class")
+    def cell(coverage, width):
+        return f"{np.min(coverage):.1%} to {np.max(coverage):.1%}; {100 * np.mean(width):.1f}"
+
+    rare = "Producer's accuracy of a rare class", "Its area"
+    heading("Coverage and width of the 95% bounds", "Reference", "Map", "Overall accuracy", *rare)
     for count in bounds.SITE_COUNTS:
-        found = [bounds.polygon_coverage(count, likeness) for likeness in bounds.LIKENESSES]
-        row(f"{count} polygon sites", f"{min(found):.1%} to {max(found):.1%}", "")
+        for accuracy in (0.82, 0.97):
+            cases = [bounds.with_polygons(count, like, accuracy) for like in bounds.LIKENESSES]
+            row(f"{count} polygon sites", f"{accuracy:.1%}", cell(*np.transpose(cases)), "", "")
     for count in bounds.POINT_COUNTS:
-        found = np.array([bounds.point_coverage(count, kind) for kind in bounds.DESIGNS])
-        row(f"{count} points", *(f"{part.min():.1%} to {part.max():.1%}" for part in found.T))
+        for accuracy in bounds.ACCURACIES:
+            cases = [bounds.with_points(count, kind, accuracy, 500) for kind in bounds.DESIGNS]
+            row(f"{count} points", f"{accuracy:.1%}", *(cell(*of) for of in np.transpose(cases)))
 
 
 def interface_cases(given):

@@ -7,24 +7,23 @@ the units, it is the estimator for a cluster sample.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, ratio
+from ..arrays import Array, ratio, renumber
 from ..monitor import SILENT, Monitor
+from .bounds import SampledShare, Z, share_bounds
 from .error_matrix import ErrorMatrix
 
-Z = 1.96
 _TAIL = 0.025
 # A variance below this is rounding error.
-_NO_VARIANCE = 1e-20
-# A few sites easily miss the odd one that is wholly unlike the rest, so this many are assumed.
-_ODD_SITES = 2
-# Likewise a stratum whose points all agree may hide this much of a point that does not.
-_UNSEEN_POINTS = 0.5
+_MIN_VARIANCE = 1e-20
+# A stratum that was counted whole has no sampling error, but its size must stay finite.
+_MIN_UNSAMPLED_SHARE = 1e-4
 
 
 class Estimate(NamedTuple):
@@ -44,22 +43,23 @@ class Estimate(NamedTuple):
         return Z * self.error
 
 
-def _student(freedom: float) -> float:
+UNDEFINED_ESTIMATE = Estimate(np.nan, np.nan, np.nan, np.nan)
+
+
+def student(freedom: float) -> float:
+    """Student's t for 95% bounds."""
     from scipy.special import stdtrit
 
     return float(stdtrit(max(freedom, 1), 1 - _TAIL))
 
 
-def wilson(share: float, size: float, z: float) -> tuple[float, float]:
-    centre = (share + z * z / (2 * size)) / (1 + z * z / size)
-    half = z * np.sqrt(share * (1 - share) / size + z * z / (4 * size * size)) / (1 + z * z / size)
-    return float(np.clip(centre - half, 0, share)), float(np.clip(centre + half, share, 1))
+class Ratio(NamedTuple):
+    """A share to estimate: the weighted total of `part` over that of `whole`, both (units,)."""
 
-
-def _effective_size(share: float, variance: float, otherwise: float) -> float:
-    """The size of the simple random sample that would give a share this variance."""
-    binomial = share * (1 - share)
-    return binomial / variance if min(binomial, variance) > _NO_VARIANCE else otherwise
+    part: Array
+    whole: Array
+    strata: Array | None = None
+    """A mask of the only strata that can hold any of the whole, if that is known."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,9 @@ class Design:
     population: Array | None = None
     """Each stratum's number of pixels, for the finite population correction."""
     clustered: bool = False
-    """Whether the units are sites of several pixels, and not single points."""
+    """Whether the units are sites of several pixels in one stratum, and not single points."""
+    unsampled_area: float = 0.0
+    """That of further strata, in which no unit lies."""
 
     @classmethod
     def simple(cls, units: int, area: float = 1.0, clustered: bool = False) -> Design:
@@ -86,8 +88,8 @@ class Design:
         """The area that each unit stands for."""
         return (self.area / self.count)[self.stratum]
 
-    def _variances(self, residual: Array) -> Array:
-        """Each stratum's part in the variance of the weighted total of the residuals."""
+    def _variance(self, residual: Array) -> float:
+        """The variance of the weighted total of the residuals."""
         centred = residual - (np.bincount(self.stratum, residual) / self.count)[self.stratum]
         squares = np.bincount(self.stratum, centred**2)
         # A stratum with one unit borrows the others' variance.
@@ -95,101 +97,103 @@ class Design:
         variance = np.where(self.count > 1, ratio(squares, self.count - 1), pooled)
         if self.population is not None:
             variance = variance * np.clip(1 - self.count / self.population, 0, 1)
-        return self.area**2 * variance / self.count
+        return float(np.sum(self.area**2 * variance / self.count))
 
-    def mean(self, top: Array, bottom: Array) -> Estimate:
-        """A ratio of totals with Student's bounds, for figures that are not shares."""
-        total = self.weight @ bottom
+    def _ratio(self, part: Array, whole: Array) -> Estimate:
+        """With its standard error, and no bounds."""
+        total = self.weight @ whole
         if not total:
-            return Estimate(np.nan, np.nan, np.nan, np.nan)
-        value = float(self.weight @ top / total)
-        residual = (top - value * bottom) / total
-        variance = self._variances(residual).sum()
-        error = float(np.sqrt(variance)) if variance > _NO_VARIANCE * value**2 else 0.0
-        reach = _student(self.kish(bottom) - 1) * np.sqrt(self._robust(residual, bottom).sum())
-        return Estimate(value, error, value - reach, value + reach)
+            return UNDEFINED_ESTIMATE
+        value = float(self.weight @ part / total)
+        variance = self._variance((part - value * whole) / total)
+        error = float(np.sqrt(variance)) if variance > _MIN_VARIANCE * value**2 else 0.0
+        return Estimate(value, error, np.nan, np.nan)
 
-    def kish(self, bottom: Array) -> float:
+    def mean(self, part: Array, whole: Array) -> Estimate:
+        """A ratio of totals with Student's bounds, for figures that are not shares."""
+        estimate, total = self._ratio(part, whole), self.weight @ whole
+        if not total:
+            return estimate
+        residual = (part - estimate.value * whole) / total
+        if self.clustered:
+            # A large site pulls the estimate towards itself, and so hides its own residual.
+            residual = residual / np.maximum(1 - self.weight * whole / total, 1e-3)
+        reach = student(self.kish(whole) - 1) * np.sqrt(self._variance(residual))
+        return estimate._replace(low=estimate.value - reach, high=estimate.value + reach)
+
+    def kish(self, whole: Array) -> float:
         """How many equal units would be worth as much as these unequal ones."""
-        size = self.weight * bottom
+        size = self.weight * whole
         return float(size.sum() ** 2 / (size @ size))
 
-    def _robust(self, residual: Array, bottom: Array) -> Array:
-        """As `_variances`, allowing for a large site pulling the estimate towards itself."""
-        if self.clustered:
-            leverage = self.weight * bottom / (self.weight @ bottom)
-            residual = residual / np.maximum(1 - leverage, 1e-3)
-        return self._variances(residual)
+    def shares(self, ratios: Iterable[Ratio], monitor: Monitor = SILENT) -> list[Estimate]:
+        """Ratios from 0 to 1, with their bounds. Many at once cost little more than one."""
+        estimates, sampled = [], []
+        for share in ratios:
+            monitor.check()
+            estimates.append(self._ratio(share.part, share.whole))
+            if np.isfinite(estimates[-1].value):
+                sampled.append(self._of_sites(share) if self.clustered else self._of_points(share))
+        defined = np.flatnonzero([np.isfinite(estimate.value) for estimate in estimates])
+        for place, (low, high) in zip(defined, share_bounds(sampled, monitor).tolist()):
+            value, error = min(estimates[place].value, 1.0), estimates[place].error
+            estimates[place] = Estimate(value, error, min(low, value), max(high, value))
+        return estimates
 
-    def share(self, top: Array, bottom: Array, everywhere: bool = True) -> Estimate:
-        """A ratio of totals from 0 to 1, with Wilson's bounds on its effective sample size.
+    @cached_property
+    def _collapsed(self) -> Array:
+        """Each stratum's number, once those with a single unit are joined to show a variance."""
+        return renumber(np.where(self.count > 1, np.arange(len(self.area)) + 1, 0))
 
-        `top` and `bottom` are (units,). `everywhere` says that `bottom` could be positive in a
-        stratum that showed none of it.
-        """
-        plain = self.mean(top, bottom)
-        if np.isnan(plain.value):
-            return plain
-        share = min(plain.value, 1.0)
-        residual = (top - share * bottom) / (self.weight @ bottom)
-        variances = np.nan_to_num(self._robust(residual, bottom))
-        if self.clustered:
-            low, high = _site_bounds(share, variances.sum(), sites=self.kish(bottom))
-        else:
-            low, high = self._point_bounds(share, variances, bottom, everywhere)
-        return Estimate(share, plain.error, low, high)
+    def _of_points(self, share: Ratio) -> SampledShare:
+        """A point is a hit, a miss, or no part of the whole."""
+        stratum = self._collapsed[self.stratum]
+        area = np.bincount(self._collapsed, self.area)
+        hits, whole = (np.bincount(stratum, self.weight * amount) / area for amount in share[:2])
+        frequency = np.column_stack([hits, whole - hits, 1 - whole]).clip(0, 1)
+        size = area**2 / np.bincount(self._collapsed, self.area**2 / self.count)
+        possible = np.ones(len(area), bool)
+        if share.strata is not None:
+            possible = np.bincount(self._collapsed, share.strata) > 0
+        # Each stratum's own mean uses up a point, which tells where many small strata add up.
+        influence = np.where(possible, area**2 / size, 0)
+        size = np.maximum(size - 1 + influence / influence.sum(), 1)
+        if self.population is not None:
+            sampled_share = np.bincount(stratum) / np.bincount(self._collapsed, self.population)
+            size = size / np.maximum(1 - sampled_share, _MIN_UNSAMPLED_SHARE)
+        return SampledShare(
+            frequency[possible],
+            hits=np.array([1.0, 0, 0]),
+            misses=np.array([0.0, 1, 0]),
+            area=area[possible],
+            size=size[possible],
+        )
 
-    def area_share(self, truly: Array, mapped: Array) -> Estimate:
-        """A class's share of the whole area. `truly` and `mapped` are (units,): how much of each
-        point has the class on the ground, and on the map.
+    def _of_sites(self, share: Ratio) -> SampledShare:
+        """Each site is a kind of its own. Two more kinds may have gone unseen: a site that is
+        wholly right, and one that is wholly wrong."""
+        part, whole = share.part[share.whole > 0], share.whole[share.whole > 0]
+        # The root mean square, because a large site matters more than a small one.
+        sites, unseen_size = len(whole), np.sqrt(np.mean(whole**2))
+        return SampledShare(
+            np.append(np.full(sites, 1 / sites), [0, 0])[None],
+            hits=np.append(part / unseen_size, [1, 0]),
+            misses=np.append((whole - part).clip(0) / unseen_size, [0, 1]),
+            area=np.ones(1),
+            size=np.array([float(sites)]),
+        )
 
-        Each stratum has bounds of its own, whose reaches add in quadrature. So one where the class
-        was not seen can only raise the area, and one that is full of it only lower it.
-        """
-        from scipy.special import betaincinv
+    def area_of(self, share: Estimate) -> Estimate:
+        """A share of the sampled area as an area, to which the strata with no unit may add."""
+        value, error, low, high = (part * float(self.area.sum()) for part in share)
+        return Estimate(value, error, low, high + self.unsampled_area)
 
-        shares = (np.bincount(self.stratum, truly) / self.count).clip(0, 1)
-        variances = np.where(self.count > 1, self._variances(truly) / self.area**2, 0)
-        sizes = np.array(list(map(_effective_size, shares, variances, self.count)))
-        low, high = np.transpose([wilson(share, size, Z) for share, size in zip(shares, sizes)])
-        # The class's own stratum keeps the bounds of its user's accuracy. Omissions are counted in
-        # ones and twos, for which Wilson's bounds both lie too high: these are Clopper and
-        # Pearson's below, and Jeffreys's above.
-        omitted = (np.bincount(self.stratum, mapped) == 0) & (shares < 0.5)
-        hits, misses = (shares * sizes)[omitted], ((1 - shares) * sizes)[omitted]
-        low[omitted] = np.where(hits > 0, betaincinv(hits.clip(1e-9), misses + 1, _TAIL), 0)
-        high[omitted] = betaincinv(hits + 0.5, misses + 0.5, 1 - _TAIL)
-        reaches = (np.array([low, high]) - shares) * self.area / self.area.sum()
-        below, above = np.linalg.norm(reaches, axis=1)
-        plain = self.mean(truly, np.ones(len(truly)))
-        return plain._replace(low=max(plain.value - below, 0), high=min(plain.value + above, 1))
-
-    def _point_bounds(
-        self, share: float, variances: Array, bottom: Array, everywhere: bool
-    ) -> tuple[float, float]:
-        """`variances` is (strata,). One whose points all agree shows none, but may have some."""
-        unanimous = variances < _NO_VARIANCE
-        if not everywhere:
-            unanimous &= np.bincount(self.stratum, bottom) > 0
-        point_share = self.area / self.count / (self.weight @ bottom)
-        pull = np.sum(point_share[unanimous] ** 2)
-        points = self.kish(bottom)
-        if everywhere and pull and len(self.area) > 1:
-            # A share of 0 or 1 is no surer than the heavy points that could overturn it.
-            points = min(points, 1 / np.sqrt(pull))
-        variance = variances.sum() + _UNSEEN_POINTS * pull
-        return wilson(share, _effective_size(share, variance, otherwise=points), Z)
-
-
-def _site_bounds(share: float, variance: float, sites: float) -> tuple[float, float]:
-    """The bound towards 50% allows for odd sites, which would pull the share that way."""
-    low, high = wilson(share, _effective_size(share, variance, otherwise=sites), Z)
-    odd = min(_ODD_SITES / sites, 1)
-    all_or_nothing = share * (1 - share) / sites
-    widened = (1 - odd) * variance + odd * all_or_nothing
-    size = _effective_size(share, widened, otherwise=sites)
-    wide_low, wide_high = wilson(share, size, _student(sites - 1))
-    return (wide_low, high) if share >= 0.5 else (low, wide_high)
+    def allowing_for_unsampled(self, share: Estimate) -> Estimate:
+        """For a share of the whole area, of which the strata with no unit may hold any."""
+        unknown = self.unsampled_area / (self.unsampled_area + self.area.sum())
+        return share._replace(
+            low=share.low * (1 - unknown), high=share.high * (1 - unknown) + unknown
+        )
 
 
 @dataclass(frozen=True)
@@ -201,6 +205,14 @@ class Observations:
     reference: Array
     amount: Array
     classes: int
+
+    @property
+    def right(self) -> Array:
+        return self.mapped == self.reference
+
+    def per_unit(self, factor: Array | float, design: Design) -> Array:
+        """Each unit's total of the amounts, times a mask or a factor for each entry."""
+        return np.bincount(self.unit, self.amount * factor, len(design.stratum))
 
 
 @dataclass(frozen=True)
@@ -215,10 +227,11 @@ class Assessment:
     """Each reference class's share of the design's whole area."""
 
 
-def assess(seen: Observations, design: Design | None, monitor: Monitor = SILENT) -> Assessment:
+def assess(observed: Observations, design: Design | None, monitor: Monitor = SILENT) -> Assessment:
     """With no design the observations are a census, whose figures have no intervals."""
-    weight = seen.amount if design is None else seen.amount * design.weight[seen.unit]
-    matrix = ErrorMatrix.of(seen.mapped, seen.reference, weight, seen.classes)
+    weight = observed.amount if design is None else observed.amount * design.weight[observed.unit]
+    matrix = ErrorMatrix.of(observed.mapped, observed.reference, weight, observed.classes)
+    area = list(map(Estimate.exact, matrix.shares.sum(axis=0)))
     if design is None:
         return Assessment(
             matrix=matrix,
@@ -226,89 +239,40 @@ def assess(seen: Observations, design: Design | None, monitor: Monitor = SILENT)
             kappa=Estimate.exact(matrix.kappa),
             producers=list(map(Estimate.exact, matrix.producers)),
             users=list(map(Estimate.exact, matrix.users)),
-            area=list(map(Estimate.exact, matrix.shares.sum(axis=0))),
+            area=area,
         )
-
-    def per_unit(part: Array | float) -> Array:
-        return np.bincount(seen.unit, seen.amount * part, len(design.stratum))
-
-    right, whole = seen.mapped == seen.reference, per_unit(1.0)
-    influence = design.mean(per_unit(matrix.kappa_influence()[seen.mapped, seen.reference]), whole)
-    reach = influence.high - influence.value
-    kappa = Estimate(
-        matrix.kappa, influence.error, max(matrix.kappa - reach, -1), min(matrix.kappa + reach, 1)
-    )
-    producers, users, area = [], [], []
-    for place in range(seen.classes):
-        monitor.check()
-        hits, truly = per_unit(right & (seen.mapped == place)), per_unit(seen.reference == place)
-        producers.append(design.share(hits, truly))
-        mapped = per_unit(seen.mapped == place)
-        users.append(design.share(hits, mapped, everywhere=False))
-        area.append(
-            design.share(truly, whole) if design.clustered else design.area_share(truly, mapped)
-        )
+    overall, *rates = design.shares(_accuracies(observed, design), monitor)
+    if not design.clustered:
+        everywhere = np.ones(len(design.stratum))
+        truly = (observed.reference == place for place in range(observed.classes))
+        ratios = (Ratio(observed.per_unit(chosen, design), everywhere) for chosen in truly)
+        area = design.shares(ratios, monitor)
     return Assessment(
         matrix=matrix,
-        overall=design.share(per_unit(right), whole),
-        kappa=kappa,
-        producers=producers,
-        users=users,
+        overall=design.allowing_for_unsampled(overall),
+        kappa=_kappa(matrix, observed, design),
+        producers=rates[::2],
+        users=rates[1::2],
         area=area,
     )
 
 
-@dataclass(frozen=True)
-class Comparison:
-    difference: Estimate
-    """The second map's overall accuracy less the first's."""
-    first: float
-    """The first's, on the ground that both cover."""
-    p: float
-    test: str
+def _accuracies(observed: Observations, design: Design) -> Iterator[Ratio]:
+    """The overall accuracy, and then the producer's and the user's of each class."""
+    right = observed.right
+    yield Ratio(observed.per_unit(right, design), observed.per_unit(1.0, design))
+    for place in range(observed.classes):
+        hits = observed.per_unit(right & (observed.mapped == place), design)
+        mapped = observed.per_unit(observed.mapped == place, design)
+        yield Ratio(hits, observed.per_unit(observed.reference == place, design))
+        yield Ratio(hits, mapped, strata=np.bincount(design.stratum, mapped) > 0)
 
 
-def compare(first: Observations, second: Observations, design: Design) -> Comparison:
-    """Two maps on the units that both cover."""
-    from scipy.special import bdtr, stdtr
-
-    def rate(seen: Observations) -> tuple[Array, Array]:
-        units, right = len(design.stratum), seen.amount * (seen.mapped == seen.reference)
-        size = np.bincount(seen.unit, seen.amount, units)
-        return ratio(np.bincount(seen.unit, right, units), size), size
-
-    (before, size), (after, _) = rate(first), rate(second)
-    size = np.where(np.isnan(after), 0, size)
-    gain = np.nan_to_num(after - before)
-    difference = design.mean(gain * size, size)
-    own = design.mean(np.nan_to_num(before) * size, size).value
-    if not design.clustered and len(design.area) == 1:
-        better, worse = int(np.sum(gain > 0)), int(np.sum(gain < 0))
-        p = min(2 * bdtr(min(better, worse), better + worse, 0.5), 1) if better + worse else 1.0
-        return Comparison(difference, own, float(p), "McNemar's exact test")
-    if not size.any() or not gain.any():
-        return Comparison(difference, own, 1.0 if size.any() else np.nan, "a paired t-test")
-    freedom = max(design.kish(size) - 1, 1)
-    error = (difference.high - difference.value) / _student(freedom)
-    p = 2 * stdtr(freedom, -abs(difference.value) / max(error, 1e-300))
-    return Comparison(difference, own, float(p), "a paired t-test")
-
-
-def sample_size(standard_error: float, expected_accuracy: float) -> int:
-    """Points needed for that standard error of the overall accuracy."""
-    return int(np.ceil(expected_accuracy * (1 - expected_accuracy) / standard_error**2 - 1e-9))
-
-
-def allocate(total: int, area: Array, pixels: Array, minimum: int) -> Array:
-    """Points for each stratum: in proportion to its area, but at least the minimum and at most
-    all of its pixels. The sum is the total wherever those limits allow it."""
-    floor = np.minimum(minimum, pixels)
-    total = int(np.clip(total, floor.sum(), pixels.sum()))
-    low, high = 0.0, float(np.max(pixels / area))
-    for _ in range(100):
-        density = (low + high) / 2
-        exact = np.clip(density * area, floor, pixels)
-        low, high = (density, high) if exact.sum() < total else (low, density)
-    points = np.floor(exact + 1e-6).astype(np.int64)
-    points[np.argsort(points - exact, kind="stable")[: total - points.sum()]] += 1
-    return points
+def _kappa(matrix: ErrorMatrix, observed: Observations, design: Design) -> Estimate:
+    """Its error is by the delta method."""
+    influence = matrix.kappa_influence()[observed.mapped, observed.reference]
+    spread = design.mean(observed.per_unit(influence, design), observed.per_unit(1.0, design))
+    reach = spread.high - spread.value
+    return Estimate(
+        matrix.kappa, spread.error, max(matrix.kappa - reach, -1), min(matrix.kappa + reach, 1)
+    )

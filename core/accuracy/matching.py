@@ -34,8 +34,10 @@ class Merges:
 class Side:
     title: str
     legend: Legend
-    names_are_guessed: bool = False
-    """Whether the user chose the codes, and the names were only found beside them."""
+    by_code: bool = False
+    """Whether the user chose a field of codes, and the names were only found beside them."""
+    names_are_classes: bool = True
+    """False if those names may be something else, such as each site's surveyor."""
     has_fields: bool = False
 
 
@@ -53,7 +55,7 @@ def match_classes(
 ) -> MatchedClasses:
     """By name. A code counts only where one side has no name for it, and never a made-up one.
     `shown` is a mask of the map's classes that it has any of."""
-    ours, theirs = _shared_names(mapped.legend, reference, monitor)
+    ours, theirs = _shared_names(mapped, reference)
     _require_known(merges, (mapped, ours), (reference, theirs), monitor)
     # Merging on both sides would hide that the map has none of a class.
     lacking = [name for name, there in zip(ours, shown) if not there]
@@ -109,39 +111,56 @@ def _by_code(legend: Legend, names: list[str]) -> dict[ClassKey | None, str]:
     return {code: name for code, name in zip(_real_codes(legend), names) if code is not None}
 
 
-def _shared_names(mapped: Legend, reference: Side, monitor: Monitor) -> tuple[list[str], list[str]]:
+def _shared_names(mapped: Side, reference: Side) -> tuple[list[str], list[str]]:
     """Each side's names, where a code that has none takes the one that the other side gives it."""
-    ours, theirs = list(mapped.names), list(reference.legend.names)
-    our_own, their_own = _own_names(mapped), _own_names(reference.legend)
-    our_codes, their_codes = _real_codes(mapped), _real_codes(reference.legend)
-    by_code = False
-    if reference.names_are_guessed:
-        # They overrule the codes only by showing that the map numbers the same classes otherwise.
-        code_of = dict(zip(map(class_key, ours), our_codes))
-        by_code = all(code_of.get(class_key(n)) in (None, c) for n, c in zip(theirs, their_codes))
-        if mapped.made_up:
-            theirs = list(map(str, their_codes))
+    ours, theirs = list(mapped.legend.names), list(reference.legend.names)
+    our_own, their_own = _own_names(mapped.legend), _own_names(reference.legend)
+    our_codes, their_codes = _real_codes(mapped.legend), _real_codes(reference.legend)
     repeats = Counter(map(class_key, ours))
-    differing = []
+    if reference.by_code:
+        if reference.names_are_classes:
+            _refuse_two_legends(mapped, reference)
+        # A name that was only found beside a code must match nothing by itself.
+        their_own = [None if class_key(name) in repeats else name for name in their_own]
+        if mapped.legend.made_up:
+            their_own = [None] * len(theirs)
+        theirs = [name or str(code) for name, code in zip(their_own, their_codes)]
     for other, code in enumerate(their_codes):
         if code is None or code not in our_codes:
             continue
         place = our_codes.index(code)
         if not our_own[place]:
             ours[place] = theirs[other] = their_own[other] or ours[place]
-        elif by_code or not their_own[other]:
-            if their_own[other] and class_key(ours[place]) != class_key(theirs[other]):
-                differing.append(f"{code} is “{ours[place]}” and “{theirs[other]}”")
+        elif reference.by_code or not their_own[other]:
             if repeats[class_key(ours[place])] > 1:
                 ours[place] = f"{ours[place]} ({code})"
             theirs[other] = ours[place]
-    if differing:
-        monitor.warn(
-            f"The map and {reference.title} are matched by code, as the class field holds codes, "
-            f"but name them differently: {listed(differing)}. To match by name, choose the field "
-            "of names."
-        )
     return ours, theirs
+
+
+def _refuse_two_legends(mapped: Side, reference: Side) -> None:
+    """Where both sides name a code, and differently, matching by code may pair any two classes."""
+
+    def named_codes(legend: Legend) -> dict[ClassKey | None, str]:
+        pairs = zip(_real_codes(legend), _own_names(legend))
+        return {code: name for code, name in pairs if code is not None and name}
+
+    def letters(name: str) -> str:
+        """A style's label may have the code in it, as in “3 - Forest”."""
+        return "".join(filter(str.isalpha, name.casefold()))
+
+    ours, theirs = named_codes(mapped.legend), named_codes(reference.legend)
+    differing = [
+        f"{code} is “{ours[code]}” and “{name}”"
+        for code, name in theirs.items()
+        if code in ours and letters(name) != letters(ours[code])
+    ]
+    if differing:
+        raise LandClassError(
+            f"{mapped.title} and {reference.title} give the same codes different names: "
+            f"{listed(differing)}. If the names are right, choose the field of names as the class "
+            "field. If the codes are, give a class scheme with the map's name for each."
+        )
 
 
 def _without_merged(renames: Renames, other_side: Renames, legend: Legend) -> Renames:
@@ -168,14 +187,14 @@ def _require_known(
     reference: tuple[Side, list[str]],
     monitor: Monitor,
 ) -> None:
-    found = set()
+    recognised = set()
     for renames, (side, names) in ((merges.map, mapped), (merges.reference, reference)):
-        found |= renames.keys() & {*side.legend.positions(), *map(class_key, names)}
-    unknown = [f"“{key}”" for key in {**merges.map, **merges.reference} if key not in found]
+        recognised |= renames.keys() & {*side.legend.positions(), *map(class_key, names)}
+    unknown = [f"“{key}”" for key in {**merges.map, **merges.reference} if key not in recognised]
     if unknown:
         first, second = mapped[0].title, reference[0].title
         problem = f"Neither {first} nor {second} has these classes to merge: {listed(unknown)}"
-        if not found:
+        if not recognised:
             raise LandClassError(f"{problem}. {first} has {listed(mapped[1])}.")
         monitor.warn(f"{problem}.")
 
@@ -192,7 +211,7 @@ def _nothing_in_common(
         )
     elif not named[1] and mapped.legend.made_up:
         hint = (
-            f"{mapped.title} was taught with class names, so numeric codes cannot be matched with "
+            f"{mapped.title} was trained with class names, so numeric codes cannot be matched with "
             f"it. Give a class scheme that names the codes of {reference.title}."
         )
     if reference.has_fields:

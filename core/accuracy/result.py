@@ -1,4 +1,4 @@
-"""Everything that an accuracy assessment found, for its tables and its report."""
+"""Everything that an accuracy assessment gives, for its tables and its report."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..legend import UNCLASSIFIED, Legend
+from .comparison import Comparison
 from .error_matrix import ErrorMatrix
-from .estimators import Assessment, Comparison, Estimate
+from .estimators import UNDEFINED_ESTIMATE, Assessment, Design, Estimate
 from .matching import MatchedClasses
 
 VERDICTS = {"right": 1 - 1e-9, "mostly right": 0.5, "mostly wrong": 1e-9, "wrong": 0.0}
@@ -38,19 +39,19 @@ class AccuracyResult:
     counts: ErrorMatrix
     """In `unit`, with no weighting for the design."""
     unit: str
-    found: Assessment
+    assessment: Assessment
     ground: Ground
     method: str
     independent: bool | None
-    taught_share: float
-    """The part of the reference that taught the map, and was not left out."""
+    training_share: float
+    """The part of the reference that trained the map, and was not left out."""
     cross_validated: float | None
     comparison: Comparison | None
     sites: int | None = None
     """The number of independent units."""
-    sampled_hectares: float | None = None
-    """The area that a probability sample stands for; None where no adjusted areas follow."""
-    unsampled_hectares: Array | None = None
+    sample: Design | None = None
+    """That of a probability sample, in hectares; None where no adjusted areas follow."""
+    training_hectares: Array | None = None
     """As `Ground.mapped`, of the training sites that such a sample leaves out."""
 
     @property
@@ -75,11 +76,25 @@ class AccuracyResult:
     @property
     def areas(self) -> list[Estimate]:
         """Each class's hectares: adjusted for error where the design allows, else as mapped."""
-        if self.sampled_hectares is None:
+        if self.sample is None:
             return list(map(Estimate.exact, self.mapped_hectares))
-        value, error, low, high = np.transpose(self.found.area) * self.sampled_hectares
-        taught = 0 if self.unsampled_hectares is None else self._by_class(self.unsampled_hectares)
-        return list(map(Estimate, value + taught, error, low + taught, high + taught))
+        value, error, low, high = np.transpose([*map(self.sample.area_of, self.assessment.area)])
+        known = 0 if self.training_hectares is None else self._by_class(self.training_hectares)
+        return list(map(Estimate, value + known, error, low + known, high + known))
+
+    @property
+    def untested(self) -> list[str]:
+        """The classes on the map that the test sites say nothing about."""
+        tested = self.counts.reference > 0
+        if self.sample is not None:
+            tested = tested | (self.counts.mapped > 0)
+        return np.compress((self.mapped_hectares > 0) & ~tested, self.legend.names).tolist()
+
+    @property
+    def misses_most_classes(self) -> bool:
+        """Then no overall figure says how good the map is. A census misses nothing."""
+        on_map = np.sum(self.mapped_hectares > 0)
+        return self.sites is not None and bool(2 * len(self.untested) > on_map)
 
     @property
     def codes(self) -> list[int | None]:
@@ -92,7 +107,7 @@ class AccuracyResult:
     def confusions(self) -> list[str | None]:
         """What takes most of the area that each class loses."""
         names = [*self.legend.names, UNCLASSIFIED, None]
-        return [names[place] for place in self.found.matrix.confused_with]
+        return [names[place] for place in self.assessment.matrix.confused_with]
 
     @property
     def row_names(self) -> list[str]:
@@ -103,8 +118,8 @@ class AccuracyResult:
     def class_table(self) -> dict[str, Any]:
         columns: dict[str, Any] = {"class": self.legend.values}
         estimates = {
-            "producers": self.found.producers,
-            "users": self.found.users,
+            "producers": self.assessment.producers,
+            "users": self.assessment.users,
             "area_ha": self.areas,
         }
         for name, column in estimates.items():
@@ -115,10 +130,9 @@ class AccuracyResult:
             )
         return {
             **columns,
-            "area_kind": ["mapped" if self.sampled_hectares is None else "adjusted"]
-            * len(self.legend),
+            "area_kind": ["mapped" if self.sample is None else "adjusted"] * len(self.legend),
             "mapped_ha": self.mapped_hectares,
-            "f1": self.found.matrix.f1,
+            "f1": self.assessment.matrix.f1,
             "correct": self.counts.correct,
             "total": self.counts.reference,
             "mapped_total": self.counts.mapped,
@@ -127,6 +141,19 @@ class AccuracyResult:
             "count_users": self.counts.users,
             "confused_with": self.confusions,
             "map_code": self.codes,
+            **{name: [value] * len(self.legend) for name, value in self._of_whole_map().items()},
+        }
+
+    def _of_whole_map(self) -> dict[str, Any]:
+        """Repeated in each row, so that the class table is enough for a map sheet."""
+        overall = UNDEFINED_ESTIMATE if self.misses_most_classes else self.assessment.overall
+        return {
+            "overall": overall.value,
+            "overall_low": overall.low,
+            "overall_high": overall.high,
+            "design": self.method,
+            "sample_size": self.sites,
+            "independent": None if self.independent is None else int(self.independent),
         }
 
     def matrix_table(self) -> dict[str, Any]:

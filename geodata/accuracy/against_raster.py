@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from qgis.core import Qgis
 
+from ...core.accuracy.comparison import Comparison
 from ...core.accuracy.error_matrix import ErrorMatrix
-from ...core.accuracy.estimators import Comparison, Estimate, Observations, assess
+from ...core.accuracy.estimators import Estimate, Observations, assess
 from ...core.accuracy.matching import MatchedClasses, Side
 from ...core.accuracy.result import AccuracyResult, Ground
 from ...core.arrays import Array, distinct
@@ -19,7 +20,7 @@ from ..output.vector_writer import VectorResult
 from ..raster.class_raster import ClassRaster
 from ..vector.shapes import points_at
 from .assessment import AssessmentOptions, error_columns, matched, remark_on_nodata
-from .crossing import NO_MAP, TAUGHT, TESTED, Crossing, cross
+from .crossing import NO_MAP, TESTED, TRAINING, Crossing, cross
 from .maps import Map
 
 
@@ -27,7 +28,7 @@ from .maps import Map
 class _Compared:
     """A crossing with its classes matched."""
 
-    found: Crossing
+    crossing: Crossing
     classes: MatchedClasses
     positions: Callable[[Array, Array], tuple[Array, Array]]
     """From the map's and the reference's codes to the matched classes."""
@@ -37,21 +38,23 @@ class _Compared:
     @classmethod
     def of(
         cls,
-        found: Crossing,
+        crossing: Crossing,
         thematic: Map,
         reference: ClassRaster,
         options: AssessmentOptions,
         monitor: Monitor,
     ) -> _Compared:
-        codes = distinct(found.reference[(found.state <= TAUGHT) | (found.state == NO_MAP)])
+        codes = distinct(
+            crossing.reference[(crossing.state <= TRAINING) | (crossing.state == NO_MAP)]
+        )
         reference.limit_classes(codes, MAX_CLASSES)
         legend, in_reference = reference.legend(codes)
-        truth = in_reference(found.reference)
-        labelled = (found.state <= TAUGHT) & (truth >= 0)
+        truth = in_reference(crossing.reference)
+        labelled = (crossing.state <= TRAINING) & (truth >= 0)
         if not labelled.any():
             raise LandClassError(f"“{reference.name}” is unclassified wherever the map has data.")
-        lost = (found.state == NO_MAP) & (truth >= 0)
-        lost = np.bincount(truth[lost], found.pixels[lost], len(legend))
+        lost = (crossing.state == NO_MAP) & (truth >= 0)
+        lost = np.bincount(truth[lost], crossing.pixels[lost], len(legend))
         remark_on_nodata(thematic, legend, lost=lost, noun="pixels", monitor=monitor)
         classes = matched(thematic, Side(f"“{reference.name}”", legend), options.merges, monitor)
 
@@ -59,11 +62,11 @@ class _Compared:
             on_map = classes.of_map[thematic.positions(mapped)]
             return on_map, classes.of_reference[in_reference(true)]
 
-        return cls(found, classes, positions, labelled)
+        return cls(crossing, classes, positions, labelled)
 
     def observe(self, last_state: int, amounts: Array) -> Observations:
-        rows = self.labelled & (self.found.state <= last_state)
-        mapped, true = self.positions(self.found.mapped[rows], self.found.reference[rows])
+        rows = self.labelled & (self.crossing.state <= last_state)
+        mapped, true = self.positions(self.crossing.mapped[rows], self.crossing.reference[rows])
         return Observations(
             unit=np.zeros(len(mapped), np.int64),
             mapped=mapped,
@@ -77,34 +80,40 @@ def against_raster(
     maps: Sequence[Map], reference: ClassRaster, options: AssessmentOptions, monitor: Monitor
 ) -> tuple[AccuracyResult, VectorResult | None]:
     first = maps[0]
-    found = cross(first, reference, options, monitor)
-    compared = _Compared.of(found, first, reference=reference, options=options, monitor=monitor)
-    taught, tested = (compared.labelled & (found.state == state) for state in (TAUGHT, TESTED))
-    leave_out = options.leaves_out(taught, tested)
+    crossing = cross(first, reference, options, monitor)
+    compared = _Compared.of(crossing, first, reference=reference, options=options, monitor=monitor)
+    in_training, tested = (
+        compared.labelled & (crossing.state == state) for state in (TRAINING, TESTED)
+    )
+    leave_out = options.leaves_out(in_training, tested)
     if leave_out:
         monitor.info(
-            f"{int(found.pixels[taught].sum()):,} reference pixels lie in the sites that taught "
-            "the map, and are left out."
+            f"{int(crossing.pixels[in_training].sum()):,} reference pixels lie in the sites that "
+            "trained the map, and are left out."
         )
-    last = TESTED if leave_out else TAUGHT
-    seen, counted = (compared.observe(last, amounts) for amounts in (found.hectares, found.pixels))
-    taught_hectares = float(found.hectares[taught].sum())
-    taught_share = 0 if leave_out else taught_hectares / seen.amount.sum()
+    last = TESTED if leave_out else TRAINING
+    observed, counted = (
+        compared.observe(last, amounts) for amounts in (crossing.hectares, crossing.pixels)
+    )
+    training_hectares = float(crossing.hectares[in_training].sum())
+    training_share = 0 if leave_out else training_hectares / observed.amount.sum()
     result = AccuracyResult(
         classes=compared.classes,
         map_legend=first.legend,
-        counts=ErrorMatrix.of(seen.mapped, seen.reference, counted.amount, seen.classes),
+        counts=ErrorMatrix.of(
+            observed.mapped, observed.reference, counted.amount, observed.classes
+        ),
         unit="pixels",
-        found=assess(seen, None),
+        assessment=assess(observed, None),
         ground=Ground(
             mapped=first.hectares,
             masked=first.masked_hectares,
-            assessed=seen.amount.sum(),
-            training=taught_hectares if leave_out else 0.0,
+            assessed=observed.amount.sum(),
+            training=training_hectares if leave_out else 0.0,
         ),
         method="every pixel of a reference raster",
-        independent=options.independent(taught_share),
-        taught_share=taught_share,
+        independent=options.independent(training_share),
+        training_share=training_share,
         cross_validated=first.record.cross_validated if first.record else None,
         comparison=_compare(maps, reference, options=options, last=last, monitor=monitor)
         if len(maps) > 1
@@ -123,17 +132,17 @@ def _compare(
     """On the ground that both maps cover."""
     options, matrices = replace(options, with_errors=False), []
     for thematic in maps:
-        found = cross(thematic, reference, options, monitor, among=maps)
+        crossing = cross(thematic, reference, options, monitor, among=maps)
         compared = _Compared.of(
-            found, thematic, reference=reference, options=options, monitor=monitor
+            crossing, thematic, reference=reference, options=options, monitor=monitor
         )
-        matrices.append(assess(compared.observe(last, found.hectares), None).matrix)
+        matrices.append(assess(compared.observe(last, crossing.hectares), None).matrix)
     before, after = (matrix.overall for matrix in matrices)
     return Comparison(Estimate.exact(after - before), before, p=np.nan, test="")
 
 
 def _wrong_pixels(compared: _Compared, last_state: int, monitor: Monitor) -> VectorResult:
-    grid, probes, legend = compared.found.grid, compared.found.probes, compared.classes.legend
+    grid, probes, legend = compared.crossing.grid, compared.crossing.probes, compared.classes.legend
     pixels, code, true_code, _ = probes[probes[:, 3] <= last_state].T
     mapped, true = compared.positions(code, true_code)
     wrong = np.flatnonzero((mapped != true) & (true >= 0))

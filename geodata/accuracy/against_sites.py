@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ...core.accuracy.comparison import Comparison, compare
 from ...core.accuracy.error_matrix import ErrorMatrix
-from ...core.accuracy.estimators import Comparison, Observations, assess, compare
+from ...core.accuracy.estimators import Observations, assess
 from ...core.accuracy.matching import MatchedClasses, Side
 from ...core.accuracy.result import AccuracyResult, Ground
 from ...core.arrays import Array, distinct, ratio
@@ -39,10 +40,10 @@ def against_sites(
     remark_on_nodata(first, sites.legend, lost=lost, noun="sites", monitor=monitor)
     classes = matched(first, _side(sites), options.merges, monitor)
 
-    taught = options.training.overlapping(features) & laid.used
-    leave_out = options.leaves_out(taught, laid.used & ~taught)
+    in_training = options.training.overlapping(features) & laid.used
+    leave_out = options.leaves_out(in_training, laid.used & ~in_training)
     if leave_out:
-        laid = laid.without(taught, "overlap the sites that taught the map", monitor)
+        laid = laid.without(in_training, "overlap the sites that trained the map", monitor)
     if kind is Sampling.SITES:
         plan = sample_design.chosen_sites(laid, monitor)
     else:
@@ -57,39 +58,51 @@ def against_sites(
         plan = sample.plan(kind, strata, monitor)
 
     tally = tally[laid.used[tally.site] & (plan.unit[tally.site] >= 0)]
-    seen, (noun, counted) = _observe(tally, classes, laid, plan), _counted(tally, laid, first)
-    found = assess(seen, plan.design, monitor)
-    taught_share = float(counted[taught[tally.site]].sum() / counted.sum())
+    observed, (noun, counted) = _observe(tally, classes, laid, plan), _counted(tally, laid, first)
+    assessment = assess(observed, plan.design, monitor)
+    training_share = float(counted[in_training[tally.site]].sum() / counted.sum())
     result = AccuracyResult(
         classes=classes,
         map_legend=first.legend,
-        counts=ErrorMatrix.of(seen.mapped, seen.reference, counted, seen.classes),
+        counts=ErrorMatrix.of(observed.mapped, observed.reference, counted, observed.classes),
         unit=noun,
-        found=found,
+        assessment=assessment,
         ground=Ground(
             mapped=first.hectares,
             masked=first.masked_hectares,
-            assessed=found.matrix.cells.sum() if plan.estimates_area else tally.hectares.sum(),
-            training=0 if plan.unsampled is None else plan.unsampled.sum(),
+            assessed=assessment.matrix.cells.sum() if plan.estimates_area else tally.hectares.sum(),
+            training=0 if plan.training_hectares is None else plan.training_hectares.sum(),
         ),
         method=plan.method,
-        independent=options.independent(taught_share),
-        taught_share=taught_share,
+        independent=options.independent(training_share),
+        training_share=training_share,
         cross_validated=first.record.cross_validated if first.record else None,
         comparison=_compare(
-            maps, laid, plan=plan, seen=seen, classes=classes, options=options, monitor=monitor
+            maps,
+            laid,
+            plan=plan,
+            observed=observed,
+            classes=classes,
+            options=options,
+            monitor=monitor,
         ),
-        sites=len(distinct(seen.unit)),
-        sampled_hectares=plan.design.area.sum() if plan.estimates_area else None,
-        unsampled_hectares=plan.unsampled,
+        sites=len(distinct(observed.unit)),
+        sample=plan.design if plan.estimates_area else None,
+        training_hectares=plan.training_hectares,
     )
-    return result, _sites_with_errors(laid, tally, seen, classes) if options.with_errors else None
+    return result, _sites_with_errors(
+        laid, tally, observed, classes
+    ) if options.with_errors else None
 
 
 def _side(sites: Sites) -> Side:
-    guessed = sites.scheme.guessed and not sites.legend.made_up
+    by_code = sites.scheme.guessed and not sites.legend.made_up
     return Side(
-        f"“{sites.features.name}”", sites.legend, names_are_guessed=guessed, has_fields=True
+        f"“{sites.features.name}”",
+        sites.legend,
+        by_code=by_code,
+        names_are_classes=sites.scheme.names_are_classes,
+        has_fields=True,
     )
 
 
@@ -127,7 +140,7 @@ def _compare(
     maps: Sequence[Any],
     sites: Sites,
     plan: SamplePlan,
-    seen: Observations,
+    observed: Observations,
     classes: MatchedClasses,
     options: AssessmentOptions,
     monitor: Monitor,
@@ -141,20 +154,22 @@ def _compare(
     if _are_points(sites) and not plan.design.clustered:
         tally = second.lay(sites, resolve_overlaps)[1]
     else:
-        seen = _observe(first.tally_beside(second, sites, resolve_overlaps), classes, sites, plan)
+        observed = _observe(
+            first.tally_beside(second, sites, resolve_overlaps), classes, sites, plan
+        )
         tally = second.tally_beside(first, sites, resolve_overlaps)
     others = matched(second, _side(sites), options.merges, monitor)
-    return compare(seen, _observe(tally, others, sites, plan), plan.design)
+    return compare(observed, _observe(tally, others, sites, plan), plan.design)
 
 
 def _sites_with_errors(
-    sites: Sites, tally: Tally, seen: Observations, classes: MatchedClasses
+    sites: Sites, tally: Tally, observed: Observations, classes: MatchedClasses
 ) -> VectorResult:
-    """`seen` has an entry for each of the tally's."""
+    """`observed` has an entry for each of the tally's."""
     rows = distinct(tally.site)
     right, whole = (
-        np.bincount(tally.site, seen.amount * part)[rows]
-        for part in (seen.mapped == seen.reference, 1)
+        np.bincount(tally.site, observed.amount * part)[rows]
+        for part in (observed.mapped == observed.reference, 1)
     )
     mapped = classes.of_map[tally.majority(len(sites.classes), missing=-1)[rows]]
     columns = error_columns(classes.legend, mapped, ratio(right, whole))

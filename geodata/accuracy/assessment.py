@@ -24,13 +24,13 @@ class AssessmentOptions:
     with_errors: bool
     context: QgsCoordinateTransformContext
 
-    def leaves_out(self, taught: Array, tested: Array) -> bool:
+    def leaves_out(self, in_training: Array, tested: Array) -> bool:
         """Whether there is a training part to leave out, and anything would remain."""
-        return bool(self.exclude_training and taught.any() and tested.any())
+        return bool(self.exclude_training and in_training.any() and tested.any())
 
-    def independent(self, taught_share: float) -> bool | None:
+    def independent(self, training_share: float) -> bool | None:
         """None if that is unknown."""
-        if taught_share:
+        if training_share:
             return False
         return True if self.training.are_known else None
 

@@ -16,7 +16,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType
 
-from ...core.accuracy.more_points import points_needed
+from ...core.accuracy.allocation import points_needed
 from ...core.arrays import Array, per_group, ratio, scramble
 from ...core.errors import LandClassError
 from ...core.geometry.earth import SQUARE_METRES_PER_HECTARE

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Union
 
 import numpy as np
@@ -13,7 +14,16 @@ from qgis.core import QgsGeometry
 from ...core.arrays import Array, number_chosen
 from ...core.errors import MAX_CLASSES, LandClassError, check_limit
 from ...core.geometry.runs import Runs, Window
-from ...core.legend import UNCLASSIFIED, Legend, classes_of, is_no_class, means_nodata, named_by
+from ...core.legend import (
+    UNCLASSIFIED,
+    Legend,
+    classes_of,
+    count_classes,
+    is_no_class,
+    means_nodata,
+    named_by,
+)
+from ...core.measurements import refuse_fractions
 from ...core.monitor import Monitor
 from ..raster.class_raster import Census, ClassRaster
 from ..raster.grid import Grid
@@ -111,7 +121,10 @@ class PolygonMap:
         self.features, self.name, self._monitor = features, features.name, monitor
         self.record, self.nodata = TrainingRecord.from_field(features), None
         self.frame = features.frame
-        legend, classes = classes_of(features.column(field), monitor)
+        values = features.column(field)
+        known = scheme.positions() if scheme else {}
+        refuse_fractions(count_classes(values), known, f"“{field}” of “{self.name}”")
+        legend, classes = classes_of(values, monitor)
         check_limit(
             len(legend), MAX_CLASSES, f"classes in “{field}”", "Check that it holds classes."
         )
@@ -140,9 +153,7 @@ class PolygonMap:
         sites, units, pieces = [], [], []
         for site, shape in zip(owners, shapes):
             self._monitor.check()
-            for unit, piece in (
-                found for part in parts_of(shape) for found in index.overlaps(part)
-            ):
+            for unit, piece in chain.from_iterable(map(index.overlaps, parts_of(shape))):
                 sites.append(site)
                 units.append(unit)
                 pieces.append(piece)

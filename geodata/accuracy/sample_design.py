@@ -35,7 +35,7 @@ class SamplePlan:
     """Each site's unit in the design, or -1."""
     method: str
     estimates_area: bool = True
-    unsampled: Array | None = None
+    training_hectares: Array | None = None
     """Each class's mapped hectares in training sites, if the design leaves those out."""
 
 
@@ -83,14 +83,16 @@ class Sample:
             plan = self._by_fields(monitor)
         else:
             plan = self._by_map_classes(kind, self.on_map, monitor)
-        return replace(plan, unsampled=self._taught if self._avoids_training else None)
+        return replace(
+            plan, training_hectares=self._training_hectares if self._avoids_training else None
+        )
 
-    def _taught_in(self, thematic: Map) -> Array:
+    def _training_in(self, thematic: Map) -> Array:
         return thematic.hectares_under(self.options.training.placed_in(thematic.frame))
 
     @cached_property
-    def _taught(self) -> Array:
-        return self._taught_in(self.thematic)
+    def _training_hectares(self) -> Array:
+        return self._training_in(self.thematic)
 
     @cached_property
     def _avoids_training(self) -> bool:
@@ -102,13 +104,13 @@ class Sample:
         strata = dict(zip(features.column("stratum"), features.numbers("stratum_ha")[0]))
         missing = self.thematic.hectares.sum() - np.nansum(list(strata.values()))
         # Half, to allow for rounding, and for a map that has since been cleaned or resampled.
-        return bool(missing > self._taught.sum() / 2 > 0)
+        return bool(missing > self._training_hectares.sum() / 2 > 0)
 
     @property
     def _sampled(self) -> Array:
         """The hectares of each of the map's classes that the sample stands for."""
         whole = self.thematic.hectares
-        return _without(whole, self._taught) if self._avoids_training else whole
+        return _without(whole, self._training_hectares) if self._avoids_training else whole
 
     def _by_map_classes(self, kind: Sampling, used: Array, monitor: Monitor) -> SamplePlan:
         unit, hectares = number_chosen(used), self._sampled
@@ -133,10 +135,10 @@ class Sample:
         if self.lost_training:
             used = used & ~self.options.training.overlapping(sites.features)
         if self._avoids_training:
-            hectares = _without(hectares, self._taught_in(strata))
+            hectares = _without(hectares, self._training_in(strata))
         stratum = tally.majority(len(used), missing=0)[used] % len(hectares)
         design = _design(stratum, hectares, pixels=pixels, names=_names(strata), monitor=monitor)
-        method = f"a sample stratified by “{strata.name}” (Stehman 2014)"
+        method = "a sample stratified by another raster (Stehman 2014)"
         return SamplePlan(design, number_chosen(used), method)
 
     def _by_fields(self, monitor: Monitor) -> SamplePlan:
@@ -198,6 +200,8 @@ def _design(
         share = area[unsampled].sum() / area.sum()
         monitor.warn(
             f"No test site lies in {listed(f'“{names[place]}”' for place in unsampled)}, "
-            f"so the figures leave out that {share:.1%} of the area."
+            f"which is {share:.1%} of the area. The estimates leave it out, and the bounds allow "
+            "for anything there."
         )
-    return Design(stratum, area[present], None if pixels is None else pixels[present])
+    population = None if pixels is None else pixels[present]
+    return Design(stratum, area[present], population, unsampled_area=float(area[unsampled].sum()))

@@ -1,4 +1,4 @@
-"""The ground that taught a map, which an assessment must keep clear of."""
+"""The ground that trained a map, which an assessment must keep clear of."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ from .maps import Map, RasterMap
 
 # In metres. A polygon map has no pixels, so two points are one site if they are closer than a
 # usual polygon is wide, within these limits: rounding, and just short of a Landsat pixel.
-_SAME_SITE = (0.1, 29.9)
+_SAME_SITE_METRES = (0.1, 29.9)
 # Polygons that share less than this part of their area only touch.
-_SLIVER = 1e-3
+_MAX_TOUCHING_SHARE = 1e-3
 
 
 class TrainingSites:
@@ -41,17 +41,17 @@ class TrainingSites:
         self._maps, self._context, self._monitor = maps, context, monitor
         self._sets: list[SiteSet] = []
         self.are_known = True
-        """Whether these are all the sites that taught the maps."""
+        """Whether these are all the sites that trained the maps."""
         for thematic in maps:
             sets, whole = thematic.record.site_sets() if thematic.record else ([], False)
             self._sets += sets
-            if given is None and not (whole and all(self._fits(one, thematic) for one in sets)):
+            if given is None and not (whole and all(self._fits(sites, thematic) for sites in sets)):
                 self.are_known = False
                 if thematic.record:
                     monitor.warn(
-                        f"The sites that taught “{thematic.name}” are not in this QGIS profile, or "
-                        "cannot be placed on it, so they cannot be left out. Give their layer as "
-                        "the training sites."
+                        f"The sites that trained “{thematic.name}” are not in this QGIS profile, "
+                        "or cannot be placed on it, so they cannot be left out. Give their layer "
+                        "as the training sites."
                     )
         if given is not None:
             given.require_shapes()
@@ -69,11 +69,11 @@ class TrainingSites:
     def placed_in(self, frame: Frame) -> list[QgsGeometry]:
         return [
             shape
-            for one in self._sets
+            for sites in self._sets
             for shape in transformed(
-                one.shapes,
-                one.crs,
-                frame=frame.assuming(one.crs),
+                sites.shapes,
+                sites.crs,
+                frame=frame.assuming(sites.crs),
                 context=self._context,
                 monitor=self._monitor,
             )
@@ -85,7 +85,7 @@ class TrainingSites:
 
     def overlapping(self, features: Features) -> Array:
         """Which features share ground or a pixel with a training site. Touching does not count."""
-        found = np.zeros(len(features), bool)
+        overlaps = np.zeros(len(features), bool)
         for thematic in self._maps if self else ():
             frame = thematic.frame.assuming(features.crs)
             shapes, outlines = features.placed_in(frame)
@@ -93,17 +93,17 @@ class TrainingSites:
             if isinstance(thematic, RasterMap):
                 grid = thematic.raster.grid
                 tested = runs_of(shapes, outlines, grid, self._monitor)
-                found[tested.owner[_meeting(tested, self.runs(grid, frame.crs), grid)]] = True
+                overlaps[tested.owner[_meeting(tested, self.runs(grid, frame.crs), grid)]] = True
             else:
                 usual = np.median(thematic.features.hectares) * SQUARE_METRES_PER_HECTARE
-                metres = float(np.clip(np.sqrt(usual), *_SAME_SITE))
+                metres = float(np.clip(np.sqrt(usual), *_SAME_SITE_METRES))
             index = ShapeIndex(self.placed_in(frame), self._monitor)
             margin = metres / frame.crs.metres_per_unit
-            for row in np.flatnonzero(~found).tolist():
+            for row in np.flatnonzero(~overlaps).tolist():
                 self._monitor.check()
                 near = [] if shapes[row].isEmpty() else index.near(shapes[row], margin)
-                found[row] = any(_share_ground(shapes[row], other, margin) for _, other in near)
-        return found
+                overlaps[row] = any(_share_ground(shapes[row], other, margin) for _, other in near)
+        return overlaps
 
 
 def _meeting(runs: Runs, others: Runs, grid: Grid) -> Array:
@@ -119,7 +119,7 @@ def _share_ground(first: QgsGeometry, second: QgsGeometry, margin: float) -> boo
     polygons = (first.type(), second.type()).count(Qgis.GeometryType.Polygon)
     if polygons == 2:
         shared = flattened(first.intersection(second))
-        return shared.area() > _SLIVER * min(first.area(), second.area())
+        return shared.area() > _MAX_TOUCHING_SHARE * min(first.area(), second.area())
     if polygons == 1:
         return first.intersects(second) and not first.touches(second)
     return 0 <= first.distance(second) < margin

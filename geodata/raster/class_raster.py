@@ -19,9 +19,10 @@ from ..errors import reading
 from .encoding import read_encoding
 from .grid import Grid
 from .layer import RasterLayer
+from .source import Band
 from .stack import Block, Stack
 
-_FEW_VALUES = 64
+_MAX_CLASS_LIKE_VALUES = 64
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Census:
     hectares: Array
 
     def hectares_of(self, codes: Sequence[int]) -> Array:
-        found = dict(zip(self.codes.tolist(), self.hectares))
-        return np.array([found.get(code, 0) for code in codes], float)
+        hectares = dict(zip(self.codes.tolist(), self.hectares))
+        return np.array([hectares.get(code, 0) for code in codes], float)
 
 
 class ClassRaster:
@@ -123,7 +124,7 @@ class ClassRaster:
         if len(codes) > most:
             raise self._not_classes(f"has more than {most:,} different values")
 
-    def probe(self, most: int | None) -> None:
+    def probe(self, most: int | None, monitor: Monitor = SILENT) -> None:
         """Refuse a continuous raster or a picture after a few rows. With no limit any number of
         regions will do, as long as neighbouring pixels tend to share them."""
         height, width = self.grid.height, self.grid.width
@@ -132,6 +133,34 @@ class ClassRaster:
         windows = [Window(int(row), 0, tall, width) for row in rows]
         self._refuse_continuous(windows, most)
         self._refuse_picture(windows)
+        if len(self.layer.bands) > 1:
+            self._refuse_several_maps(windows)
+            monitor.info(
+                f"“{self.name}” has {len(self.layer.bands)} bands. The classes are read from the "
+                "first, and the others are not used."
+            )
+
+    def _refuse_several_maps(self, windows: list[Window]) -> None:
+        """Another band may be the map that is meant, such as that of another year. One that
+        repeats the first, or holds measurements such as a confidence, is not."""
+
+        def sample(band: Band) -> Array:
+            stack = Stack(self.grid, ((self.layer, band),))
+            return np.concatenate([stack.read_each(window)[0] for window in windows])
+
+        first, *others = self.layer.bands
+        classes = sample(first)
+        most_values = max(_MAX_CLASS_LIKE_VALUES, 2 * len(distinct(classes[np.isfinite(classes)])))
+        for band in others:
+            values = sample(band)
+            present = distinct(values[np.isfinite(values)])
+            are_codes = 0 < len(present) <= most_values and np.all(present == present.round())
+            if are_codes and not np.array_equal(values, classes, equal_nan=True):
+                raise LandClassError(
+                    f"“{self.name}” has {len(self.layer.bands)} bands, and band {band.number} "
+                    f"could be a map of classes as well as band {first.number}. Take out the one "
+                    "that you mean with “Rearrange bands”, and give that."
+                )
 
     def _refuse_picture(self, windows: list[Window]) -> None:
         """In a picture of a map, classes that differ can have the same red."""
@@ -160,7 +189,7 @@ class ClassRaster:
             return
         self.limit_classes(present, most or MAX_CLASSES)
         named = self.encoding.record or self.encoding.legend
-        if named or patchy or len(present) <= _FEW_VALUES:
+        if named or patchy or len(present) <= _MAX_CLASS_LIKE_VALUES:
             return
         # An 8-bit image stays within the limits. Another tool's clusters can look as smooth.
         if len(self.layer.bands) > 2:
@@ -170,9 +199,11 @@ class ClassRaster:
 
     def census(self, monitor: Monitor, most: int) -> Census:
         def count(block: Block) -> tuple[Array, ...]:
-            found = self.grid.count_and_measure(block.window, block.valid, self.codes(block.rows()))
-            self.limit_classes(found[0], most)
-            return found
+            counts = self.grid.count_and_measure(
+                block.window, block.valid, self.codes(block.rows())
+            )
+            self.limit_classes(counts[0], most)
+            return counts
 
         codes, pixels, hectares = map(np.concatenate, zip(*self.stack.map(count, monitor)))
         present, counts = sum_by_key(codes, pixels.astype(float))
@@ -194,8 +225,8 @@ class ClassRaster:
         )
 
         def positions(values: Array) -> Array:
-            found = np.searchsorted(legend.codes, values)
-            return np.where(values == self.encoding.unclassified, -1, found)
+            places = np.searchsorted(legend.codes, values)
+            return np.where(values == self.encoding.unclassified, -1, places)
 
         return legend, positions
 

@@ -17,8 +17,8 @@ from ..vector.shapes import flattened, outlines_of, parts_of
 from .sites import Sites, Tally
 
 # Shapes that share less than this part of their area only touch, up to rounding.
-_SLIVER = 1e-6
-_BETWEEN_CHECKS = 1_000
+_MAX_TOUCHING_SHARE = 1e-6
+_PARTS_BETWEEN_CHECKS = 1_000
 
 
 class ShapeIndex:
@@ -32,7 +32,7 @@ class ShapeIndex:
         self._index = QgsSpatialIndex()
         for row in rows:
             for part in parts_of(shapes[row]):
-                if not len(self._parts) % _BETWEEN_CHECKS:
+                if not len(self._parts) % _PARTS_BETWEEN_CHECKS:
                     monitor.check()
                 self._index.addFeature(len(self._parts), part.boundingBox())
                 self._parts.append((row, part))
@@ -47,7 +47,7 @@ class ShapeIndex:
     ) -> list[tuple[int, QgsGeometry]]:
         """The rows that share a point, some length or some area with the shape, and what they
         share. A point or a stretch of line on a border goes to the first of them only."""
-        found, kind = [], shape.type()
+        overlaps, kind = [], shape.type()
         for row, other in self.near(shape):
             if before is not None and row >= before:
                 break
@@ -58,13 +58,13 @@ class ShapeIndex:
             shared = flattened(shape.intersection(other), kind == Qgis.GeometryType.Line)
             if kind == Qgis.GeometryType.Line:
                 if shared.length() > 0:
-                    found.append((row, shared))
+                    overlaps.append((row, shared))
                     shape = shape.difference(other)
-            elif not shared.isEmpty() and shared.area() >= _SLIVER * min(
+            elif not shared.isEmpty() and shared.area() >= _MAX_TOUCHING_SHARE * min(
                 shape.area(), other.area()
             ):
-                found.append((row, shared))
-        return found
+                overlaps.append((row, shared))
+        return overlaps
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def overlay(
             entries += [(site, unit, piece) for unit, piece in index.overlaps(part)]
     site_of, unit_of = (np.array([entry[i] for entry in entries], np.intp) for i in (0, 1))
     sites = sites.keeping(
-        found=site_of,
+        site_of,
         where=f"“{units.name}”",
         extent=frame.extent,
         placed=placed.extent(),
@@ -144,7 +144,7 @@ def _without_overlaps(
                 trimmed[earlier] = flattened(trimmed[earlier].difference(shared), with_lines=True)
                 disputes += 1
     if disputes:
-        monitor.warn(
+        monitor.info(
             f"Sites of different classes overlap in {disputes:,} places, which are left out."
         )
     return trimmed

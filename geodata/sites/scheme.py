@@ -39,10 +39,16 @@ HEADERS = [(code, name) for code in _CODE_COLUMNS for name in _NAME_COLUMNS]
 
 _MAYBE_CODES = re.compile(r"(id|code|class|value)$")
 _SURELY_CODES = re.compile(r"code$|^class")
-_SURELY_NAMES = re.compile(r"^label$|class|cover")
-_MAYBE_NAMES = re.compile(r"name|label|type")
+# Whole field names, so that neither surveyor_name nor soil_type is taken for one.
+_CLASS_WORDS = r"(land|lu|lc|lulc|macro|mc|c|cover|class|clase|classe|klasse|crop|veg|[\d_ ])*"
+_SURELY_NAMES = re.compile(
+    rf"label|{_CLASS_WORDS}(cover|clase|classe?|klasse){_CLASS_WORDS}(name|label|type)?"
+)
+_MAYBE_NAMES = re.compile(
+    rf"{_CLASS_WORDS}(name|label|type|use|crop|category|legend|desc|description|nom|nombre|nome)"
+)
 # A field of names may have this share of slips, and still name the codes.
-_SLIPS = 0.1
+_MAX_SLIP_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,8 @@ class Scheme:
     legend: Legend
     guessed: bool = False
     """Whether it was only inferred, from the layer's other fields or its style."""
+    names_are_classes: bool = True
+    """False where they come from a field such as name, which may hold anything."""
 
 
 NO_SCHEME = Scheme(Legend((), ()))
@@ -165,7 +173,7 @@ def scheme_in_fields(features: Features, field: str, classes: Sequence[Any]) -> 
     # With a site or so for each class, any field at all would pair up with them.
     repeated = len(present) > 1 and len(keys) - keys.count(None) >= len(present) + 2
     for other, is_sure in _candidates(features, field, want_names=are_codes):
-        slips = _SLIPS if are_codes and (is_sure or _MAYBE_NAMES.search(other.lower())) else 0
+        slips = _MAX_SLIP_SHARE if are_codes else 0
         pairs = _paired(keys, features.columns([other])[0], slips) if repeated or is_sure else {}
         partners = list(map(class_key, pairs.values()))
         # One code may go without a name.
@@ -180,23 +188,23 @@ def scheme_in_fields(features: Features, field: str, classes: Sequence[Any]) -> 
                 made_up=not are_codes and not declared,
                 colours=_colours(features, keys, list(pairs)),
             )
-            return Scheme(legend, guessed=not declared)
+            return Scheme(legend, guessed=not declared, names_are_classes=is_sure or not are_codes)
     return NO_SCHEME
 
 
 def _candidates(features: Features, field: str, want_names: bool) -> list[tuple[str, bool]]:
     """The fields that could hold them, the likeliest first, and whether the name says they do."""
-    found = []
+    ranked = []
     for other in features.fields:
         name = other.name().lower()
         if name == field.lower() or name in _COLOUR_COLUMNS:
             continue
         if want_names and other.type() == QMetaType.Type.QString:
-            sure, likely = _SURELY_NAMES.search(name), _MAYBE_NAMES.search(name)
-            found.append((name != NAME_FIELD, not sure, not likely, other.name()))
+            if (sure := _SURELY_NAMES.fullmatch(name)) or _MAYBE_NAMES.fullmatch(name):
+                ranked.append((name != NAME_FIELD, not sure, other.name()))
         elif not want_names and _MAYBE_CODES.search(name):
-            found.append((name != CODE_FIELD, not _SURELY_CODES.search(name), True, other.name()))
-    return [(name, not unsure) for _, unsure, _, name in sorted(found)]
+            ranked.append((name != CODE_FIELD, not _SURELY_CODES.search(name), other.name()))
+    return [(name, not unsure) for _, unsure, name in sorted(ranked)]
 
 
 def _paired(keys: list[Any], values: list[Any], slips: float) -> dict[Any, str]:

@@ -16,7 +16,16 @@ from ...core.errors import MAX_CLASSES, LandClassError, check_limit, listed
 from ...core.geometry.clumps import clumps
 from ...core.geometry.earth import SQUARE_METRES_PER_HECTARE
 from ...core.geometry.outlines import Extent
-from ...core.legend import Legend, class_key, classes_of, is_no_class, sort_key
+from ...core.legend import (
+    ClassKey,
+    Legend,
+    class_key,
+    classes_of,
+    count_classes,
+    is_no_class,
+    sort_key,
+)
+from ...core.measurements import refuse_measurements
 from ...core.monitor import Monitor
 from ...core.slips import likely_slips
 from ..raster.grid import Grid
@@ -24,7 +33,9 @@ from ..vector.features import Features
 from .scheme import NO_SCHEME, Scheme, scheme_in_fields
 
 # Shapes whose sizes differ by no more than this are plots or pixels, and stand for points.
-_LIKE_SIZES = 1.5
+_MAX_PLOT_SIZE_RATIO = 1.5
+# Leaving out more than this share of the sites may well change the answer.
+_MAX_QUIET_LOSS = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,12 +57,17 @@ class Sites:
         monitor: Monitor,
         scheme: Scheme = NO_SCHEME,
         expected: Collection[object] = (),
+        unlabelled: str | None = "have no class",
     ) -> Sites:
-        """Each part of a multipart feature is a site, with a row of its own in `features`.
-        A class whose key is `expected` is never taken for a slip."""
+        """Each part of a multipart feature is a site, with a row of its own in `features`."""
         features.require_shapes()
         sites = cls.of_rows(
-            features.as_sites(), field, monitor=monitor, scheme=scheme, expected=expected
+            features.as_sites(),
+            field,
+            monitor=monitor,
+            scheme=scheme,
+            expected=expected,
+            unlabelled=unlabelled,
         )
         rings = np.bincount(sites.features.outlines.ring_owner, minlength=len(sites.classes))
         if not rings[sites.used].any():
@@ -69,16 +85,24 @@ class Sites:
         unlabelled: str | None = "have no class",
     ) -> Sites:
         """Each feature as it is, whatever its shape. `unlabelled` is the reason to give for those
-        with no class, or None if they are to be expected."""
+        with no class, or None if they are to be expected. A value whose key is `expected` is a
+        class, and is never taken for a slip or a measurement."""
         if not field:
             raise LandClassError(f"Choose the field that holds the class in “{features.name}”.")
         values = features.column(field)
+        counts = count_classes(values)
+        remedy = "Check that the class field holds classes, and not measurements or ids."
+        check_limit(len(counts), MAX_CLASSES, f"classes in “{features.name}”", remedy)
         known = {*expected, *(() if scheme.guessed else scheme.legend.positions())}
-        slipped = _slips(features, values, known, monitor)
-        values = [None if slip else value for value, slip in zip(values, slipped.tolist())]
+        if scheme.guessed and any(isinstance(key, str) for key in counts):
+            # Beside a name, codes survive only as the names of their classes.
+            scheme = NO_SCHEME
         if scheme.guessed or not len(scheme.legend):
             in_fields = scheme_in_fields(features, field, values)
             scheme = in_fields if len(in_fields.legend) else scheme
+        named = scheme.legend.positions() if scheme.names_are_classes else {}
+        refuse_measurements(counts, {*known, *named}, f"“{field}” of “{features.name}”")
+        _remark_on_slips(features, values, counts, known, monitor)
         legend, classes = classes_of(values, monitor, scheme.legend)
         nameless = np.isin(classes, np.flatnonzero(list(map(is_no_class, legend.names))))
         sites = cls(features, legend, np.where(nameless, -1, classes), scheme=scheme).compact()
@@ -87,7 +111,7 @@ class Sites:
                 f"No site in “{features.name}” has a class in “{field}”. Fill the field in first."
             )
         if unlabelled:
-            sites.report(~sites.used & ~slipped, unlabelled, monitor)
+            sites.report(~sites.used, unlabelled, monitor)
         sites._remark_on_scheme(field, monitor)
         return sites
 
@@ -105,7 +129,7 @@ class Sites:
                 f"“{field}”: {listed(names)}. Choose the field that holds its codes or names."
             )
         elif len(scheme) and unlisted:
-            monitor.warn(f"These classes are not in the scheme, and are added: {listed(unlisted)}.")
+            monitor.info(f"These classes are not in the scheme, and are added: {listed(unlisted)}.")
 
     @property
     def used(self) -> Array:
@@ -120,19 +144,19 @@ class Sites:
         as_points = self.used & np.isfinite(size)
         if as_points.any():
             small, large = np.quantile(size[as_points], [0.1, 0.9])
-            are_alike = large <= _LIKE_SIZES * small
-            as_points &= size <= (_LIKE_SIZES * small if are_alike else 0)
+            are_alike = large <= _MAX_PLOT_SIZE_RATIO * small
+            as_points &= size <= (_MAX_PLOT_SIZE_RATIO * small if are_alike else 0)
         rows = np.flatnonzero(as_points)
         groups = np.arange(len(self.classes))
         if len(rows):
             crs, hectares = self.features.crs, self.grid.mean_hectares if self.grid else 0
-            found = clumps(
+            clump = clumps(
                 places=crs.in_metres((low + high)[rows] / 2),
                 classes=self.classes[rows],
                 pixel=np.sqrt(hectares * SQUARE_METRES_PER_HECTARE),
                 monitor=self.features.monitor,
             )
-            groups[rows] = rows[np.unique(found, return_index=True)[1]][found]
+            groups[rows] = rows[np.unique(clump, return_index=True)[1]][clump]
         return renumber(groups)
 
     def folds(self, seed: int) -> Array:
@@ -152,7 +176,8 @@ class Sites:
 
     def report(self, dropped: Array, reason: str, monitor: Monitor) -> None:
         if dropped.any():
-            monitor.warn(
+            say = monitor.warn if dropped.mean() > _MAX_QUIET_LOSS else monitor.info
+            say(
                 f"{int(dropped.sum()):,} of the sites {reason}, and are left out: "
                 f"ids {self.features.ids(dropped)}."
             )
@@ -212,27 +237,23 @@ class Sites:
         return replace(self, legend=self.legend.subset(kept), classes=classes)
 
 
-def _slips(features: Features, values: list[Any], known: set[object], monitor: Monitor) -> Array:
-    """Which rows have a class that looks mistyped. One such site can take much of a map."""
-    rows = Counter(values)
-    keys = {value: class_key(value) for value in rows}
-    counts: Counter[Any] = Counter()
-    for value, count in rows.items():
-        counts[keys[value]] += count
-    del counts[None]
-    remedy = "Check that the class field holds classes, and not measurements or ids."
-    check_limit(len(counts), MAX_CLASSES, f"classes in “{features.name}”", remedy)
-    spelling = {key: value for value, key in keys.items()}
-    slipped = np.zeros(len(values), bool)
+def _remark_on_slips(
+    features: Features,
+    values: list[Any],
+    counts: Counter[ClassKey],
+    known: set[object],
+    monitor: Monitor,
+) -> None:
+    """A label is the user's, so one that looks mistyped is only named."""
+    keys = {value: class_key(value) for value in set(values)}
+    spelling = {keys[value]: value for value in dict.fromkeys(values)}
     for slip, meant in likely_slips(counts, {*known, *filter(is_no_class, counts)}).items():
-        chosen = np.array([keys[value] == slip for value in values])
-        slipped |= chosen
+        rows = np.array([keys[value] == slip for value in values])
         guess = f"for “{spelling.get(meant, meant)}”" if meant else "among codes"
         monitor.warn(
-            f"“{spelling[slip]}” looks like a slip {guess}, and is left out: "
-            f"ids {features.ids(chosen)}. Correct it, or list it in a class scheme."
+            f"“{spelling[slip]}” is kept as a class of its own, but looks like a slip {guess}: "
+            f"ids {features.ids(rows)}. If it is one, correct it and run again."
         )
-    return slipped
 
 
 @dataclass(frozen=True)

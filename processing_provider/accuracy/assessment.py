@@ -149,18 +149,18 @@ def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> d
         legend = coloured(result.named_map_legend, job.inputs.colours["INPUT"])
         job.outputs.report(accuracy_report(result, picture(legend), legend))
     job.summary = f"Design: {result.method}. {conclusion(result)}"
-    found, second = result.found, result.comparison
+    assessment, second = result.assessment, result.comparison
     return {
-        "OVERALL": found.overall.value,
-        "OVERALL_CI": found.overall.half_width,
-        "OVERALL_LOW": found.overall.low,
-        "OVERALL_HIGH": found.overall.high,
-        "CLASS_MEAN": found.matrix.class_mean,
-        "KAPPA": found.kappa.value,
-        "KAPPA_VARIANCE": found.kappa.error**2,
-        "QUANTITY": found.matrix.quantity,
-        "ALLOCATION": found.matrix.allocation,
-        "UNCLASSIFIED": found.matrix.unclassified,
+        "OVERALL": assessment.overall.value,
+        "OVERALL_CI": assessment.overall.half_width,
+        "OVERALL_LOW": assessment.overall.low,
+        "OVERALL_HIGH": assessment.overall.high,
+        "CLASS_MEAN": assessment.matrix.class_mean,
+        "KAPPA": assessment.kappa.value,
+        "KAPPA_VARIANCE": assessment.kappa.error**2,
+        "QUANTITY": assessment.matrix.quantity,
+        "ALLOCATION": assessment.matrix.allocation,
+        "UNCLASSIFIED": assessment.matrix.unclassified,
         "INDEPENDENT": result.independent,
         "CV_OVERALL": result.cross_validated,
         "DIFFERENCE": second and second.difference.value,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from qgis.core import Qgis
 
-from ...core.accuracy.estimators import allocate, sample_size
+from ...core.accuracy.allocation import allocate, sample_size
 from ...core.errors import MAX_CLASSES, MAX_POINTS, check_limit
 from ...core.legend import UNCLASSIFIED
 from ...geodata.accuracy.maps import RasterMap

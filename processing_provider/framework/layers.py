@@ -81,7 +81,7 @@ class Layers:
         (layer,) = self.rasters(name)
         if like:
             require_overlap(layer, like.grid, f"“{like.name}”")
-        ClassRaster(layer).probe(most)
+        ClassRaster(layer).probe(most, self._monitor)
         return ClassRaster(layer, like.grid if like else None)
 
     def features(self, name: str) -> Features:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from qgis.core import Qgis
 
@@ -21,6 +21,16 @@ from .job import Job
 SITE_SHAPES = (*p.POINTS_OR_POLYGONS, Qgis.ProcessingSourceType.VectorLine)
 
 
+@dataclass(frozen=True)
+class SiteOptions:
+    class_field: str
+
+
+@dataclass(frozen=True)
+class RecordOptions:
+    embed_sites: bool
+
+
 def scheme_input() -> p.Parameter:
     (table,) = p.advanced(
         p.table(
@@ -36,7 +46,7 @@ def scheme_input() -> p.Parameter:
 
 
 def given_scheme(job: Job) -> Scheme:
-    if not job.options.given("SCHEME"):
+    if not job.layers.given("SCHEME"):
         return NO_SCHEME
     return scheme_of_table(job.layers.table("SCHEME", *HEADERS))
 
@@ -52,21 +62,27 @@ def site_inputs(label: str, required: bool = False) -> list[p.Parameter]:
     return [*given, scheme_input()]
 
 
-def read_sites(job: Job, name: str = "SITES", expected: Collection[object] = ()) -> Sites:
-    """A class whose key is `expected` is never taken for a slip."""
+def read_sites(
+    job: Job,
+    name: str = "SITES",
+    expected: Collection[object] = (),
+    unlabelled: str | None = "have no class",
+) -> Sites:
+    """The last two are as for `Sites.of_rows`."""
     sites = Sites.read(
         features=job.layers.features(name),
-        field=job.options.text("CLASS_FIELD"),
+        field=job.options.read(SiteOptions).class_field,
         monitor=job.monitor,
         scheme=scheme_for(job, name),
         expected=expected,
+        unlabelled=unlabelled,
     )
     return replace(sites, legend=coloured(sites.legend, job.inputs.colours[name]))
 
 
 def scheme_for(job: Job, name: str) -> Scheme:
     """The table, or else what is kept with that layer."""
-    if job.options.given("SCHEME"):
+    if job.layers.given("SCHEME"):
         return given_scheme(job)
     return job.inputs.schemes.get(name, NO_SCHEME)
 
@@ -85,11 +101,13 @@ def training_inputs(required: bool = False) -> list[p.Parameter]:
 
 
 def training_record(job: Job, sites: Sites, cross_validated: float) -> Stored:
-    """What a raster or a saved model keeps of the sites that taught it."""
-    return stored_record(sites, cross_validated, job.options.flag("EMBED_SITES"), job.monitor)
+    """What a raster or a saved model keeps of the sites that trained it."""
+    return stored_record(
+        sites, cross_validated, job.options.read(RecordOptions).embed_sites, job.monitor
+    )
 
 
 def training_entries(job: Job, units: Features, laid: Overlay, cross_validated: float) -> list[str]:
     """The same for a polygon map: each feature's entry in the field `taught_by`."""
-    embed = job.options.flag("EMBED_SITES")
+    embed = job.options.read(RecordOptions).embed_sites
     return field_entries(units, laid, cross_validated, embed=embed, monitor=job.monitor)

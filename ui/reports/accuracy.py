@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core.accuracy.comparison import Comparison
 from ...core.accuracy.error_matrix import ErrorMatrix
-from ...core.accuracy.estimators import Comparison, Estimate
+from ...core.accuracy.estimators import Estimate
 from ...core.accuracy.result import AccuracyResult
 from ...core.arrays import Array, ratio
+from ...core.errors import listed
 from ...core.legend import UNCLASSIFIED, Legend
 from ...geodata.raster.encoding import UNCLASSIFIED_COLOUR
 from ..text import UNDEFINED, between, hectares, number, percent, points, probability
@@ -25,7 +27,7 @@ def shading(matrix: ErrorMatrix) -> Array:
 
 
 def _is_agreement(result: AccuracyResult) -> bool:
-    return result.taught_share > 0.5
+    return result.training_share > 0.5
 
 
 def title(result: AccuracyResult) -> str:
@@ -38,28 +40,43 @@ def _with_bounds(estimate: Estimate) -> str:
 
 
 def _kappa(result: AccuracyResult) -> str:
-    kappa = result.found.kappa.value
+    kappa = result.assessment.kappa.value
     return f"{kappa:.3f}" if np.isfinite(kappa) else "undefined"
 
 
-def conclusion(result: AccuracyResult) -> str:
-    text = (
-        f"Overall {title(result).lower()} is {_with_bounds(result.found.overall)}, the class mean "
-        f"{percent(result.found.matrix.class_mean)} and kappa {_kappa(result)}."
+def untested_classes(result: AccuracyResult) -> str:
+    on_map = int(np.sum(result.mapped_hectares > 0))
+    return (
+        f"No test site has {len(result.untested)} of the map's {on_map} classes: "
+        f"{listed(result.untested)}."
     )
+
+
+def conclusion(result: AccuracyResult) -> str:
+    if result.misses_most_classes:
+        return (
+            f"This test cannot say how accurate the map is. {untested_classes(result)} Add sites "
+            "of those, or draw a sample of the map."
+        )
+    text = (
+        f"Overall {title(result).lower()} is {_with_bounds(result.assessment.overall)}, the "
+        f"class mean {percent(result.assessment.matrix.class_mean)} and kappa {_kappa(result)}."
+    )
+    if result.untested and result.sites:
+        text += f" {untested_classes(result)}"
     if _is_agreement(result):
-        text += " These sites taught the map, so that flatters it."
+        text += " These sites trained the map, so that flatters it."
         if result.cross_validated is not None:
             text += f" Its cross-validated accuracy is {percent(result.cross_validated)}."
-    elif result.taught_share:
+    elif result.training_share:
         text += (
-            f" Of the {result.unit}, {percent(result.taught_share)} lie in sites that taught the "
-            "map, and are counted."
+            f" Of the {result.unit}, {percent(result.training_share)} lie in sites that trained "
+            "the map, and are counted."
         )
     elif result.independent is None:
         text += (
-            " Whether the reference is independent is unknown, for want of the sites that taught "
-            "the map."
+            " Whether the reference is independent is unknown, for want of the sites that "
+            "trained the map."
         )
     return text
 
@@ -70,7 +87,7 @@ def accuracy_report(result: AccuracyResult, picture: str, shown_legend: Legend) 
         page.section("Is the second map better?")
         page.paragraph(_answer(result.comparison))
     _add_accuracies(page, result)
-    if result.sampled_hectares is not None:
+    if result.sample is not None:
         _add_areas(page, result)
     _add_counts(page, result)
     page.section("The map")
@@ -88,16 +105,18 @@ def accuracy_report(result: AccuracyResult, picture: str, shown_legend: Legend) 
 
 
 def _headlines(result: AccuracyResult) -> dict[str, str]:
-    found, ground = result.found, result.ground
+    assessment, ground = result.assessment, result.ground
     independent = {True: "yes", False: "no", None: "unknown"}[result.independent]
-    if result.taught_share and not _is_agreement(result):
-        independent = percent(1 - result.taught_share)
+    if result.training_share and not _is_agreement(result):
+        independent = percent(1 - result.training_share)
     figures = {
-        "overall": percent(found.overall.value),
-        "class mean": percent(found.matrix.class_mean),
+        "overall": percent(assessment.overall.value),
+        "class mean": percent(assessment.matrix.class_mean),
         "kappa": _kappa(result),
         "independent": independent,
     }
+    if result.misses_most_classes:
+        figures = {"classes not tested": str(len(result.untested)), "independent": independent}
     if _is_agreement(result):
         figures["cross-validated accuracy"] = percent(result.cross_validated)
     assessed = f"{hectares(ground.assessed)} ha" if ground.assessed else _basis(result)
@@ -106,7 +125,7 @@ def _headlines(result: AccuracyResult) -> dict[str, str]:
 
 def _scope(result: AccuracyResult) -> str:
     ground, mapped = result.ground, result.ground.mapped.sum()
-    if result.sampled_hectares is None and result.sites:
+    if result.sample is None and result.sites:
         text = f"The figures describe the test sites only; the map covers {hectares(mapped)} ha"
     elif np.isclose(ground.assessed, mapped, rtol=1e-3) and not ground.training:
         text = f"The figures describe all {hectares(mapped)} ha that are mapped"
@@ -136,15 +155,15 @@ def _basis(result: AccuracyResult) -> str:
 
 def _methods(result: AccuracyResult) -> str:
     """Whole in itself, and in the past tense, to be pasted into a paper."""
-    found, ground = result.found, result.ground
+    assessment, ground = result.assessment, result.ground
     text = [f"The map was assessed against {result.method}: {_basis(result)}."]
     if result.independent:
         text.append("No reference data shared ground with the sites that trained the map.")
-    elif result.taught_share:
-        text.append(f"Of these, {percent(result.taught_share)} had also trained the map.")
+    elif result.training_share:
+        text.append(f"Of these, {percent(result.training_share)} had also trained the map.")
     if ground.masked:
         text.append(f"The {hectares(ground.masked)} ha that were masked were not assessed.")
-    if result.sampled_hectares is not None:
+    if result.sample is not None:
         text.append(
             f"Accuracies and class areas were estimated for {hectares(ground.assessed)} ha, with "
             "each sample unit weighted by the area that it stands for."
@@ -154,25 +173,28 @@ def _methods(result: AccuracyResult) -> str:
                 f"The {hectares(ground.training)} ha of training sites were outside the sampling "
                 "frame, and were added to the class areas as mapped."
             )
-        text.append(
-            "The 95% bounds of accuracies are Wilson score intervals on the effective sample size; "
-            "those of areas combine a binomial interval for each stratum."
-        )
+        text.append("The 95% bounds are profile likelihood intervals over the strata.")
     elif result.sites:
         text.append(
             "This was no probability sample, so the accuracies hold for those sites and areas were "
-            "not adjusted. The 95% bounds are Wilson score intervals on the effective sample size."
+            "not adjusted. The 95% bounds are empirical likelihood intervals over whole sites."
         )
     else:
         text.append("This was a census, weighted by area, and has no sampling error.")
-    if found.matrix.unclassified:
-        text.append(f"Unclassified ground ({percent(found.matrix.unclassified)}) counted as error.")
-    text.append(
-        f"Overall {title(result).lower()} was {_with_bounds(found.overall)}, with "
-        f"{percent(found.matrix.quantity)} quantity and {percent(found.matrix.allocation)} "
-        "allocation disagreement (Pontius and Millones 2011). The assessment was made with the "
-        "LandClass plugin for QGIS."
-    )
+    if assessment.matrix.unclassified:
+        text.append(
+            f"Unclassified ground ({percent(assessment.matrix.unclassified)}) counted as error."
+        )
+    if result.misses_most_classes:
+        text.append(untested_classes(result))
+    else:
+        text.append(
+            f"Overall {title(result).lower()} was {_with_bounds(assessment.overall)}, with "
+            f"{percent(assessment.matrix.quantity)} quantity and "
+            f"{percent(assessment.matrix.allocation)} allocation disagreement (Pontius and "
+            "Millones 2011)."
+        )
+    text.append("The assessment was made with the LandClass plugin for QGIS.")
     return " ".join(text)
 
 
@@ -194,38 +216,32 @@ def _answer(comparison: Comparison) -> str:
 
 
 def _add_accuracies(page: Page, result: AccuracyResult) -> None:
-    found, names = result.found, result.legend.names
-    has_bounds, estimated = np.isfinite(found.overall.low), result.sampled_hectares is not None
+    assessment, names = result.assessment, result.legend.names
+    has_bounds, estimated = np.isfinite(assessment.overall.low), result.sample is not None
     page.section(
         "Estimated accuracy of each class" if estimated else "Accuracy of each class",
         "Producer's accuracy is the share of a class's area that the map finds; user's accuracy is "
         "the share of the mapped class that is right. A dash is undefined."
         + (" Bars are 95% bounds." if has_bounds else ""),
     )
-    rates = {"Producer's": found.producers, "User's": found.users}
+    rates = {"Producer's": assessment.producers, "User's": assessment.users}
     panels = [(f"{name} accuracy", *np.array(rate)[:, [0, 2, 3]].T) for name, rate in rates.items()]
     page.chart(charts.intervals(names, panels))
     columns = {"Class": list(names)}
     for name, rate in rates.items():
-        columns[name] = [percent(one.value) for one in rate]
+        columns[name] = [percent(estimate.value) for estimate in rate]
         if has_bounds:
-            columns[f"{name} bounds"] = [between(one.low, one.high) for one in rate]
-    columns["F1"] = list(map(percent, found.matrix.f1))
+            columns[f"{name} bounds"] = [between(estimate.low, estimate.high) for estimate in rate]
+    columns["F1"] = list(map(percent, assessment.matrix.f1))
     columns["Loses most area to"] = [name or UNDEFINED for name in result.confusions]
     if not estimated:
-        columns["Share of the reference"] = list(map(percent, found.matrix.shares.sum(axis=0)))
+        columns["Share of the reference"] = list(map(percent, assessment.matrix.shares.sum(axis=0)))
         columns["Mapped hectares"] = list(map(hectares, result.mapped_hectares))
     page.table(columns)
-    if has_bounds:
-        page.paragraph(
-            "The conventional 95% half-width of the overall accuracy is "
-            f"{percent(found.overall.half_width)}, and the variance of kappa is "
-            f"{number(round(found.kappa.error**2, 8))}."
-        )
 
 
 def _add_areas(page: Page, result: AccuracyResult) -> None:
-    matrix, names, areas = result.found.matrix, result.legend.names, result.areas
+    matrix, names, areas = result.assessment.matrix, result.legend.names, result.areas
     page.section("Estimated area of each class, in hectares", "Adjusted for the map's errors.")
     page.table(
         {
@@ -233,7 +249,6 @@ def _add_areas(page: Page, result: AccuracyResult) -> None:
             "Mapped": map(hectares, result.mapped_hectares),
             "Adjusted": [hectares(area.value) for area in areas],
             "95% bounds": [between(area.low, area.high, hectares) for area in areas],
-            "Conventional half-width": [hectares(area.half_width) for area in areas],
         }
     )
     page.section("Estimated error matrix, in shares of the area")
@@ -251,7 +266,7 @@ def _add_areas(page: Page, result: AccuracyResult) -> None:
 def _add_counts(page: Page, result: AccuracyResult) -> None:
     counts, names = result.counts, result.legend.names
     heading, note = f"Error matrix, in {result.unit}", ""
-    if result.sampled_hectares is not None:
+    if result.sample is not None:
         heading = f"The sample as counted, in {result.unit}"
         note = (
             "These are not estimates: a point of a small stratum stands for less ground than one "
@@ -267,7 +282,7 @@ def _add_counts(page: Page, result: AccuracyResult) -> None:
         style=hectares if result.unit == "hectares" else number,
         totals=True,
     )
-    if result.sampled_hectares is None:
+    if result.sample is None:
         return
 
     def right_of(totals: Array) -> list[str]:

@@ -307,11 +307,13 @@ def test_a_sample_stands_for_the_map_without_its_training_sites(much_taught, des
 
 
 def test_a_few_training_sites_among_many_do_not_retitle_the_report(much_taught):
-    sites = vector([point(5, row) for row in range(10, 60, 2)], cover=[1] * 25)
+    sites = vector(
+        [point(5 + 20 * (row > 30), row) for row in range(10, 60, 2)], cover=[1] * 11 + [2] * 14
+    )
     made = assess(much_taught[0], sites, EXCLUDE_TRAINING=False, OUTPUT_HTML=True)
     assert made["INDEPENDENT"] is False
     assert "<h1>Accuracy</h1>" in report(made)
-    assert "4.0% lie in sites that taught the map" in made["log"]
+    assert "4.0% lie in sites that trained the map" in made["log"]
 
 
 def test_the_strata_are_no_reference():

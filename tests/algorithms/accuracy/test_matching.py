@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import NORTH, WEST, box, fields, raster, refusal, run, text_file, vector
+from helpers import NORTH, WEST, box, fields, raster, refusal, report, run, text_file, vector
 from osgeo import gdal
 from qgis.core import QgsPalettedRasterRenderer, QgsRasterLayer
 from qgis.PyQt.QtGui import QColor
@@ -63,15 +63,49 @@ def test_a_side_must_be_one():
     assert "row 2: “left” is no side" in refusal("accuracyraster", MERGE=table, **options)
 
 
-@pytest.mark.parametrize(
-    ("names", "expected"),
-    [(("Woods", "Lakes"), 1), (("Water", "Forest"), 0)],
-    ids=["own", "swapped"],
-)
-def test_names_found_beside_the_chosen_codes_overrule_them_only_if_they_clash(names, expected):
-    sites = vector([box(0, 0), box(1, 0)], id=[1, 2], label=names)
-    made = run("accuracyraster", INPUT=named(CODES, OURS), SITES=sites, CLASS_FIELD="id")
-    assert made["OVERALL"] == expected
+@pytest.mark.parametrize("field", ["surveyor", "surveyor_name", "name"])
+def test_a_text_field_that_happens_to_pair_with_the_codes_decides_nothing(field):
+    def sites(row, people):
+        shapes = [box(column, row) for column in range(4)]
+        return {"SITES": vector(shapes, id=[1, 1, 2, 2], **{field: people}), "CLASS_FIELD": "id"}
+
+    layer = run("labelraster", INPUT=raster([[1, 1, 2, 2]] * 2), **sites(0, list("AABB")))["OUTPUT"]
+    assert run("accuracyraster", INPUT=layer, **sites(1, list("BBAA")))["OVERALL"] == 1
+
+
+def test_codes_that_two_legends_name_differently_are_refused_until_a_scheme_says_which():
+    sites = vector([box(0, 0), box(1, 0)], id=[1, 2], label=("Woods", "Lakes"))
+    given = {"INPUT": named(CODES, OURS), "SITES": sites, "CLASS_FIELD": "id"}
+    assert "1 is “Forest” and “Woods”" in refusal("accuracyraster", **given)
+    scheme = text_file("code,name\n1,Forest\n2,Water\n")
+    assert run("accuracyraster", SCHEME=scheme, **given)["OVERALL"] == 1
+
+
+def test_an_answer_among_codes_counts():
+    shapes = [box(column, 0) for column in range(31)]
+    sites = vector(shapes, cover=[*"123" * 10, "other"])
+    layer = named(np.array([[1, 2, 3] * 11], np.uint8), OURS)
+    made = run("accuracyraster", INPUT=layer, SITES=sites, CLASS_FIELD="cover")
+    assert made["OVERALL"] == pytest.approx(30 / 31)
+
+
+def test_a_test_that_misses_most_classes_has_no_headline():
+    sites = vector([box(0, 0)], cover=["Forest"])
+    given = {"SITES": sites, "CLASS_FIELD": "cover", "OUTPUT_HTML": True}
+    made = run("accuracyraster", INPUT=named(CODES, OURS), **given)
+    top = report(made).split("<body>")[1].split("<h2>")[0]
+    assert "3 of the map&#x27;s 4 classes: Water, Urban, Crop" in top
+    assert "100" not in top + made["log"]
+    assert set(fields(made["OUTPUT"])["overall"]) == {None}
+
+
+def test_a_raster_of_several_maps_is_refused_and_one_with_a_confidence_is_read():
+    classes = np.tile(CODES, (40, 10))
+    assert "band 2 could be a map" in refusal("samplesites", INPUT=raster([classes, 5 - classes]))
+    confidence = np.random.default_rng(0).integers(0, 101, classes.shape)
+    made = run("accuracyraster", INPUT=raster([classes, confidence]), REFERENCE=raster(classes))
+    assert made["OVERALL"] == 1
+    assert "read from the first" in made["log"]
 
 
 def test_a_class_called_unclassified_is_none():

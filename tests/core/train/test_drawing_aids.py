@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from landclass.core.accuracy.more_points import points_needed
+from landclass.core.accuracy.allocation import points_needed
 from landclass.core.errors import LandClassError
 from landclass.core.geometry.pixels import Pixels
 from landclass.core.geometry.runs import Window

@@ -7,6 +7,7 @@ from helpers import (
     box,
     fields,
     legend_of,
+    named_pixels,
     pixels,
     raster,
     refusal,
@@ -132,13 +133,22 @@ def test_tiles_keep_their_legend_in_a_vrt_and_get_it_back_after_a_merge():
 @pytest.mark.parametrize(
     ("classes", "slip", "names"), [(("30", "10", "20"), "3O", None), (COVERS, "forrest", COVERS)]
 )
-def test_one_mistyped_site_changes_nothing_else(classes, slip, names):
+def test_one_mistyped_site_is_kept_and_changes_nothing_else(classes, slip, names):
     shapes = [box(20 * stripe + 5, row, 5, 5) for stripe in range(3) for row in (2, 12, 22)]
     sites = vector(shapes, cover=[slip, *np.repeat(classes, 3).tolist()[1:]])
     made = run("bayesfusion", INPUT=[raster(IMAGE)], SITES=sites, CLASS_FIELD="cover")
-    assert np.array_equal(pixels(made["OUTPUT"]), np.array((1, 2, 3) if names else CODES)[TRUTH])
-    assert f"“{slip}” looks like a slip" in made["log"]
-    assert "left out: ids 1." in made["log"]
+    legend = legend_of(made["OUTPUT"])
+    assert set(legend.values()) == {*classes, slip}
+    assert names or {code: str(code) for code in CODES}.items() <= legend.items()
+    assert np.all(named_pixels(made["OUTPUT"])[:, 20:] == np.array(classes)[TRUTH[:, 20:]])
+    assert f"“{slip}” is kept as a class of its own, but looks like a slip" in made["log"]
+    assert "ids 1." in made["log"]
+
+
+@pytest.mark.parametrize("role", [*LEARNERS, *ASSESSORS, "splitsites.INPUT"])
+def test_a_field_of_measurements_is_no_class_field(role):
+    name, parameters = arguments(role, stripe_sites(classes=(0.12, 0.5, 0.97)))
+    assert "holds measurements" in refusal(name, **parameters)
 
 
 @pytest.mark.parametrize("role", [*LEARNERS, *ASSESSORS, "splitsites.INPUT"])

@@ -136,4 +136,4 @@ def test_the_guard_holds_across_a_seam(kind, embed, epsg, x, y):
     tests = vector(
         [beside, square(x - 500, y - 500, 1000), square(x - 8000, y)], epsg, cover=[1] * 3
     )
-    assert "taught the map, and are left out: ids 2." in assess(kind, layer, tests)["log"]
+    assert "trained the map, and are left out: ids 2." in assess(kind, layer, tests)["log"]

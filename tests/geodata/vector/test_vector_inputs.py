@@ -165,7 +165,7 @@ def test_test_sites_match_by_name_and_never_by_made_up_codes():
         "bog": 0,
     }
     assert made["CLASS_MEAN"] == 0.5
-    assert "taught with class names" in refusal(
+    assert "trained with class names" in refusal(
         "accuracyraster", SITES=stripe_sites((40,), (1, 2, 3)), **options
     )
     assert "forest, urban, water; the second has x, y, z" in refusal(

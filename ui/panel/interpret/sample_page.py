@@ -6,7 +6,7 @@ from qgis.core import QgsMapLayer, QgsRasterLayer
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QFormLayout, QPushButton, QSpinBox
 
-from ....core.accuracy.estimators import Z
+from ....core.accuracy.bounds import Z
 from ....core.errors import MAX_POINTS
 from ....geodata.panel_state.page_settings import write_settings
 from ...text import tr
