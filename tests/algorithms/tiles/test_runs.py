@@ -64,7 +64,7 @@ def test_the_vrt_keeps_the_legend_and_knows_its_sites_wherever_it_is_moved(model
         run("accuracyraster", INPUT=one, **sites((20, 30, 40))) for one in (vrt, single)
     )
     assert found["OVERALL"] == expected["OVERALL"]
-    assert "6 of the sites overlap the sites that taught the map" in found["log"]
+    assert "6 of the sites overlap the sites that trained the map" in found["log"]
 
 
 def test_a_rerun_does_only_what_is_missing_or_out_of_date(model, scene):
