@@ -46,7 +46,8 @@ def scheme_input() -> p.Parameter:
 
 
 def given_scheme(job: Job) -> Scheme:
-    if not job.layers.given("SCHEME"):
+    """Not every algorithm that reads a saved model declares one."""
+    if "SCHEME" not in job.inputs.sources:
         return NO_SCHEME
     return scheme_of_table(job.layers.table("SCHEME", *HEADERS))
 
