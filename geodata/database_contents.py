@@ -11,6 +11,8 @@ Reference = Optional[osr.SpatialReference]
 
 # An empty layer in the rasters' CRS, where no other has one: see `rasters_take_vector_crs`.
 CRS_CARRIER = "landclass_crs"
+STYLE_NAME = "LandClass"
+"""Of the style that is stored with a result."""
 _BOOKKEEPING = ("gpkg_", "rtree_", "sqlite_", "ogr_empty_table", CRS_CARRIER)
 _RASTERS = "SELECT table_name FROM gpkg_contents WHERE data_type NOT IN ('features', 'attributes')"
 
@@ -33,6 +35,14 @@ def table_names(path: Path, rasters_only: bool = False) -> list[str]:
     """What the file holds. Stored projects and styles count."""
     with gdal.OpenEx(str(path)) as database:
         return raster_tables(database) if rasters_only else user_tables(database)
+
+
+def has_users_styles(path: Path) -> bool:
+    """Whether the file's table of styles holds any but those stored with results."""
+    with gdal.OpenEx(str(path)) as database:
+        return bool(
+            set(first_column(database, "SELECT styleName FROM layer_styles")) - {STYLE_NAME}
+        )
 
 
 def raster_crs(path: Path, table: str) -> Reference:

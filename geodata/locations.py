@@ -8,7 +8,7 @@ from pathlib import Path
 from osgeo import gdal
 from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProviderRegistry
 
-from .database_contents import table_names
+from .database_contents import has_users_styles, table_names
 from .errors import reading, writing
 
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf")
@@ -71,12 +71,14 @@ def same_file(one: Path, other: Path) -> bool:
 
 
 def other_contents(location: Location) -> bool:
-    """Whether the file holds more than this layer."""
+    """Whether the file holds more than this layer and the style that came with it."""
     if not location.path.is_file() or not location.path.stat().st_size:
         return False
     with writing(location.path):
         if location.is_database:
             names = {name.casefold() for name in table_names(location.path)}
+            if "layer_styles" in names and not has_users_styles(location.path):
+                names.remove("layer_styles")
             return bool(names - {location.layer_name.casefold()})
         with gdal.OpenEx(str(location.path)) as dataset:
             return dataset.GetLayerCount() > 1

@@ -49,7 +49,7 @@ _COVERS = (
         _FOREST,
     ),
     (
-        "urban.*|built|builtup|building|developed|resid.*|settlement|city|artificial|impervious|"
+        "urban.*|built|builtup|building|roof|developed|resid.*|settlement|city|artificial|impervious|"
         "urbain|bati|siedlung",
         ("#c8402f", "#e58a7a"),
     ),
@@ -61,9 +61,14 @@ _COVERS = (
         "grass|grassland|herb.*|pasture|meadow|past(o|izal|agem)|prairie|grunland|wiese",
         ("#b4d66f", "#d9e8a8"),
     ),
+    ("vegetat.*|vegetac.*|veg", ("#4c9f50", "#8cc579")),
     ("sc?hrub.*|scrub.*|heath.*|matorral", ("#8f8f3c",)),
     ("wetland|marsh.*|swamp|bog|humedal|marais", ("#4fb3a5",)),
     ("bare|barren|soil|sand|sediment|rock|cleared|suelo|solo|sol", ("#c9a67a", "#8c6d4f")),
+    (
+        "road|street|highway|rail.*|pavement|paved|carretera|estrada|route|strasse",
+        ("#6e6e6e", "#a8a8a8"),
+    ),
     ("snow|ice|glacier|cloud|nieve|neve|neige|schnee", ("#e4eef4",)),
 )
 # These say more than the cover that they go with: forest loss is no forest.
@@ -74,7 +79,7 @@ _CHANGES = (
         _LOSS,
     ),
     ("gain|regrowth|(re|af)forest.*|ganancia|ganho", _GAIN),
-    ("non|not|no(?! \\d)|nao|non(forest|water|urban)", ("#d9d2c0", "#a9a394")),
+    ("unvegetated|nonveg.*|non|not|no(?! \\d)|nao|non(forest|water|urban)", ("#d9d2c0", "#a9a394")),
 )
 _SHADES_OF_A_KIND = 12
 MAX_LEGEND_ROWS = 256
@@ -113,7 +118,9 @@ def coloured(legend: Legend, preferred: Mapping[ClassKey | None, str] | None = N
     def will_do(index: int) -> bool:
         shade = bytes.fromhex(distinct_colour(index)[1:])
         misleads = any_cover and _is_green_or_blue(distinct_colour(index))
-        return index > 200 or (not misleads and all(math.dist(shade, one) > 60 for one in taken))
+        return index > 200 or (
+            not misleads and all(math.dist(shade, other) > 60 for other in taken)
+        )
 
     spare = map(distinct_colour, filter(will_do, itertools.count()))
     return replace(legend, colours=tuple(colour or next(spare) for colour in colours))
@@ -126,12 +133,12 @@ def shades_for(name: str) -> list[str]:
 
     def last_named(kinds: Sequence[tuple[str, tuple[str, ...]]], text: str) -> tuple[str, ...]:
         # The last word is the noun: a woody wetland is a wetland.
-        found = [
+        named = [
             (match.start(), shades)
             for words, shades in kinds
             for match in re.finditer(rf"\b({words.replace('.*', '[^ ]*')})s?\b", text)
         ]
-        return max(found)[1] if found else ()
+        return max(named)[1] if named else ()
 
     before, *after = (last_named(_COVERS, part) for part in text.split(" to "))
     shades = last_named(_CHANGES, text) or last_named(_COVERS, text.split(" with ")[0])

@@ -36,13 +36,13 @@ _BORDER_COLOUR, _BORDER_MILLIMETRES = "#232323", 0.45
 
 
 def symbol(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
-    made = QgsSymbol.defaultSymbol(layer.geometryType())
-    made.setColor(QColor(colour))
+    drawn = QgsSymbol.defaultSymbol(layer.geometryType())
+    drawn.setColor(QColor(colour))
     if layer.geometryType() == Qgis.GeometryType.Polygon:
         # A hairline of nearly the fill's colour, so that dense layers do not turn black.
-        made.symbolLayer(0).setStrokeColor(QColor(colour).darker(115))
-        made.symbolLayer(0).setStrokeWidth(0)
-    return made
+        drawn.symbolLayer(0).setStrokeColor(QColor(colour).darker(115))
+        drawn.symbolLayer(0).setStrokeWidth(0)
+    return drawn
 
 
 def varied(field: str) -> Style:
@@ -79,17 +79,17 @@ def categories(field: str, legend: Legend, with_null: bool = False) -> Style:
 def _bordered_symbol(layer: QgsVectorLayer, colour: str, level: int) -> QgsSymbol:
     """A heavy line beneath the fill. Where a group's polygons are drawn together, their fills
     cover every such line but the group's outer one, so nothing has to be dissolved."""
-    made = symbol(layer, colour)
+    drawn = symbol(layer, colour)
     if layer.geometryType() == Qgis.GeometryType.Polygon:
         border = QgsSimpleLineSymbolLayer(QColor(_BORDER_COLOUR), 2 * _BORDER_MILLIMETRES)
         border.setLocked(True)
         border.setRenderingPass(2 * level)
-        made.symbolLayer(0).setRenderingPass(2 * level + 1)
-        made.insertSymbolLayer(0, border)
+        drawn.symbolLayer(0).setRenderingPass(2 * level + 1)
+        drawn.insertSymbolLayer(0, border)
     elif layer.geometryType() == Qgis.GeometryType.Point:
         # Dark rims would hide the colours of dense points.
-        made.symbolLayer(0).setStrokeColor(QColor(colour).darker(115))
-    return made
+        drawn.symbolLayer(0).setStrokeColor(QColor(colour).darker(115))
+    return drawn
 
 
 def bordered(field: str, legend: Legend) -> Style:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...core.errors import LandClassError, listed
 from ...core.monitor import Monitor
+from ..database_contents import STYLE_NAME
 from ..errors import writing
 from ..locations import Location, other_contents
 from .databases import replacing
@@ -81,19 +82,35 @@ class Staged:
         files += [target.with_name(new.name) for new in self._new_files()]
         return [path for path in dict.fromkeys(files) if path.is_file()]
 
+    def add_style(self, qml: str) -> None:
+        """Beside a vector file, unless a raster of the same name has its style there."""
+        existing = self.location.path.with_suffix(".qml")
+        with writing(self.location.path):
+            if not existing.is_file() or b"<rasterrenderer" not in existing.read_bytes():
+                self.file.with_suffix(".qml").write_text(qml, encoding="utf-8")
+
+    def _hides_new_style(self, qml: Path) -> bool:
+        """Whether the user's own style file would hide the new legend, or be overwritten by it."""
+        if not qml.is_file():
+            return False
+        if self.is_raster:
+            # A vector layer of the same name could own the style instead.
+            return self.location.path.exists() and b"<rasterrenderer" in qml.read_bytes()
+        is_ours = f'writtenBy="{STYLE_NAME}"'.encode() in qml.read_bytes()
+        return self.file.with_suffix(".qml").exists() and not is_ours
+
     def _new_files(self) -> list[Path]:
         return [self.file] if self.location.is_database else list(self._folder.iterdir())
 
     def move_in(self, undo: ExitStack, monitor: Monitor) -> None:
-        target, old, new = self.location.path, self.old_files(), self._new_files()
+        target, new = self.location.path, self._new_files()
         style = target.with_suffix(".qml")
         with writing(target):
             require_unlocked(new)
-            # A vector layer of the same name could own the style instead.
-            restyled = self.is_raster and target.exists() and style.is_file()
-            if restyled and b"<rasterrenderer" in style.read_bytes():
+            if self._hides_new_style(style):
                 move(style, kept := _unused(style), undo)
                 monitor.info(f"The old map's style would hide the new legend. It is now {kept}.")
+            old = self.old_files()
             (aside := self._folder / "replaced").mkdir()
             for path in old:
                 move(path, aside / path.name, undo)

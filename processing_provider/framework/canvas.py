@@ -8,6 +8,7 @@ from os.path import commonprefix
 from pathlib import Path
 
 from qgis.core import (
+    Qgis,
     QgsMapLayer,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -16,10 +17,13 @@ from qgis.core import (
     QgsProcessingUtils,
     QgsProviderRegistry,
     QgsRasterLayer,
+    QgsVectorLayer,
+    QgsWkbTypes,
 )
 from qgis.PyQt import sip
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...geodata.database_contents import STYLE_NAME
 from ...ui.styles import Style
 from .destinations import Destination
 
@@ -74,16 +78,28 @@ def style_in_memory(layer_id: str, style: Style, context: QgsProcessingContext) 
         style(layer)
 
 
-def store_style(geotiff: Path, uri: str, style: Style | None) -> Style:
-    """A GeoPackage drops a raster's attribute table, so the legend goes in as its default style.
-    Processing ignores those, and needs the style that is returned."""
-    layer, document = QgsRasterLayer(str(geotiff)), QDomDocument()
+def _qml(layer: QgsMapLayer, style: Style | None) -> str:
+    document = QDomDocument()
     if style:
         style(layer)
     layer.exportNamedStyle(document, categories=QgsMapLayer.StyleCategory.Symbology)
-    QgsProviderRegistry.instance().saveStyle(
-        "gdal", uri, document.toString(), "", "LandClass", "", "", True, ""
-    )
+    document.documentElement().setAttribute("writtenBy", STYLE_NAME)
+    return document.toString()
+
+
+def vector_qml(wkb_type: Qgis.WkbType, style: Style) -> str:
+    return _qml(QgsVectorLayer(QgsWkbTypes.displayString(wkb_type), "", "memory"), style)
+
+
+def store_default_style(provider: str, uri: str, qml: str) -> None:
+    """In the layer's own database."""
+    QgsProviderRegistry.instance().saveStyle(provider, uri, qml, "", STYLE_NAME, "", "", True, "")
+
+
+def store_style(geotiff: Path, uri: str, style: Style | None) -> Style:
+    """A GeoPackage drops a raster's attribute table, so the legend goes in as its default style.
+    Processing ignores those, and needs the style that is returned."""
+    store_default_style("gdal", uri, _qml(QgsRasterLayer(str(geotiff)), style))
 
     def restore(loaded: QgsRasterLayer) -> None:
         loaded.loadDefaultStyle()

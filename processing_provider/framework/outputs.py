@@ -66,6 +66,7 @@ class Outputs:
                     cleanup.enter_context(sole_writer(staged.location.path))
         self._released = partial(open_layers.released, context)
         self._crss: dict[str, Crs] = {}
+        self._wkb_types: dict[str, Qgis.WkbType] = {}
 
     def check_targets(self) -> None:
         check_targets(list(self._staged.values()), self._released)
@@ -127,6 +128,7 @@ class Outputs:
         if staged := self._staged.get(name):
             if result.wkb_type != Qgis.WkbType.NoGeometry:
                 self._expect({name: Crs.of(result.crs)})
+                self._wkb_types[name] = result.wkb_type
             with writing(staged.location):
                 result.write(staged.path, staged.location.layer_name, monitor)
         elif self.wants(name):
@@ -177,12 +179,21 @@ class Outputs:
             if staged.location.ending != ".vrt":
                 self._require_opens(name, staged.staged_uri())
             watch_for_changes(staged.location)
+        qmls = {
+            name: canvas.vector_qml(self._wkb_types[name], self.styles[name])
+            for name in self._wkb_types.keys() & self.styles.keys()
+        }
+        for name, qml in qmls.items():
+            if not layers[name].location.is_database and layers[name].location.ending != ".csv":
+                layers[name].add_style(qml)
         commit(list(written.values()), self._released, monitor)
         results.update({name: staged.uri() for name, staged in written.items()})
         for name, staged in layers.items():
             uri = results[name]
             if staged.is_raster and staged.location.is_database:
                 self.styles[name] = canvas.store_style(staged.path, uri, self.styles.get(name))
+            if name in qmls and staged.location.is_database:
+                canvas.store_default_style("ogr", uri, qmls[name])
             if staged.location.is_database:
                 self._require_opens(name, uri)
             load_later(name, uri)

@@ -14,6 +14,9 @@ EXPECTED = {
         "riverine forest",
         "Floresta",
         "Laubwald",
+        "Vegetation",
+        "Végétation",
+        "low vegetation",
     ],
     "blue": ["water", "Open Water", "lakes", "água", "water → water"],
     "neither": [
@@ -27,6 +30,9 @@ EXPECTED = {
         "tree crops",
         "seasonal",
         "quarry",
+        "vegetation loss",
+        "non-vegetated",
+        "Road",
     ],
 }
 

@@ -81,6 +81,7 @@ def test_a_loaded_layer_of_any_format_shows_the_rerun(ending, windows, context):
     old = loaded(run("kmeansvector", CLUSTERS=3, **parameters)["OUTPUT"])
     assert list(map(int, fields(old)["cluster"])) == [1, 2, 3]
     if old.isSpatial():
+        old.setRenderer(QgsSingleSymbolRenderer.defaultRenderer(old.geometryType()))
         old.renderer().symbol().setColor(QColor("#123456"))
     run("kmeansvector", CLUSTERS=2, context=context, **parameters)
     assert list(map(int, fields(old)["cluster"])) == [1, 1, 2]
