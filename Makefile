@@ -1,6 +1,8 @@
 ENVIRONMENT ?= environment.yml
 RUN = scripts/in-env $(ENVIRONMENT)
 HEADLESS = QT_QPA_PLATFORM=offscreen QGIS_CUSTOM_CONFIG_PATH="$$PWD/.cache/profile" $(RUN)
+# The plugin repository scans these with Bandit, and blocks an upload on any finding.
+SHIPPED = $(wildcard *.py) core geodata ui processing_provider plugin
 
 .PHONY: demo test test-slow lint zip wheel qgis bench
 
@@ -18,6 +20,7 @@ lint:
 	$(RUN) ruff format --check .
 	MYPYPATH=.cache/plugins $(RUN) mypy -p landclass.core -p landclass.geodata -p landclass.ui \
 		-p landclass.processing_provider -p landclass.plugin -m landclass.estimators
+	$(RUN) bandit --quiet --ignore-nosec --recursive $(SHIPPED)
 	$(RUN) python scripts/check_qt6.py --list-qt5 | scripts/in-env .ci/qt6.yml python scripts/check_qt6.py
 
 zip:

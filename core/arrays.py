@@ -54,9 +54,9 @@ def roots(parent: Array) -> Array:
 
 def per_group(groups: Array, values: Array) -> Array:
     """The value of each group 0, 1, 2..., whose rows all have the same one."""
-    found = np.empty(int(groups.max(initial=-1)) + 1, values.dtype)
-    found[groups] = values
-    return found
+    by_group = np.empty(int(groups.max(initial=-1)) + 1, values.dtype)
+    by_group[groups] = values
+    return by_group
 
 
 def spread(values: Array, rows: Array, count: int, fill: float = -1) -> Array:

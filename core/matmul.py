@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import Array
 
 # OpenBLAS starts threads of its own above 2**18 multiplications, and they fight with ours.
-_SMALL_PRODUCT = 200_000
+_MAX_MULTIPLICATIONS = 200_000
 _MIN_ROWS, _MIN_COLUMNS, _MIN_TERMS = 4, 32, 16
 
 
@@ -30,10 +30,10 @@ def multiply(left: Array, right: Array, out: Array) -> None:
     if not has_fast_matmul():
         np.einsum("kd,dn->kn", left, right, out=out)
         return
-    columns = _power_of_two_within(max(_SMALL_PRODUCT // left.size, _MIN_COLUMNS))
+    columns = _power_of_two_within(max(_MAX_MULTIPLICATIONS // left.size, _MIN_COLUMNS))
     whole = right.shape[1] // columns * columns
     # Many classes on many bands make `left` too large by itself, so it is cut as well.
-    rows = max(_SMALL_PRODUCT // (columns * len(right)), _MIN_ROWS)
+    rows = max(_MAX_MULTIPLICATIONS // (columns * len(right)), _MIN_ROWS)
 
     def batches(matrix: Array) -> Array:
         return matrix[:, :whole].reshape(len(matrix), -1, columns).transpose(1, 0, 2)
@@ -77,7 +77,7 @@ def product(left: Array, right: Array, out: Array | None = None) -> Array:
 def scatter(rows: Array) -> Array:
     """rows.T @ rows (d, d) in float64, for rows (n, d)."""
     rows, width = rows.astype(float, copy=False), rows.shape[1]
-    step = _SMALL_PRODUCT // max(width**2, 1)
+    step = _MAX_MULTIPLICATIONS // max(width**2, 1)
     if step < _MIN_TERMS:
         return product(rows.T, rows)
     total = np.zeros((width, width))

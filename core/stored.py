@@ -42,7 +42,7 @@ def read_array(stored: Stored, key: str, *shape: int | None, least: float = -1e3
     array = np.array(stored[key], float)
     require(array.ndim == len(shape) and array.size, key)
     require(np.all((array >= least) & (array < 1e38)), key)
-    require(all(size in (None, found) for size, found in zip(shape, array.shape)), key)
+    require(all(size in (None, actual) for size, actual in zip(shape, array.shape)), key)
     return array
 
 

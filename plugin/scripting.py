@@ -48,40 +48,46 @@ def run(
     try:
         return processing.run(algorithm, values, feedback=feedback or _Logged(), context=context)
     except QgsProcessingException as error:
-        message = str(error).removeprefix("Unable to execute algorithm").strip()
+        message = str(error).strip()
     # QGIS turns every exception into its own, and a loop that skips failures must stop at Ctrl+C.
     if message.endswith("KeyboardInterrupt"):
         raise KeyboardInterrupt
-    raise LandClassError(message)
+    # Processing puts a heading of its own before what is wrong with the parameters.
+    _, fault = algorithm.checkParameterValues(values, context or QgsProcessingContext())
+    raise LandClassError(fault if fault and message.endswith(fault) else message)
 
 
 def _algorithm(name: str) -> QgsProcessingAlgorithm:
     provider = QgsApplication.processingRegistry().providerById("landclass")
-    found = provider.algorithm(name.removeprefix("landclass:"))
-    if found is None:
-        names = sorted(one.name() for one in provider.algorithms())
+    algorithm = provider.algorithm(name.removeprefix("landclass:"))
+    if algorithm is None:
+        names = sorted(other.name() for other in provider.algorithms())
         raise LandClassError(f"There is no algorithm “{name}”. Choose from {listed(names, 100)}.")
-    return found.create()
+    return algorithm.create()
 
 
 def _model_defaults(model: QgsProcessingModelAlgorithm) -> dict[str, Any]:
     """Outside its dialog, a model fills in no defaults, and wants a name for every output."""
     return {
-        one.name(): "TEMPORARY_OUTPUT" if one.isDestination() else one.defaultValue()
-        for one in model.parameterDefinitions()
+        definition.name(): "TEMPORARY_OUTPUT"
+        if definition.isDestination()
+        else definition.defaultValue()
+        for definition in model.parameterDefinitions()
     }
 
 
 def _check_names(algorithm: QgsProcessingAlgorithm, values: dict[str, Any]) -> None:
     """Processing would ignore a mistyped name, and run with the default."""
-    names = [one.name() for one in algorithm.parameterDefinitions()]
+    names = [definition.name() for definition in algorithm.parameterDefinitions()]
     if unknown := [key for key in values if key not in names]:
         raise LandClassError(
             f"{algorithm.name()} has no parameter {listed(unknown)}. It takes {listed(names, 100)}."
         )
-    for one in algorithm.destinationParameterDefinitions():
-        if not one.flags() & Qgis.ProcessingParameterFlag.Optional and not values.get(one.name()):
-            raise LandClassError(f"Give {one.name()} a file name, or TEMPORARY_OUTPUT.")
+    for definition in algorithm.destinationParameterDefinitions():
+        if not definition.flags() & Qgis.ProcessingParameterFlag.Optional and not values.get(
+            definition.name()
+        ):
+            raise LandClassError(f"Give {definition.name()} a file name, or TEMPORARY_OUTPUT.")
 
 
 def _plain(value: Any) -> Any:

@@ -42,7 +42,9 @@ def _import_package(name: str, own_file: str, folders: list[Path]) -> None:
     """Import one of QGIS's packages, from Python's path or else from these folders. It is known by
     a file of its own, since the script's folder may well have a subfolder of the same name."""
     homes = [
-        str(folder) for folder in (*sys.path, *folders) if Path(folder, name, own_file).is_file()
+        folder
+        for folder in (*sys.path, *map(str, folders))
+        if Path(folder, name, own_file).is_file()
     ]
     loaded = getattr(sys.modules.get(name), "__file__", None)
     if not homes or (loaded and Path(loaded).parent.joinpath(own_file).is_file()):

@@ -44,7 +44,7 @@ _RASTER_REGISTERS = {
     "gpkg_2d_gridded_tile_ancillary": "UPDATE gpkg_2d_gridded_tile_ancillary "
     "SET tpudt_name = new_name FROM landclass_renaming WHERE tpudt_name = old_name",
 }
-_TILE = 256
+_TILE_SIDE = 256
 # Of half a second each.
 _MAX_LOCK_ATTEMPTS = 120
 
@@ -229,7 +229,7 @@ def _copy_raster(source: Path, path: Path, table: str, monitor: Monitor) -> None
             copy.SetMetadata(raster.GetMetadata())
             copy.GetRasterBand(1).SetNoDataValue(nodata)
             overviews = Overviews(copy)
-            for tile in tiles(height, width, _TILE, 16 * _TILE):
+            for tile in tiles(height, width, _TILE_SIDE, 16 * _TILE_SIDE):
                 monitor.check()
                 values = band.ReadAsArray(tile.column, tile.row, tile.width, tile.height)
                 if data_type == gdal.GDT_Float32 and np.any(

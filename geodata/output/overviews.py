@@ -15,8 +15,8 @@ from ...core.geometry.runs import Window
 # A level at half size would add a quarter to the file. Without it a screen never needs more than
 # sixteen times its own pixels.
 _FIRST_FACTOR = 4
-_SMALLEST_SIDE = 256
-_PIXELS_HELD = 1 << 21
+_MIN_SIDE = 256
+_MAX_PIXELS_HELD = 1 << 21
 
 
 def _centres(full: int, reduced: int) -> Array:
@@ -30,7 +30,7 @@ class Overviews:
     def __init__(self, dataset: gdal.Dataset) -> None:
         height, width = dataset.RasterYSize, dataset.RasterXSize
         factors, factor = [], _FIRST_FACTOR
-        while max(height, width) >= factor * _SMALLEST_SIDE and min(height, width) >= factor:
+        while max(height, width) >= factor * _MIN_SIDE and min(height, width) >= factor:
             factors.append(factor)
             factor *= 2
         if factors:
@@ -53,7 +53,7 @@ class Overviews:
                 level.WriteArray(part, int(left), int(top))
                 self._held += part.size
         # Not after every block: one fills only a part of each tile, which would be read back.
-        if self._held > _PIXELS_HELD:
+        if self._held > _MAX_PIXELS_HELD:
             self.flush()
 
     def flush(self) -> None:

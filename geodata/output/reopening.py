@@ -47,8 +47,8 @@ def _others(layers: Mapping[str, Reference], replaced: Mapping[str, object]) -> 
     }
 
 
-def _same(one: Crs, other: Crs) -> bool:
-    return one.agrees_with(other) or one.to_qgis() == other.to_qgis()
+def _same(crs: Crs, other: Crs) -> bool:
+    return crs.agrees_with(other) or crs.to_qgis() == other.to_qgis()
 
 
 def watch_for_changes(database: Location) -> None:
@@ -72,12 +72,12 @@ def require_opens(uri: str, is_raster: bool, crs: Crs, shown_as: Location) -> No
         layer = QgsProviderRegistry.instance().createProvider("gdal", uri, options)
     else:
         layer = QgsVectorLayer(uri, "", "ogr", QgsVectorLayer.LayerOptions(False))
-    valid, found = layer.isValid(), Crs.of(layer.crs())
+    valid, opened_in = layer.isValid(), Crs.of(layer.crs())
     # An error's traceback would keep the layer, and so its file, open.
     del layer
     if not valid:
         problem = "QGIS cannot open it"
-    elif is_raster and crs.wkt and not (found.wkt and _lies_alike(found, crs)):
+    elif is_raster and crs.wkt and not (opened_in.wkt and _lies_alike(opened_in, crs)):
         problem = "QGIS opens it in another CRS"
     else:
         return
@@ -85,6 +85,6 @@ def require_opens(uri: str, is_raster: bool, crs: Crs, shown_as: Location) -> No
     raise LandClassError(f"{shown_as} was written, but {problem}. Save it as {advice}.")
 
 
-def _lies_alike(one: Crs, other: Crs) -> bool:
+def _lies_alike(crs: Crs, other: Crs) -> bool:
     """A format may rename the parts of a CRS, which moves nothing."""
-    return _same(one, other) or one.to_qgis().toProj() == other.to_qgis().toProj()
+    return _same(crs, other) or crs.to_qgis().toProj() == other.to_qgis().toProj()

@@ -34,8 +34,8 @@ from ..vector.tables import guard_formula
 Columns = Mapping[str, Any]
 """Field names with their values, as lists or arrays. None and NaN are NULL."""
 
-_BATCH = 2_000
-_SHAPEFILE_NAME = 10
+_BATCH_ROWS = 2_000
+_MAX_SHAPEFILE_NAME = 10
 
 
 def plain(value: Any) -> Any:
@@ -60,7 +60,9 @@ def _free_name(name: str, taken: Sequence[str]) -> str:
     while free.casefold() in used:
         number += 1
         suffix = f"_{number}"
-        stem = name[: _SHAPEFILE_NAME - len(suffix)] if len(name) <= _SHAPEFILE_NAME else name
+        stem = (
+            name[: _MAX_SHAPEFILE_NAME - len(suffix)] if len(name) <= _MAX_SHAPEFILE_NAME else name
+        )
         free = stem + suffix
     return free
 
@@ -124,7 +126,7 @@ class VectorResult:
         return self._renamed.get(field, field)
 
     def _features(self, start: int, for_spreadsheet: bool) -> Iterator[QgsFeature]:
-        rows = range(start, min(start + _BATCH, self.count))
+        rows = range(start, min(start + _BATCH_ROWS, self.count))
         columns = [values[start : rows.stop] for values in self._values]
         for row, *added in zip(rows, *columns):
             feature = QgsFeature(self.base[row]) if self.base else QgsFeature()
@@ -137,7 +139,7 @@ class VectorResult:
             yield feature
 
     def fill(self, sink: QgsFeatureSink, monitor: Monitor, for_spreadsheet: bool = False) -> None:
-        for start in range(0, self.count, _BATCH):
+        for start in range(0, self.count, _BATCH_ROWS):
             monitor.progress(start / self.count)
             batch = list(self._features(start, for_spreadsheet))
             if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):

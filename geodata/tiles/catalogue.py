@@ -18,9 +18,9 @@ from .footprints import Lattices, areas, bounds, grid_over, hull, shared_areas
 Item = TypeVar("Item")
 
 # Landsat's scenes of one place shift a little from date to date. Neighbours share far less.
-_SAME_PLACE = 0.9
+_MIN_SHARED_AREA = 0.9
 # A scene is surveyed over its whole rectangle, which should not be mostly empty.
-_MOST_EMPTINESS = 5
+_MAX_HULL_RATIO = 5
 
 
 @dataclass(eq=False)
@@ -79,7 +79,7 @@ class Catalogue:
         for file, box, size in zip(files, boxes, sizes):
             self._monitor.check()
             known = firsts[: len(places)]
-            same = shared_areas(known, box) >= _SAME_PLACE * np.maximum(areas(known), size)
+            same = shared_areas(known, box) >= _MIN_SHARED_AREA * np.maximum(areas(known), size)
             if same.any():
                 places[int(same.argmax())].append(file)
             else:
@@ -98,7 +98,7 @@ class Catalogue:
             near = np.flatnonzero(np.abs(boxes - bounds([file.grid])).max(axis=1) < pixel)
             crs = self.lattices.crs(file.grid)
             owners = [owned[at] for at in near if self.lattices.crs(owned[at][1].grid) == crs]
-            owners = [one for one in owners if _day(one[1]) == _day(file)] or owners
+            owners = [owner for owner in owners if _day(owner[1]) == _day(file)] or owners
             for tile in dict.fromkeys(tile for tile, _ in owners):
                 tile.others.setdefault(role, []).append(file)
             if not owners:
@@ -117,7 +117,7 @@ class Catalogue:
     def _kind(self, tile: Tile) -> Hashable:
         roles = {"": tile.image, **tile.others}.items()
         return tuple(
-            (role, *(self._bands(one, len(files)) for one in files)) for role, files in roles
+            (role, *(self._bands(file, len(files)) for file in files)) for role, files in roles
         )
 
     def _bands(self, file: TileFile, among: int) -> Hashable:
@@ -140,12 +140,12 @@ class Catalogue:
     def layers(self, scene: Sequence[Tile]) -> dict[str, list[list[TileFile]]]:
         """For each parameter the scene's masks or ancillary layers, each as its files, in the
         order given."""
-        found, shared = {}, {file: [file] for file in self._covering(scene)}
+        by_role, shared = {}, {file: [file] for file in self._covering(scene)}
         for role, files in self._others.items():
             layers = [list(alike) for alike in zip(*(tile.others.get(role, []) for tile in scene))]
             known = {**shared, **{layer[0]: layer for layer in layers}}
-            found[role] = [known[file] for file in files if file in known]
-        return found
+            by_role[role] = [known[file] for file in files if file in known]
+        return by_role
 
     def require_use(self, scenes: Sequence[Sequence[Tile]]) -> None:
         if unused := self._shared.difference(*map(self._covering, scenes)):
@@ -169,7 +169,7 @@ def _compact(tiles: list[Tile]) -> list[list[Tile]]:
     """Scattered tiles are halved across their longer side until each part is well filled."""
     boxes = bounds([tile.image[0].grid for tile in tiles])
     whole = hull(boxes)
-    if areas(whole) <= _MOST_EMPTINESS * areas(boxes).sum():
+    if areas(whole) <= _MAX_HULL_RATIO * areas(boxes).sum():
         return [tiles]
     axis = int(np.argmax(whole[2:] - whole[:2]))
     centres = boxes[:, axis] + boxes[:, axis + 2]

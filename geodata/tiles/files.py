@@ -31,7 +31,7 @@ from .store import is_mapped_tile
 MAX_FILES = 100_000
 ENDINGS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".bil", ".bsq")
 # For each thread. Many systems let a program have no more than 1,024 files open.
-_OPEN_FILES = 24
+_MAX_OPEN_FILES = 24
 # QGIS adds these as it draws a layer. What they say of the values is compared by other means.
 _CACHES = (".aux.xml", ".ovr")
 
@@ -64,7 +64,7 @@ class TileFile:
 
 def meaning(band: Band) -> str:
     """How its stored values are read, as text that is the same for bands that agree."""
-    ranges = [(one.min(), one.max(), int(one.bounds())) for one in band.ranges]
+    ranges = [(span.min(), span.max(), int(span.bounds())) for span in band.ranges]
     return repr((band.dtype.name, band.tag, band.markers, ranges, band.scale, band.offset))
 
 
@@ -82,7 +82,7 @@ class FileOpener:
         if layer is None:
             (layer := copy(file.layer)).close()
         recent[file] = layer
-        if len(recent) > _OPEN_FILES:
+        if len(recent) > _MAX_OPEN_FILES:
             del recent[next(iter(recent))]
         return layer
 
@@ -115,7 +115,7 @@ def rasters_in(folder: Path, monitor: Monitor) -> Iterator[str]:
     """In the order of their names, through all subfolders. Maps and mosaics are passed over."""
     for parent, folders, names in os.walk(folder):
         monitor.check()
-        folders[:] = sorted((one for one in folders if not one.startswith(".")), key=_natural)
+        folders[:] = sorted((name for name in folders if not name.startswith(".")), key=_natural)
         if product := [name for name in names if re.fullmatch(r"MTD_MSIL\w+\.xml", name)]:
             folders[:], names = [], product
         for name in sorted(names, key=_natural):
@@ -137,8 +137,8 @@ def _is_by_product(path: Path, folder: Path) -> bool:
         return True
     if path.suffix.lower() == ".vrt":
         with suppress(LandClassError), reading(path.name):
-            sources = {Path(one.path) for one in vrt_sources(gdal.Open(str(path)))}
-            if all(folder in one.parents and one.suffix.lower() in ENDINGS for one in sources):
+            sources = {Path(source.path) for source in vrt_sources(gdal.Open(str(path)))}
+            if all(folder in file.parents and file.suffix.lower() in ENDINGS for file in sources):
                 return True
     return stored_kind(str(path)) in ("classes", "clusters")
 
@@ -157,14 +157,16 @@ def describe_files(
         except LandClassError as error:
             return str(error)
 
-    found = list(monitor.map(attempt, sources))
-    whole = [one for one in found if isinstance(one, TileFile)]
+    outcomes = list(monitor.map(attempt, sources))
+    whole = [file for file in outcomes if isinstance(file, TileFile)]
     # A tile that is mostly border makes near infrared look like alpha. The others tell better.
-    measured = {len(one.bands) for one in whole if one.has_alpha_tag and not one.has_alpha}
-    for place, one in enumerate(whole):
-        if one.has_alpha and len(one.bands) + 1 in measured:
-            whole[place] = _describe(replace(one.source, alpha_is_data=True), context)
-    return whole, [(one.name, said) for one, said in zip(sources, found) if isinstance(said, str)]
+    measured = {len(file.bands) for file in whole if file.has_alpha_tag and not file.has_alpha}
+    for place, file in enumerate(whole):
+        if file.has_alpha and len(file.bands) + 1 in measured:
+            whole[place] = _describe(replace(file.source, alpha_is_data=True), context)
+    return whole, [
+        (source.name, why) for source, why in zip(sources, outcomes) if isinstance(why, str)
+    ]
 
 
 def _describe(source: RasterSource, context: QgsCoordinateTransformContext) -> TileFile:
@@ -197,5 +199,5 @@ def _stamp(path: str) -> tuple[int, int]:
     if os.path.exists(path):
         status = os.stat(path)
         return status.st_size, status.st_mtime_ns
-    found = gdal.VSIStatL(path)
-    return (found.size, found.mtime) if found else (0, 0)
+    remote = gdal.VSIStatL(path)
+    return (remote.size, remote.mtime) if remote else (0, 0)

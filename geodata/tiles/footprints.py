@@ -12,7 +12,7 @@ from ..crs import Crs
 from ..raster.grid import Grid
 
 # In pixels. World files and coordinates in degrees are rounded by less.
-_SLACK = 0.025
+_MAX_ROUNDING = 0.025
 
 
 def bounds(grids: Sequence[Grid], onto: Grid | None = None) -> Array:
@@ -58,10 +58,10 @@ def around(window: Window, margin: int) -> Window:
     return Window(row - margin, column - margin, height + 2 * margin, width + 2 * margin)
 
 
-def shared(one: Window, other: Window) -> Window | None:
-    row, column = max(one.row, other.row), max(one.column, other.column)
-    height = min(one.row + one.height, other.row + other.height) - row
-    width = min(one.column + one.width, other.column + other.width) - column
+def shared(first: Window, second: Window) -> Window | None:
+    row, column = max(first.row, second.row), max(first.column, second.column)
+    height = min(first.row + first.height, second.row + second.height) - row
+    width = min(first.column + first.width, second.column + second.width) - column
     return Window(row, column, height, width) if height > 0 and width > 0 else None
 
 
@@ -75,7 +75,7 @@ class Footprints:
 
     def __init__(self, grids: Sequence[Grid], onto: Grid) -> None:
         exact = bounds(grids, onto)
-        edges = np.floor(exact[:, :2] + _SLACK), np.ceil(exact[:, 2:] - _SLACK)
+        edges = np.floor(exact[:, :2] + _MAX_ROUNDING), np.ceil(exact[:, 2:] - _MAX_ROUNDING)
         self.boxes = np.hstack(edges).astype(np.int64)
 
     def window(self, place: int) -> Window:
@@ -114,7 +114,7 @@ class Lattices:
     def crs(self, grid: Grid) -> Crs:
         """One CRS can be written in several ways."""
         if grid.crs not in self._same:
-            known = (one for one in self._same.values() if one.wkt and one.agrees_with(grid.crs))
+            known = (crs for crs in self._same.values() if crs.wkt and crs.agrees_with(grid.crs))
             self._same[grid.crs] = next(known, grid.crs) if grid.crs.wkt else grid.crs
         return self._same[grid.crs]
 
@@ -128,5 +128,5 @@ class Lattices:
         west, across, skew, north, tilt, down = grid.transform
         kind = (*self.axes(grid), f"{np.hypot(across, tilt):.8g} {np.hypot(skew, down):.8g}")
         corner = self._first.setdefault(kind, grid).to_pixels(np.array(west), np.array(north))
-        steps = round(0.5 / _SLACK)
+        steps = round(0.5 / _MAX_ROUNDING)
         return (*kind, *(round(float(pixels) * steps) % steps for pixels in corner))

@@ -75,13 +75,13 @@ class TileMapper:
                     *map(_state, sheet.scenes[at].shared),
                 ]
             near = list(sheet.footprints.meeting(around(reach, buffer)))
-            states = [repr([*map(_state, sheet.tiles[one][1].files)]) for one in near]
+            states = [repr([*map(_state, sheet.tiles[neighbour][1].files)]) for neighbour in near]
             # The tiles' order counts only where they overlap.
             parts += states if overlapping(sheet.footprints.boxes[near]).any() else sorted(states)
             return Task(*places, f"{plain_name(sheet.tiles[place][1].name)}.{digest(*parts)}")
 
         places = [
-            (at, one) for at, sheet in enumerate(self.sheets) for one in range(len(sheet.tiles))
+            (at, place) for at, sheet in enumerate(self.sheets) for place in range(len(sheet.tiles))
         ]
         return list(monitor.map(keyed, places))
 
@@ -94,7 +94,7 @@ class TileMapper:
             for output in outputs:
                 staged[output] = Staged(Location(self.store.path(output, task.key)), True)
                 cleanup.callback(staged[output].discard)
-            targets = [(one.path, self.encodings[output]) for output, one in staged.items()]
+            targets = [(file.path, self.encodings[output]) for output, file in staged.items()]
             try:
                 write_rasters(
                     targets, self.grid(task), self._blocks(task, outputs, record, monitor)
@@ -102,7 +102,9 @@ class TileMapper:
             except _Unreadable as error:
                 return str(error)
             if record.pixels:
-                record.sizes.update({name: one.path.stat().st_size for name, one in staged.items()})
+                record.sizes.update(
+                    {name: file.path.stat().st_size for name, file in staged.items()}
+                )
                 commit(list(staged.values()), lambda _: nullcontext(), monitor)
         self.store.keep(task.key, record)
         return record
@@ -115,11 +117,12 @@ class TileMapper:
         (at, tile), own = sheet.tiles[task.place], sheet.footprints.window(task.place)
         image, (codes, *confidence) = sheet.scenes[at].image, self.encodings.values()
         prediction = RasterPrediction(classifier, image, codes, with_confidence=bool(confidence))
-        files = Stack.of([Mosaic([one], self.reader) for one in tile.image], self.grid(task))
+        files = Stack.of([Mosaic([file], self.reader) for file in tile.image], self.grid(task))
         windows = files.windows(extra_bytes=max(image.pixel_bytes - files.pixel_bytes, 0))
 
         placed = [
-            one._replace(row=one.row + own.row, column=one.column + own.column) for one in windows
+            window._replace(row=window.row + own.row, column=window.column + own.column)
+            for window in windows
         ]
 
         def read(window: Window) -> Patch:
@@ -150,10 +153,13 @@ class TileMapper:
             yield within(core, own), [by_output[output] for output in outputs]
         record.losses = dict(+losses)
         near = (
-            sheet.tiles[one][1] for one in sheet.footprints.meeting(around(own, classifier.halo))
+            sheet.tiles[place][1]
+            for place in sheet.footprints.meeting(around(own, classifier.halo))
         )
         record.lacked = [
-            one.name for one in near if any(f in self.reader.damaged for f in one.image)
+            neighbour.name
+            for neighbour in near
+            if any(file in self.reader.damaged for file in neighbour.image)
         ]
         self._compare_with_model(np.concatenate(samples), record)
 

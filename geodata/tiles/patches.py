@@ -43,18 +43,18 @@ class Patch:
         last = patches[-1]
         if len(patches) == 1:
             return last
-        window = window_of(hull(np.array([box_of(one.window) for one in patches])))
-        kind = np.result_type(*{one.values.dtype for one in patches})
-        values = np.zeros((len(last.values), *window.shape), kind)
-        kind = np.result_type(*{one.layers.dtype for one in patches})
-        layers = np.full((len(last.layers), *window.shape), np.nan, kind)
+        window = window_of(hull(np.array([box_of(patch.window) for patch in patches])))
+        dtype = np.result_type(*{patch.values.dtype for patch in patches})
+        values = np.zeros((len(last.values), *window.shape), dtype)
+        dtype = np.result_type(*{patch.layers.dtype for patch in patches})
+        layers = np.full((len(last.layers), *window.shape), np.nan, dtype)
         valid = np.zeros(window.shape, bool)
-        for one in patches:
-            inside = (..., *one.window.slices(window))
-            own = True if one.valid is None else one.valid
+        for patch in patches:
+            inside = (..., *patch.window.slices(window))
+            own = True if patch.valid is None else patch.valid
             taken = own if valid[inside].any() else True
-            np.copyto(values[inside], one.values, where=taken)
-            np.copyto(layers[inside], one.layers, where=taken)
+            np.copyto(values[inside], patch.values, where=taken)
+            np.copyto(layers[inside], patch.layers, where=taken)
             valid[inside] |= own
         return cls(window, values, None if valid.all() else valid, layers, last.losses)
 
@@ -107,7 +107,9 @@ def map_with_halo(
         needed = around(core, halo)
         near = compress(windows, shared_areas(boxes, box_of(needed)))
         # Threads take the windows in order, so the earlier ones have all been begun.
-        left = [edge for one in near if one < window for edge in edges[one].result() if edge]
+        left = [
+            edge for earlier in near if earlier < window for edge in edges[earlier].result() if edge
+        ]
         parts = [edge.part(needed) for edge in left]
         return [work(*Patch.joined([*filter(None, parts), patch]).block(core))]
 

@@ -38,7 +38,8 @@ def common_lattice(grids: Sequence[Grid], crs: Crs | None) -> Grid:
     """A grid with the map's pixels: the finest of the CRS that has the most tiles, unless another
     `crs` is asked for or that one would distort the rest."""
     groups = grouped(grids, Lattices().axes)
-    finest = min(max(groups, key=len), key=_pixel_size)
+    largest: list[Grid] = max(groups, key=len)
+    finest = min(largest, key=_pixel_size)
     if crs is None and len(groups) > 1 and not _distorts_little(finest.crs, grids):
         crs = Crs.of(QgsCoordinateReferenceSystem(WORLD_CRS))
     if crs is None:

@@ -18,7 +18,7 @@ from .files import TileFile, meaning
 from .footprints import Footprints, within
 from .patches import Patch
 
-_STRIP = 512
+_STRIP_ROWS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Scene:
                     continue
                 pixels = hashlib.sha256()
                 if fill.where:
-                    for strip in tiles(*window.shape, _STRIP, window.width):
+                    for strip in tiles(*window.shape, _STRIP_ROWS, window.width):
                         placed = strip._replace(row=strip.row + window.row, column=window.column)
                         pixels.update(np.packbits(fill.where(placed)).tobytes())
                 yield places, fill.value, fill.tolerance, pixels.hexdigest()

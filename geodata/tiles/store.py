@@ -114,7 +114,7 @@ class Store:
 
 
 def _keys_shown(folder: Path) -> set[str]:
-    keys = set()
+    keys: set[str] = set()
     for path in folder.parent.glob("*.[vV][rR][tT]"):
         with suppress(LandClassError), reading(path.name), gdal.Open(str(path)) as vrt:
             sources = (Path(source.path) for source in vrt_sources(vrt))

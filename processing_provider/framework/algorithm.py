@@ -102,12 +102,12 @@ class Algorithm(QgsProcessingAlgorithm):
             if definition.checkValueIsAcceptable(given, context):
                 continue
             paths = [
-                one
-                for one in (given if isinstance(given, list) else [given])
-                if isinstance(one, str)
+                path
+                for path in (given if isinstance(given, list) else [given])
+                if isinstance(path, str)
             ]
             missing = [
-                one for one in paths if not QgsProcessingUtils.mapLayerFromString(one, context)
+                path for path in paths if not QgsProcessingUtils.mapLayerFromString(path, context)
             ]
             if missing:
                 text = tr("The layer “{}” given for {} is missing or unreadable; check its path.")

@@ -40,7 +40,7 @@ class Destination:
 def destinations(
     algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
 ) -> list[Destination]:
-    found: list[Destination] = []
+    resolved: list[Destination] = []
     for definition in algorithm.destinationParameterDefinitions():
         name, value = definition.name(), parameters.get(definition.name())
         if definition.type() == "fileDestination":
@@ -50,13 +50,13 @@ def destinations(
         if not uri:
             continue
         new = _destination(definition, value, uri)
-        for other in found:
+        for other in resolved:
             if new.location and other.location and new.location.clashes(other.location):
                 raise LandClassError(
                     f"{name} and {other.name} both go to {new.location}. Rename one."
                 )
-        found.append(new)
-    return found
+        resolved.append(new)
+    return resolved
 
 
 def _destination(
@@ -78,15 +78,15 @@ def _destination(
     if not location.ending:
         ending = "gpkg" if definition.type() == "sink" else definition.defaultFileExtension()
         location = replace(location, path=location.path.with_name(f"{location.path.name}.{ending}"))
-    made = Destination(definition, value, location, True)
-    if made.is_raster and definition.defaultFileExtension() == "vrt":
+    destination = Destination(definition, value, location, True)
+    if destination.is_raster and definition.defaultFileExtension() == "vrt":
         if location.ending != ".vrt":
             raise LandClassError(
                 f"{location.path.name}: the tiles are joined in a VRT. End the name with .vrt."
             )
-    elif made.is_raster and location.ending[1:] not in RASTER_FORMATS:
+    elif destination.is_raster and location.ending[1:] not in RASTER_FORMATS:
         raise LandClassError(
             f"{location.path.name}: other raster formats lose the legend or the record of training "
             "sites. End the name with .tif or .gpkg."
         )
-    return made
+    return destination

@@ -49,7 +49,7 @@ def optional(parameter: Defined) -> Defined:
 
 
 def advanced(*parameters: Parameter) -> list[Parameter]:
-    return [_flagged(one, Qgis.ProcessingParameterFlag.Advanced) for one in parameters]
+    return [_flagged(parameter, Qgis.ProcessingParameterFlag.Advanced) for parameter in parameters]
 
 
 def raster(name: str, label: str, help_text: str) -> Parameter:
@@ -103,7 +103,7 @@ def number(
 
 def choice(name: str, label: str, help_text: str, choices: Iterable[Choice]) -> Parameter:
     """The first is the default."""
-    options = [one.value for one in choices]
+    options = [member.value for member in choices]
     parameter = QgsProcessingParameterEnum(name, label, options, False, options[0], False, True)
     return helped(parameter, help_text)
 

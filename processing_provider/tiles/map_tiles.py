@@ -185,12 +185,11 @@ def _all_failed(failures: scenes.Failures) -> LandClassError:
 
 
 def _encodings(job: Job, model: Model, names: list[str]) -> dict[str, Encoding]:
-    wanted = job.outputs.wants("OUTPUT_CONFIDENCE")
     encodings = {"OUTPUT": class_map.map_encoding(model, names)}
-    if wanted and model.gives_confidence:
+    if job.outputs.wants("OUTPUT_CONFIDENCE"):
+        if not model.gives_confidence:
+            raise LandClassError("A k-means model gives no confidence. Leave that output out.")
         encodings["OUTPUT_CONFIDENCE"] = CONFIDENCE
-    elif wanted:
-        job.monitor.warn("A k-means model gives no confidence.")
     return encodings
 
 

@@ -22,9 +22,9 @@ from qgis.core import QgsVectorLayer
 from landclass.core.geometry.graph import Contiguity, Linkage
 from landclass.core.scaling import ScalingMethod
 from landclass.geodata import site_store
-from landclass.geodata.panel_state import made_from, page_settings, saved_labels
+from landclass.geodata.panel_state import made_from, page_settings
 from landclass.geodata.sites import scheme
-from landclass.ui.panel.label import recode_page
+from landclass.ui.panel.label import label_page, recode_page
 from landclass.ui.panel.train import setup_form
 
 STORED = ROOT / "tests" / "stored"
@@ -72,8 +72,14 @@ def test_made_from_version_1():
 
 
 def test_labels_version_1():
-    found = saved_labels.read_labels(with_property("landclass/labels", "labels-1.json"))
-    assert found == saved_labels.SavedLabels({"1": "forêt", "3": "water"}, "cover", "sites_1", "")
+    layer = with_property("landclass/labels", "labels-1.json")
+    labels = {"1": "forêt", "3": "water"}
+    saved = {"labels": labels, "label_field": "cover", "label_sites": "sites_1", "label_image": ""}
+    assert page_settings.read_settings(layer, label_page.SETTINGS) == saved
+    page_settings.write_settings(layer, label_field="code")
+    assert layer.customProperty("landclass/labels") is None
+    changed = {**saved, "label_field": "code"}
+    assert page_settings.read_settings(layer, label_page.SETTINGS) == changed
 
 
 def test_panel_settings_version_1():

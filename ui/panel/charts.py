@@ -17,8 +17,8 @@ from ..text import number, shortened
 from .plots import Plot
 
 # Bands this many times smaller than the next, as NDVI is beside reflectance, get their own axis.
-_UNLIKE = 8
-_LONGEST_NAME = 14
+_MIN_SCALE_RATIO = 8
+_MAX_NAME_LENGTH = 14
 
 
 def short_names(names: Sequence[str]) -> list[str]:
@@ -28,8 +28,8 @@ def short_names(names: Sequence[str]) -> list[str]:
     words = [re.findall(r"[^\s_]+[\s_]*|[\s_]+", name) for name in names]
     room = min(map(len, words)) - 1
     first = min(len(os.path.commonprefix(words)), room)
-    last = min(len(os.path.commonprefix([one[::-1] for one in words])), room - first)
-    return ["".join(one[first : len(one) - last]).strip(" _") or "?" for one in words]
+    last = min(len(os.path.commonprefix([parts[::-1] for parts in words])), room - first)
+    return ["".join(parts[first : len(parts) - last]).strip(" _") or "?" for parts in words]
 
 
 def small_values(values: Array) -> Array:
@@ -37,7 +37,7 @@ def small_values(values: Array) -> Array:
     size = np.nan_to_num(np.abs(values)).max(axis=0, initial=0)
     ordered = np.sort(size[size > 0])
     steps = ordered[1:] / ordered[:-1]
-    if not len(steps) or steps.max() < _UNLIKE:
+    if not len(steps) or steps.max() < _MIN_SCALE_RATIO:
         return np.zeros(len(size), bool)
     return size <= ordered[steps.argmax()]
 
@@ -148,9 +148,10 @@ class LineChart(_Chart):
         self.update()
 
     def draw_values(self, painter: QPainter, ink: QColor) -> None:
-        names = [shortened(name, _LONGEST_NAME) for name in short_names(self._names)]
+        names = [shortened(name, _MAX_NAME_LENGTH) for name in short_names(self._names)]
         on_right = self._small.all(axis=0)
-        self.label(painter, ink, self._x, [n + " →" * bool(r) for n, r in zip(names, on_right)])
+        names = [f"{name} →" if is_right else name for name, is_right in zip(names, on_right)]
+        self.label(painter, ink, self._x, names)
         for x in (self._x[place] for place in self._marked):
             self.curve(painter, [(x, 0), (x, 1)], QPen(QColor("#d55e00"), 1, Qt.PenStyle.DashLine))
         for row in sorted(range(len(self.values)), key=self._chosen.__contains__):

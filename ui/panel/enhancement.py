@@ -28,18 +28,18 @@ Stretched = list[tuple[int, float, float]]
 """One band for grey or three for colour: each one's number in the layer, and its stretch."""
 
 # With no more than these, the first three are likely to be red, green and blue.
-_PHOTO_BANDS = 4
+_MAX_PHOTO_BANDS = 4
 
 
 def stretched_renderer(layer: QgsRasterLayer, bands: Stretched) -> Any:
     provider, stretches = layer.dataProvider(), []
     for number, low, high in bands:
-        stretches.append(one := QgsContrastEnhancement(provider.dataType(number)))
-        one.setContrastEnhancementAlgorithm(
+        stretches.append(contrast := QgsContrastEnhancement(provider.dataType(number)))
+        contrast.setContrastEnhancementAlgorithm(
             QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
         )
-        one.setMinimumValue(low)
-        one.setMaximumValue(high)
+        contrast.setMinimumValue(low)
+        contrast.setMaximumValue(high)
     numbers = [band[0] for band in bands]
     if len(bands) == 3:
         colour = QgsMultiBandColorRenderer(provider, *numbers)
@@ -54,7 +54,7 @@ def stretched_renderer(layer: QgsRasterLayer, bands: Stretched) -> Any:
 
 
 def _composites(readings: dict[str, Reading], monitor: Monitor) -> dict[str, Stretched]:
-    found: dict[str, Stretched] = {}
+    composites: dict[str, Stretched] = {}
     # Two dates of one sensor can only be compared in the same bands.
     by_count: dict[int, list[int]] = {}
     for layer_id, reading in readings.items():
@@ -64,14 +64,14 @@ def _composites(readings: dict[str, Reading], monitor: Monitor) -> dict[str, Str
             if len(stack.bands) >= 3:
                 values = sampled_values(sample_views(stack, monitor))
                 shown = by_count.setdefault(len(values), composite(stack.labels, values))
-                found[layer_id] = [
+                composites[layer_id] = [
                     (stack.bands[at][1].number, *stretch(values[at])) for at in shown
                 ]
-    return found
+    return composites
 
 
 def _is_unstyled(layer: QgsRasterLayer) -> bool:
-    return layer.bandCount() > _PHOTO_BANDS and layer.renderer().usesBands() == [1, 2, 3]
+    return layer.bandCount() > _MAX_PHOTO_BANDS and layer.renderer().usesBands() == [1, 2, 3]
 
 
 class Enhancement:
@@ -98,11 +98,14 @@ class Enhancement:
         """Each is read alone: they need not be one stack. The masks serve a lone image."""
         self._take({})
         images = [
-            one for one in layers_of(list(ids)) if is_file_raster(one) and one.bandCount() > 2
+            layer
+            for layer in layers_of(list(ids))
+            if is_file_raster(layer) and layer.bandCount() > 2
         ]
         clouds = list(masks) if masks and len(images) == 1 else None
         readings = {
-            one.id(): self._page.reading(INPUT=[one.id()], EXCLUDE_RASTER=clouds) for one in images
+            layer.id(): self._page.reading(INPUT=[layer.id()], EXCLUDE_RASTER=clouds)
+            for layer in images
         }
         self._reader.replace(partial(_composites, readings), self._take)
 

@@ -107,8 +107,9 @@ class PanelPage(QWidget):
         whole.addWidget(scrolling(self._parts[0]), 1)
         whole.addWidget(self._parts[1])
         for layout in (self.column, self.footer, whole):
-            layout.setContentsMargins(*[4 * (layout is whole)] * 4)
+            layout.setContentsMargins(0, 0, 0, 0)
             layout.setSpacing(4)
+        whole.setContentsMargins(4, 4, 4, 4)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     @property
@@ -178,14 +179,14 @@ class PanelPage(QWidget):
         return worker
 
     def reading(self, **parameters: Any) -> Reading:
-        found = QgsApplication.processingRegistry().providerById("landclass").reading(parameters)
-        self.on_leaving.callback(found.close)
-        return found
+        reading = QgsApplication.processingRegistry().providerById("landclass").reading(parameters)
+        self.on_leaving.callback(reading.close)
+        return reading
 
     def set_working(self, working: bool) -> None:
         for part in self._parts:
             part.setEnabled(not working)
-        self.status.setText(tr("Working…") * working)
+        self.status.setText(tr("Working…") if working else "")
 
     def start(self, task: QgsTask, finish: Callable[[], None], *keep: object) -> None:
         """Run a task with the page disabled. `finish` is called only if the page is still open."""
@@ -221,7 +222,7 @@ class PanelPage(QWidget):
         context, feedback, results = QgsProcessingContext(), _Feedback(), {}
         context.setProject(QgsProject.instance())
         task = QgsProcessingAlgRunnerTask(_algorithm(name), parameters, context, feedback)
-        task.executed.connect(lambda _, found: results.update(found))
+        task.executed.connect(lambda _, outputs: results.update(outputs))
 
         def ended() -> None:
             self.warnings = feedback.warnings

@@ -103,10 +103,12 @@ class RasterList(QgsCheckableComboBox):
 
     def tick(self, ids: Sequence[str]) -> None:
         layers: list[QgsMapLayer] = list(QgsProject.instance().mapLayers().values())
-        rasters = [one for one in layers if isinstance(one, QgsRasterLayer) and one.isValid()]
+        rasters = [
+            raster for raster in layers if isinstance(raster, QgsRasterLayer) and raster.isValid()
+        ]
         self.blockSignals(True)
         self.clear()
-        for layer in sorted(rasters, key=lambda one: one.name().casefold()):
+        for layer in sorted(rasters, key=lambda raster: raster.name().casefold()):
             state = Qt.CheckState.Checked if layer.id() in ids else Qt.CheckState.Unchecked
             if layer.id() in ids or self._suits(layer):
                 self.addItemWithCheckState(layer.name(), state, layer.id())

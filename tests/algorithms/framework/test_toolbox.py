@@ -1,6 +1,7 @@
 """How the algorithms and the ready-made models present themselves, and what lands on the canvas."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -68,21 +69,29 @@ def test_every_declared_result_is_plain_json(name):
     assert "To repeat this run" in report(results)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        name
-        for name in NAMES
-        if name.startswith(("kmeans", "label", "regions", "clean", "bayes", "apply"))
-    ],
-)
-@pytest.mark.parametrize("temporary", [True, False], ids=["temporary", "into a GeoPackage"])
-def test_the_result_arrives_named_and_styled(name, temporary):
-    target = "TEMPORARY_OUTPUT" if temporary else vector([box(0, 0)], n=[1])
-    _, layers = load(name, ["OUTPUT"], target, **inputs(name))
-    ((title, layer),) = layers.items()
-    assert title == algorithm(name).parameterDefinition("OUTPUT").description() or not temporary
-    assert len(set(legend_rows(layer).values())) == 3
+# Images keep QGIS's own stretch, and sample points must not show the interpreter the map's class.
+UNSTYLED = {"fillgaps", "derivebands", "samplesites"}
+STYLES = {"paletted", "singlebandpseudocolor", "categorizedSymbol", "graduatedSymbol"}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_layer_arrives_named_and_styled(name):
+    definitions = algorithm(name).destinationParameterDefinitions()
+    outputs = [output for output in definitions if output.type() != "fileDestination"]
+    given = inputs(name)
+    results, layers = load(name, [output.name() for output in outputs], **given)
+    assert set(layers) == {output.description() for output in outputs if output.name() in results}
+    for layer in layers.values():
+        assert re.fullmatch(r"\S.* – file\d+", layer.name())
+        assert not layer.isSpatial() or name in UNSTYLED or layer.renderer().type() in STYLES
+
+    main = algorithm(name).parameterDefinition("OUTPUT")
+    temporary = main and layers.get(main.description())
+    if temporary and temporary.isSpatial() and name not in {*UNSTYLED, "maptiles"}:
+        rows = legend_rows(temporary)
+        assert len(set(rows.values())) == len(rows) > 1
+        (in_geopackage,) = load(name, ["OUTPUT"], vector([box(0, 0)], n=[1]), **given)[1].values()
+        assert legend_rows(in_geopackage) == rows
 
 
 def test_classes_take_the_sites_colours_and_keep_them():

@@ -322,6 +322,11 @@ def test_refusals(model, scene, change, message):
     assert re.search(message, said)
 
 
+def test_confidence_is_refused_of_a_model_that_has_none(scene):
+    given = {"FOLDER": "tiles", "MODEL": fit("k-means"), "OUTPUT_CONFIDENCE": "sure.vrt"}
+    assert "gives no confidence" in refusal("maptiles", **given)
+
+
 def test_dask_is_needed_only_for_a_scheduler(model, scene, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert counts(mapped(model)) == (9, 0, 0, 0)

@@ -31,7 +31,7 @@ def cluster_field(layer: QgsVectorLayer) -> str:
     styled = (
         style.classAttribute().strip('"') if isinstance(style, QgsCategorizedSymbolRenderer) else ""
     )
-    return _own_field(layer) or styled * (styled in layer.fields().names())
+    return _own_field(layer) or (styled if styled in layer.fields().names() else "")
 
 
 def _own_field(layer: QgsVectorLayer) -> str:

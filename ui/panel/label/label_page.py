@@ -18,7 +18,7 @@ from qgis.PyQt.QtWidgets import QFormLayout, QTabWidget, QWidget
 
 from ....core.legend import class_key, classes_of
 from ....geodata.panel_state.made_from import ClusterOrigin, read_origin
-from ....geodata.panel_state.saved_labels import SavedLabels, read_labels, write_labels
+from ....geodata.panel_state.page_settings import has_setting, read_settings, write_settings
 from ... import styles
 from ...palettes import coloured, distinct_colour
 from ...text import number, percent, tr
@@ -28,6 +28,8 @@ from ..widgets import layer_box, narrow, sites_box
 from . import cluster_layer
 from .list_page import ListPage, offer
 
+SETTINGS: dict[str, Any] = {"labels": {}, "label_field": "", "label_sites": "", "label_image": ""}
+
 
 class LabelPage(ListPage):
     suits = staticmethod(cluster_layer.holds_clusters)
@@ -35,20 +37,21 @@ class LabelPage(ListPage):
     def __init__(self, iface: QgisInterface, layer: QgsMapLayer) -> None:
         headings = [tr("Cluster"), tr("Class"), tr("Hectares"), tr("Purity")]
         super().__init__(iface, layer, tr("Label clusters"), headings, [1])
-        saved, origin = read_labels(layer), read_origin(layer)
-        self._typed = saved.typed if saved else {}
+        saved, origin = read_settings(layer, SETTINGS), read_origin(layer)
+        is_resumed = has_setting(layer, "labels")
+        self._typed = {cluster: str(name) for cluster, name in saved["labels"].items()}
         """The analyst's own labels, which take precedence over the suggested ones."""
         self._rows: list[dict[str, Any]] = []
         self._values = origin.values if isinstance(origin, ClusterOrigin) else {}
         # A project saved with labels holds their colours, and not the clusters' own.
-        self._own_colours = {} if saved else styles.class_colours(layer)
+        self._own_colours = {} if is_resumed else styles.class_colours(layer)
         self._is_raster = isinstance(layer, QgsRasterLayer)
         self._lay_out()
-        if saved:
-            self.sites.setLayer(QgsProject.instance().mapLayer(saved.sites_id))
-            self.image.setLayer(QgsProject.instance().mapLayer(saved.image_id))
+        if is_resumed:
+            self.sites.setLayer(QgsProject.instance().mapLayer(saved["label_sites"]))
+            self.image.setLayer(QgsProject.instance().mapLayer(saved["label_image"]))
             self.field.setLayer(self.sites.currentLayer())
-            self.field.setField(saved.class_field)
+            self.field.setField(saved["label_field"])
         self.sites.layerChanged.connect(self.field.setLayer)
         self.field.activated.connect(self.tried(self._load))
         self.image.activated.connect(self.tried(self._load))
@@ -168,15 +171,13 @@ class LabelPage(ListPage):
 
     def _save(self) -> None:
         sites, image = self.sites.currentLayer(), self.image.currentLayer()
-        labels = SavedLabels(
-            typed=self._typed,
-            class_field=self.field.currentField(),
-            sites_id=sites.id() if sites else "",
-            image_id=image.id() if image else "",
+        write_settings(
+            self.layer,
+            labels=self._typed,
+            label_field=self.field.currentField(),
+            label_sites=sites.id() if sites else "",
+            label_image=image.id() if image else "",
         )
-        if labels != read_labels(self.layer):
-            write_labels(self.layer, labels)
-            QgsProject.instance().setDirty()
 
     def assign(self, rows: list[int], name: str) -> None:
         typed = {str(self.values[row]): name for row in rows}

@@ -70,7 +70,7 @@ class ListPage(PanelPage):
         self.add_keys({"F": self.flicker.click, **self.history.keys})
         self.enhancement = Enhancement(self)
         shown = QgsProject.instance().layerTreeRoot().checkedLayers()
-        self.enhancement.set_images([one.id() for one in shown if is_image(one)][:1])
+        self.enhancement.set_images([image.id() for image in shown if is_image(image)][:1])
 
     @abstractmethod
     def bring_about(self, state: Any) -> None:
@@ -90,8 +90,10 @@ class ListPage(PanelPage):
         entries = list(zip(self.values, colours, names))
         if isinstance(self.own_renderer, QgsPalettedRasterRenderer):
             # Unclassified pixels have no row.
-            unlisted = (one for one in self.own_renderer.classes() if one.value not in self.values)
-            entries += [(one.value, one.color.name(), one.label) for one in unlisted]
+            unlisted = (
+                entry for entry in self.own_renderer.classes() if entry.value not in self.values
+            )
+            entries += [(entry.value, entry.color.name(), entry.label) for entry in unlisted]
         self.show_renderer(cluster_layer.renderer(self.layer, entries, set(self.table.chosen())))
 
     def _chose(self) -> None:
@@ -122,8 +124,8 @@ class ListPage(PanelPage):
         value = cluster_layer.cluster_at(
             self.layer, self.tool.toLayerCoordinates(self.layer, point)
         )
-        for place, one in enumerate(self.values):
-            if class_key(one) == value:
+        for place, listed in enumerate(self.values):
+            if class_key(listed) == value:
                 self.table.selectRow(place)
                 self.entry.setFocus()
 

@@ -29,7 +29,7 @@ from ..map_tools import Outline, PolygonTool, map_crs, reprojected
 from ..widgets import narrow, text_button
 from .list_page import ListPage, class_box, offer
 
-_CODE = 2
+_CODE_COLUMN = 2
 
 
 class _Area(NamedTuple):
@@ -81,7 +81,7 @@ class RecodePage(ListPage):
             return legend, census.hectares_of(legend.codes)
 
         self.set_working(True)
-        self.new_worker().add(read, lambda found: self._open(*found))
+        self.new_worker().add(read, lambda classes: self._open(*classes))
 
     def _lay_out(self) -> None:
         self.table.setToolTip(
@@ -128,8 +128,8 @@ class RecodePage(ListPage):
     def _result(self) -> tuple[Legend, list[int]]:
         """The new legend, and the position in it of each row and then of each area."""
         targets = [
-            self._name_of(one)
-            for one in (*self.values, *(area.after for area in self._edits.areas))
+            self._name_of(given)
+            for given in (*self.values, *(area.after for area in self._edits.areas))
         ]
         typed = {name: code for name, code in self._edits.codes.items() if name in targets}
         legend, places = recoded(self._old, targets, Legend(tuple(typed.values()), tuple(typed)))
@@ -173,7 +173,7 @@ class RecodePage(ListPage):
         self.history.push(self._edits, self._edits._replace(names=names))
 
     def _edit_code(self, item: QTableWidgetItem) -> None:
-        if item.column() == _CODE and item.text() != UNDEFINED:
+        if item.column() == _CODE_COLUMN and item.text() != UNDEFINED:
             self.table.editItem(item)
 
     def _take_code(self, item: QTableWidgetItem) -> None:
@@ -222,8 +222,10 @@ class RecodePage(ListPage):
     def _areas_file(self) -> str:
         areas = self._edits.areas
         columns = {
-            "before": [None if one.before is None else self._name_of(one.before) for one in areas],
-            "after": [self._name_of(one.after) for one in areas],
+            "before": [
+                None if area.before is None else self._name_of(area.before) for area in areas
+            ],
+            "after": [self._name_of(area.after) for area in areas],
         }
         texts, crs = [area.wkt for area in areas], self.layer.crs()
         path = history_path("areas", json.dumps([columns, texts, crs.toWkt()]).encode(), ".gpkg")
@@ -248,4 +250,6 @@ class RecodePage(ListPage):
             parameters.update(AREAS=self._areas_file(), FROM_FIELD="before", TO_FIELD="after")
         self.table.clearSelection()
         path = new_path(f"{self.layer.name()} recoded", ".tif")
-        self.apply("recoderaster", parameters, path, lambda made: self.wants.emit(RecodePage, made))
+        self.apply(
+            "recoderaster", parameters, path, lambda layer: self.wants.emit(RecodePage, layer)
+        )
