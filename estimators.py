@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .core.accuracy.labels import LabelAssessment, assess_labels
 from .core.arrays import Array
 from .core.cluster.clustering import ClusteringOptions, cluster_rows
 from .core.cluster.missing import filled, known_costs, nearest_by_known, telling_rows
@@ -17,6 +18,7 @@ from .core.errors import LandClassError, listed
 from .core.estimator import (
     Estimator,
     InputError,
+    class_labels,
     one_per_row,
     seed_of,
     share,
@@ -26,13 +28,17 @@ from .core.estimator import (
 from .core.geometry.connectivity import land_of
 from .core.geometry.graph import Linkage
 from .core.geometry.land_masses import Land
+from .core.learn.members import Method
+from .core.learn.training import TrainingOptions, train_classifier
 from .core.regions.hierarchy import Hierarchy, RegionOptions
 from .core.regions.limits import SizeLimits, UnmetLimit
 from .core.regions.refinement import DEFAULT_COMPACTNESS
 from .core.scaling import ScalingMethod
 from .core.zones.design import DEFAULT_TOLERANCE, Goal, ZoneOptions, design_zones
 
-__all__ = ["KMeans", "Regions", "Zones"]
+__all__ = ["Classifier", "KMeans", "Regions", "Zones", "assess"]
+
+_ROWS_PER_BATCH = 20_000
 
 
 @contextmanager
@@ -116,6 +122,58 @@ class KMeans(Estimator):
         values = self._values_to_predict(X)
         labels = nearest_by_known(self._model, values)
         return -float(known_costs(self._model, values, labels, Distance.EUCLIDEAN).sum())
+
+
+class Classifier(Estimator):
+    """The pooled classifier of `classifyraster` and `classifyvector`.
+
+    Fitting sets `classes_`, and `cv_overall_` and `cv_class_mean_`, which are accuracies
+    cross-validated over whole groups.
+    """
+
+    _estimator_type = "classifier"
+    _allows_nan = False
+
+    def __init__(
+        self, method: str = "auto", *, priors: Any = None, random_state: int | None = 0
+    ) -> None:
+        self.method = method
+        self.priors = priors
+        self.random_state = random_state
+
+    @_as_value_errors()
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Classifier:
+        """Rows with the same value in `groups` (n,) are one site, such as a polygon's pixels."""
+        values = self._values_to_fit(X)
+        classes, positions = np.unique(class_labels(y, len(values)), return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("y holds only one class. Give two or more.")
+        priors = None if self.priors is None else np.asarray(self.priors, float)
+        if priors is not None and (priors.shape != classes.shape or not np.all(priors > 0)):
+            raise InputError(f"priors needs a positive number for each of {listed(classes)}.")
+        options = TrainingOptions(Method(self.method), priors, seed=seed_of(self.random_state))
+        sites = None if groups is None else one_per_row(groups, "groups", len(values))
+        trained = train_classifier(values, positions, sites, options, warning_monitor())
+        self.classes_, self._model = classes, trained.classifier
+        self.cv_overall_ = trained.validated.overall
+        self.cv_class_mean_ = trained.validated.class_mean
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """Calibrated probabilities (n, classes), in the order of `classes_`."""
+        values = self._values_to_predict(X)
+        batches = np.array_split(values, len(values) // _ROWS_PER_BATCH + 1)
+        probabilities = np.vstack(list(warning_monitor().map(self._model.predict_proba, batches)))
+        return probabilities / probabilities.sum(axis=1, keepdims=True, dtype=float)
+
+    def predict(self, X: Any) -> Array:
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of the rows that are classified rightly."""
+        predicted = self.predict(X)
+        return float(np.mean(predicted == class_labels(y, len(predicted))))
 
 
 class _ContiguousEstimator(Estimator):
@@ -239,3 +297,12 @@ class Zones(_ContiguousEstimator):
         self, X: Any, y: None = None, size: Any = None, sample_weight: Any = None
     ) -> Array:
         return self.fit(X, size=size, sample_weight=sample_weight).labels_
+
+
+@_as_value_errors()
+def assess(
+    mapped: Any, reference: Any, strata: Any = None, stratum_areas: Any = None
+) -> LabelAssessment:
+    """Accuracy and area, with 95% bounds, from each sample point's class on the map and on the
+    ground. With `stratum_areas` the sample is stratified, by the mapped class or by `strata`."""
+    return assess_labels(mapped, reference, strata, stratum_areas)

@@ -127,6 +127,18 @@ def one_per_row(values: Any, name: str, rows: int, dtype: Any = None) -> Array:
     return column
 
 
+def class_labels(y: Any, rows: int) -> Array:
+    if y is None:
+        raise InputError("A classifier requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    labels = one_per_row(labels[:, 0] if labels.shape == (rows, 1) else labels, "y", rows)
+    if any(label is None or label != label for label in set(labels.tolist())):
+        raise InputError("y holds NaN or None. Leave out the rows that have no class.")
+    if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == labels.round())):
+        raise InputError("y is continuous, and holds no classes. Group its values first.")
+    return labels
+
+
 def whole_number(value: Any, name: str, least: int = 1) -> int:
     if not isinstance(value, Integral) or value < least:
         raise InputError(f"{name} is {value!r}. Give a whole number of {least} or more.")

@@ -8,11 +8,12 @@ import pytest
 from partitions import same_partition
 from scipy.sparse import eye
 
-from landclass.estimators import KMeans, Regions, Zones
+from landclass.estimators import Classifier, KMeans, Regions, Zones, assess
 
 MANUAL = Path(__file__).parents[2] / "docs" / "estimators.md"
 SKIPPED_CHECKS = {
     "check_estimators_unfitted": "It wants scikit-learn's own NotFittedError class.",
+    "check_supervised_y_2d": "It wants scikit-learn's own DataConversionWarning class.",
 }
 STEPS = np.repeat([0.0, 10, 0], 4)[:, None]
 
@@ -38,7 +39,9 @@ class ZonesInARow(InARow, Zones):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    "estimator", [KMeans(), RegionsInARow(3, refine=False), ZonesInARow(1)], ids=repr
+    "estimator",
+    [KMeans(), Classifier("gaussian"), RegionsInARow(3, refine=False), ZonesInARow(1)],
+    ids=repr,
 )
 def test_scikit_learns_checks(estimator):
     pytest.importorskip("sklearn", "1.6")
@@ -78,6 +81,23 @@ def test_kmeans_worked_by_hand():
     assert model.inertia_ == -model.score(X) == 4
 
 
+def test_the_classifier_in_cross_validation_with_groups():
+    pytest.importorskip("sklearn", "1.6")
+    from sklearn.model_selection import cross_val_score
+
+    rng, site = np.random.default_rng(0), np.repeat(np.arange(24), 4)
+    X = site[:, None] % 3 * 10 + rng.normal(size=(96, 2))
+    y = np.array(["a", "b", "c"], object)[site % 3]
+    assert cross_val_score(Classifier(), X, y, cv=2, params={"groups": site}).tolist() == [1, 1]
+
+
+def test_groups_keep_a_sites_rows_from_flattering_the_accuracy():
+    rng, site = np.random.default_rng(0), np.repeat(np.arange(30), 5)
+    X, y = rng.normal(size=(30, 4))[site] + rng.normal(0, 0.01, (150, 4)), site % 2
+    by_row, by_site = (Classifier("forest").fit(X, y, groups) for groups in (None, site))
+    assert by_row.cv_overall_ > 0.9 and by_site.cv_overall_ < 0.75
+
+
 def test_columns_in_another_order_are_refused():
     class Frame(list):
         columns = ("red", "nir")
@@ -104,6 +124,9 @@ def test_equal_zones():
     [
         (lambda: KMeans().predict(STEPS), "not fitted"),
         (lambda: KMeans(0).fit(STEPS), "n_clusters is 0"),
+        (lambda: Classifier().fit(STEPS, np.linspace(0, 1, 12)), "continuous"),
+        (lambda: Classifier(priors=[1]).fit(STEPS, np.arange(12) % 2), "each of 0, 1"),
+        (lambda: assess([1, 2], [1]), "reference has 1 labels"),
         (lambda: Regions(2).fit(STEPS), "Give connectivity"),
         (lambda: Regions(2, connectivity=eye(3)).fit(STEPS), "but X has 12 rows"),
         (lambda: Zones(connectivity=eye(12, k=1)).fit(STEPS), "Give min_size"),

@@ -28,11 +28,16 @@ p{margin:6px 0}.lead{font-size:15px}.note{color:#555;font-size:12.5px}
 .figures div{background:#f0f4f7;padding:8px 14px;border-radius:4px;font-size:12.5px}
 .figures b{display:block;font-size:20px}
 .warnings{background:#fff6e0;border-left:3px solid #e69f00;padding:6px 10px 6px 26px}
-.map{display:flex;gap:16px;align-items:flex-start;margin:12px 0}
-.map img{flex:none;max-width:55%;max-height:300px}
+.map{display:flex;flex-wrap:wrap;gap:10px 16px;align-items:flex-start;margin:12px 0;--tall:640px}
+figure{margin:0;flex:none;width:min(100%,var(--aspect)*var(--tall))}
+figure>div:first-child{position:relative}
+figure img{display:block;width:100%;image-rendering:pixelated}
+figure b{position:absolute;transform:translate(-50%,-50%);font-size:12px;line-height:1.2;
+padding:0 3px;border-radius:3px;background:#fffd;white-space:nowrap}
 .key{font-size:12px;display:flex;flex-wrap:wrap;gap:2px 16px}
-.map .key{display:block;flex:1}.map .key span{display:block;margin-bottom:2px}
-.many .key{columns:105px;column-gap:8px;font-size:11px}
+.map>.key{display:block;flex:1 1 150px;columns:170px;font-size:13px}
+.map>.key span{display:block;margin-bottom:2px}
+.many>.key{columns:120px;column-gap:8px;font-size:12px}
 i{display:inline-block;width:11px;height:11px;margin-right:5px;border-radius:2px}
 .wide{overflow-x:auto}
 table{border-collapse:collapse;font-size:12.5px;font-variant-numeric:tabular-nums;margin:6px 0}
@@ -56,7 +61,7 @@ svg,tr,li,.note,.map,.figures,.key span,.short{break-inside:avoid}
 @media print{body{margin:0;padding:0;max-width:none;font-size:12px;line-height:1.35}
 .lead{font-size:13px}.note,.figures div{font-size:11px}.figures b{font-size:17px}
 .figures div{padding:6px 10px}h2{font-size:14px;margin-top:14px;padding-top:7px}
-.map img{max-height:260px}svg[width="350"]{max-width:49.5%}
+.map{--tall:520px}svg[width="350"]{max-width:49.5%}
 .wide{overflow:visible}table{font-size:min(11px,var(--fit)*12.5px)}}
 """
 

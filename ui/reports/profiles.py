@@ -107,6 +107,8 @@ def _add_tables(
             f"The tables show the {len(shown)} variables, of {len(numeric)}, that differ most."
         )
     means = np.vstack([profiles.mean, profiles.overall_mean])
+    # The mean of a centred variable is 0 but for rounding.
+    means[np.abs(means) < 1e-9 * profiles.overall_deviation] = 0
     add({at: list(map(number, means[:, at])) for at in shown})
     page.section(
         "Medians",
