@@ -38,9 +38,16 @@ def site_folds(classes: Array, seed: int, groups: Array | None = None) -> Array:
     return np.where(classes >= 0, folds[groups], -1)
 
 
-def split_sites(classes: Array, groups: Array, test_share: float, seed: int) -> Array:
-    """Which sites are for testing. A class with two or more groups has some on both sides."""
+def split_sites(
+    classes: Array, groups: Array, test_share: float, seed: int, sizes: Array | None = None
+) -> Array:
+    """Which sites are for testing. A class with two or more groups has some on both sides. Given
+    the sites' sizes, a group that is most of its class trains: what is left would be too little
+    to train on."""
     testing = np.zeros(groups.max() + 1, bool)
+    group_size = np.bincount(groups, np.zeros(len(groups)) if sizes is None else sizes)
     for own in _dealt_by_class(classes, groups, seed):
-        testing[own[: min(max(round(test_share * len(own)), 1), len(own) - 1)]] = True
+        count = min(max(round(test_share * len(own)), 1), len(own) - 1)
+        testable = own[group_size[own] <= group_size[own].sum() / 2]
+        testing[testable[:count]] = True
     return testing[groups] & (classes >= 0)

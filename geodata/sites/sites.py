@@ -163,9 +163,9 @@ class Sites:
         """Each site's fold for cross-validation, or -1 for one that is never held out."""
         return site_folds(self._classes_as_typed, seed, self.groups)
 
-    def split(self, test_share: float, seed: int) -> Array:
+    def split(self, test_share: float, seed: int, sizes: Array | None = None) -> Array:
         """Which sites are for testing."""
-        return split_sites(self._classes_as_typed, self.groups, test_share=test_share, seed=seed)
+        return split_sites(self._classes_as_typed, self.groups, test_share, seed, sizes)
 
     @property
     def _classes_as_typed(self) -> Array:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...core.errors import LandClassError
@@ -23,6 +25,5 @@ def with_shape(variables: Variables, features: Features) -> Variables:
         latitude = np.mean(outlines.boxes(), axis=0)[:, 1]
         east_scale = np.cos(latitude * 2 * np.pi / features.crs.full_turn)
     values = np.hstack([variables.values, shape_measures(outlines, features.hectares, east_scale)])
-    return Variables(
-        variables.labels + SHAPE_LABELS, values, [*variables.columns, *SHAPE_VARIABLES]
-    )
+    labels, columns = variables.labels + SHAPE_LABELS, [*variables.columns, *SHAPE_VARIABLES]
+    return replace(variables, labels=labels, values=values, columns=columns)

@@ -39,6 +39,8 @@ class Variables:
     """By the name of the field or band. The others have 1."""
     outside: Array | None = None
     """The features that a mask leaves out. They have no values."""
+    coverage: Array | None = None
+    """The share of each feature's area that has data in the rasters, if any were read."""
 
     @property
     def names(self) -> list[str]:

@@ -45,8 +45,9 @@ _PLAIN = VariableOptions()
 
 
 def raster_moments(features: Features, stack: Stack, spread: bool, monitor: Monitor) -> list[Array]:
-    """Means (features, bands), and if asked for the standard deviations. Each pixel is weighted
-    by the area of it that the feature covers."""
+    """The share (features,) of each feature that has data, the means (features, bands), and if
+    asked for the standard deviations. Each pixel is weighted by the area of it that the feature
+    covers."""
     grid = stack.grid
     _, placed = features.placed_on(grid)
     outlines = grid.in_pixels(placed)
@@ -88,11 +89,15 @@ def raster_moments(features: Features, stack: Stack, spread: bool, monitor: Moni
             on_grid = True
     if not sums[0].any():
         raise LandClassError(_why_no_means(features, placed, stack, on_grid))
+    whole = outlines.areas() if grid.has_equal_pixels else grid.crs.hectares(placed, monitor)
+    with_data = sums[0].min(axis=1)
+    # A point has no area, and is covered or not.
+    coverage = np.where(whole > 0, ratio(with_data, whole), with_data > 0).clip(0, 1)
     means = ratio(sums[1], sums[0])
     if not spread:
-        return [means]
+        return [coverage, means]
     variance = ratio(sums[2], sums[0]) - means**2
-    return [means, np.sqrt(np.where(variance <= _ROUNDING * means**2, 0, variance))]
+    return [coverage, means, np.sqrt(np.where(variance <= _ROUNDING * means**2, 0, variance))]
 
 
 def _why_no_means(features: Features, placed: Outlines, stack: Stack, on_grid: bool) -> str:
@@ -136,7 +141,7 @@ def variables_of(
     labels, columns = read_fields(
         features, fields, options.coded, options.known_categories, options.nodata, monitor
     )
-    own, deviations = len(labels), []
+    own, deviations, coverages = len(labels), [], []
     labels += [label for stack in stacks for label in stack.labels]
     check_limit(len(labels), MAX_BANDS, "fields, categories and bands", "Choose fewer.")
     names = distinct_names([label.name for label in labels])
@@ -144,7 +149,8 @@ def variables_of(
     outputs = [None] * own + [f"mean_{name}" for name in names[own:]]
     for place, stack in enumerate(stacks):
         part = monitor.span(place / len(stacks), (place + 1) / len(stacks))
-        means, *more = raster_moments(features, stack, options.spread, part)
+        coverage, means, *more = raster_moments(features, stack, options.spread, part)
+        coverages.append(coverage)
         columns += list(means.T)
         deviations += more
         remark_on_codes(spot_values(stack), stack.names, monitor)
@@ -156,7 +162,8 @@ def variables_of(
     if options.mask is not None and fields:
         outside = _masked_out(features, options.mask, values[:, own:], monitor)
         values[outside] = np.nan
-    variables = Variables(labels, values, outputs, outside=outside)
+    least_covered = np.min(coverages, axis=0) if stacks else None
+    variables = Variables(labels, values, outputs, outside=outside, coverage=least_covered)
     variables = replace(variables, weights=_weights(variables, options.weights))
     empty = np.isnan(values).all(axis=0)
     for label in compress(labels, empty):

@@ -1,14 +1,18 @@
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from qgis.core import QgsVectorLayer
+from qgis.core import QgsFeature, QgsGeometry, QgsVectorLayer
 
 from ...core.arrays import Array, by_position
 from ...core.errors import listed
+from ...core.monitor import Monitor
 from ...geodata.output.vector_writer import VectorResult
+from ...geodata.sites.overlay import ShapeIndex
 from ...geodata.sites.scheme import CODE_FIELD, COLOUR_FIELD, NAME_FIELD, write_scheme
+from ...geodata.sites.site_pixels import SitePixels
 from ...geodata.sites.sites import Sites
 from ...geodata.vector.features import ORIGINAL_ID_FIELD
 from ...ui import styles
@@ -16,8 +20,19 @@ from ...ui.reports.page import Page
 from ...ui.text import number, tr
 from ..framework import parameters as p
 from ..framework.algorithm import ACCURACY, Algorithm
+from ..framework.images import apply_masks, image_options, read_bands
 from ..framework.job import Job
 from ..framework.site_inputs import SITE_SHAPES, read_sites, scheme_input
+
+# A test site that is mostly a training site is a copy of it, and no test.
+_MIN_KEPT_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class _SplitOptions:
+    class_field: str
+    test_share: float
+    seed: int
 
 
 class SplitSites(Algorithm):
@@ -45,19 +60,33 @@ class SplitSites(Algorithm):
                 low=0.01,
                 high=0.99,
             ),
+            p.optional(
+                p.rasters(
+                    "IMAGE",
+                    tr("Image to be mapped"),
+                    tr("Sites that lie off it, or on nodata, are left out before the split."),
+                )
+            ),
             scheme_input(),
-            *p.advanced(p.seed()),
+            *p.advanced(p.seed(), *image_options()),
             p.vector_output(
-                "OUTPUT_TRAIN", tr("Training sites"), tr("To teach the map."), main=True
+                "OUTPUT_TRAIN", tr("Training sites"), tr("To train the map."), main=True
             ),
             p.vector_output("OUTPUT_TEST", tr("Test sites"), tr("To assess the map."), main=True),
             p.report(),
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        sites = read_sites(job, "INPUT")
+        options, sites, sizes = job.options.read(_SplitOptions), read_sites(job, "INPUT"), None
+        if job.layers.given("IMAGE"):
+            image = apply_masks(job, read_bands(job, "IMAGE"))
+            sites, sample = SitePixels.of(sites, image.grid).sample(image, job.monitor)
+            sites, sizes = (
+                sites.compact(),
+                np.bincount(sample.site, sample.weight, len(sites.classes)),
+            )
         features, legend = sites.features, sites.legend
-        testing = sites.split(job.options.number("TEST_SHARE"), job.options.integer("SEED"))
+        testing = sites.split(options.test_share, options.seed, sizes)
         sites.remark_on_groups(job.monitor)
         train, test = (
             np.bincount(sites.classes[sites.used & side], minlength=len(legend))
@@ -71,8 +100,10 @@ class SplitSites(Algorithm):
         for name, side in (("OUTPUT_TRAIN", ~testing), ("OUTPUT_TEST", testing)):
             rows = np.flatnonzero(side & sites.used)
             result = VectorResult.extending(features, _added_fields(sites, rows), rows)
+            if side is testing:
+                result.base = _clear_of(sites, rows, sites.used & ~testing, job.monitor)
             job.outputs.vector(name, result, job.monitor)
-            job.outputs.styles[name] = _style(sites, job.options.text("CLASS_FIELD"), result)
+            job.outputs.styles[name] = _style(sites, options.class_field, result)
         job.summary = f"{train.sum():,} sites are for training and {test.sum():,} for testing."
         if job.outputs.wants("OUTPUT_HTML"):
             page = Page(
@@ -83,6 +114,25 @@ class SplitSites(Algorithm):
             page.table({"Class": legend.names, "Training": train, "Test": test}, legend.colours)
             job.outputs.report(page)
         return {}
+
+
+def _clear_of(sites: Sites, rows: Array, training: Array, monitor: Monitor) -> list[QgsFeature]:
+    """The features of those rows, each polygon less the ground that it shares with a training
+    site. An assessment would otherwise leave out the whole of it for a sliver."""
+    features = sites.features
+    index, cleared = ShapeIndex(features.shapes, monitor, training), []
+    for row in rows.tolist():
+        monitor.check()
+        feature, whole = QgsFeature(features.rows[row]), features.shapes[row]
+        shared = [part for _, part in index.overlaps(whole)] if whole.area() > 0 else []
+        if shared:
+            rest = whole.difference(QgsGeometry.unaryUnion(shared))
+            parts = rest.coerceToType(features.wkb_type)
+            largest = max(parts, key=QgsGeometry.area, default=rest)
+            if largest.area() >= _MIN_KEPT_SHARE * whole.area():
+                feature.setGeometry(largest)
+        cleared.append(feature)
+    return cleared
 
 
 def _added_fields(sites: Sites, rows: Array) -> dict[str, Any]:

@@ -59,7 +59,7 @@ class ApplyModel(Algorithm):
             ),
             *p.advanced(*ancillary_parameters()),
             *image_options(),
-            *p.advanced(saved_model.check_input()),
+            *p.advanced(saved_model.check_input(), class_fields.coverage_input()),
             scheme_input(),
             as_raster,
             class_map.confidence_output(),
@@ -114,7 +114,7 @@ def _map_features(job: Job, model: Model) -> str:
     features, monitor = job.layers.features("FEATURES"), job.monitor
     variables = saved_model.checked_variables(job, model, features, monitor.span(0, 0.5))
     prediction = class_fields.predict_features(model, variables, monitor.span(0.5, 0.9))
-    more: dict[str, Any] = variables.raster_columns()
+    more = class_fields.measured_columns(variables)
     if record := TrainingRecord.from_json(model.training, "the model"):
         more[RECORD_FIELD] = [record.field_entry(monitor)] * len(features)
     field = class_fields.write_features(

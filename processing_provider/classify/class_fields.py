@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import by_position
 from ...core.classify.classifier import Prediction
+from ...core.errors import LandClassError
 from ...core.legend import UNCLASSIFIED, Legend
 from ...core.models.model import Model
 from ...core.monitor import Monitor
@@ -16,8 +18,52 @@ from ...geodata.sites.training_record import DECLINED_FIELD
 from ...geodata.vector.features import Features
 from ...geodata.vector.variables import Variables
 from ...ui import styles
+from ...ui.text import tr
+from ..framework import parameters as p
 from ..framework.outputs import Outputs
 from .class_map import remark_on_unfamiliar
+
+
+@dataclass(frozen=True)
+class CoverageOptions:
+    min_coverage: float
+
+
+def coverage_input() -> p.Parameter:
+    help_text = tr("A polygon with less of its area on the rasters' data gets no class.")
+    return p.number("MIN_COVERAGE", tr("Least coverage, in percent"), help_text, 25, 0, 100)
+
+
+def without_slivers(
+    variables: Variables, features: Features, options: CoverageOptions, monitor: Monitor
+) -> Variables:
+    """With no values for a feature that the rasters hardly cover: the part says little about
+    the whole."""
+    if variables.coverage is None:
+        return variables
+    percent = (100 * variables.coverage).round(1)
+    slivers = (percent < options.min_coverage) & (variables.coverage > 0)
+    if not slivers.any():
+        return variables
+    cause = f"under {options.min_coverage:g}% of their area on the rasters' data"
+    values = np.where(slivers[:, None], np.nan, variables.values)
+    if np.isnan(values).all():
+        raise LandClassError(
+            f"The features of “{features.name}” have {cause}. Give rasters that cover them, or "
+            "lower the least coverage."
+        )
+    monitor.warn(
+        f"{int(slivers.sum()):,} features have {cause}, so they are not classified or trained on: "
+        f"ids {features.ids(slivers)}."
+    )
+    return replace(variables, values=values)
+
+
+def measured_columns(variables: Variables) -> dict[str, Any]:
+    """What was read from the rasters, as fields for an output."""
+    if variables.coverage is None:
+        return variables.raster_columns()
+    return {"coverage": variables.coverage.round(4), **variables.raster_columns()}
 
 
 def predict_features(model: Model, variables: Variables, monitor: Monitor) -> Prediction:

@@ -37,6 +37,7 @@ from ..framework.site_inputs import (
 )
 from ..framework.variables import chosen_fields, read_variables, variable_inputs
 from . import class_fields, supervised
+from .class_fields import CoverageOptions
 from .training import prior_inputs, threshold_input, usable_sites
 
 
@@ -46,6 +47,7 @@ class _VectorOptions(supervised.SupervisedOptions):
     class_field: str
     spread: bool
     shape: bool
+    coverage: CoverageOptions
 
 
 class ClassifyVector(Algorithm):
@@ -91,6 +93,7 @@ class ClassifyVector(Algorithm):
                     tr("Each polygon's area, elongation and length of outline."),
                     False,
                 ),
+                class_fields.coverage_input(),
                 *prior_inputs(),
                 threshold_input(),
                 p.seed(),
@@ -129,7 +132,7 @@ class ClassifyVector(Algorithm):
         if own:
             prediction = _keeping_known(prediction, given, places, trained)
 
-        more: dict[str, Any] = variables.raster_columns()
+        more = class_fields.measured_columns(variables)
         if located:
             more[RECORD_FIELD] = training_entries(job, features, training.laid, score.overall)
         field = class_fields.write_features(
@@ -171,6 +174,7 @@ def _variables(job: Job, features: Features, options: _VectorOptions) -> Variabl
             "A band's spread is measured inside polygons, on rasters. Give both, or untick it."
         )
     variables = read_variables(job, features, job.monitor.span(0, 0.2), spread=options.spread)
+    variables = class_fields.without_slivers(variables, features, options.coverage, job.monitor)
     return with_shape(variables, features) if options.shape else variables
 
 

@@ -27,6 +27,7 @@ from ..framework.job import Job
 from ..framework.layers import Layers
 from ..framework.site_inputs import given_scheme
 from .ancillary import ancillary_stack
+from .class_fields import CoverageOptions, without_slivers
 from .model_image import image_for_model, reordered, variables_for_model
 
 CHECKED_PIXELS = 5_000
@@ -104,6 +105,7 @@ def checked_variables(job: Job, model: Model, features: Features, monitor: Monit
     _refuse_idle_layers(job.layers, model)
     measured = [band for band in model.bands if band.label not in SHAPE_LABELS]
     variables = variables_for_model(job, features, measured, monitor, model.accepts_gaps)
+    variables = without_slivers(variables, features, job.options.read(CoverageOptions), monitor)
     if len(measured) < len(model.bands):
         variables = with_shape(variables, features)
     numeric = np.flatnonzero(~variables.is_category)

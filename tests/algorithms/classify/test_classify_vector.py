@@ -145,3 +145,24 @@ def test_statlog_beats_the_forest(data):
     truth = np.array([row["classes"] for row in rows[4435:]])
     right = np.array(fields(made["OUTPUT"])["class"][4435:]) == truth
     assert np.mean([right[truth == name].mean() for name in set(truth)]) > 0.892
+
+
+def test_a_parcel_that_the_image_hardly_covers_gets_its_coverage_and_no_class():
+    # Of the last two, 0.08% and half lie on the image.
+    shapes = [*SHAPES, box(59.9, 0, 125, 10), box(55, 20, 10, 10)]
+    layer, image = vector(shapes, known=[*KNOWN, None, None]), [raster(IMAGE)]
+    trained = classify(layer, RASTERS=image, KNOWN_FIELD="known", OUTPUT_MODEL=True)
+    given = {"FEATURES": layer, "INPUT": image, "MODEL": trained["OUTPUT_MODEL"]}
+    applied = run("applymodel", **given, OUTPUT_FEATURES=True)
+    for table in map(fields, (trained["OUTPUT"], applied["OUTPUT_FEATURES"])):
+        assert table["coverage"][-3:] == [1, 0.0008, 0.5]
+        assert table["class"][-2:] == [None, "water"] and table["confidence"][-2] is None
+    lenient = run("applymodel", **given, OUTPUT_FEATURES=True, MIN_COVERAGE=0)
+    assert fields(lenient["OUTPUT_FEATURES"])["class"][-2] == "water"
+
+
+def test_settings_that_could_have_no_effect_are_refused():
+    layer = vector(SHAPES, v=list(range(36)), known=KNOWN)
+    given = {"INPUT": layer, "FIELDS": ["v"], "KNOWN_FIELD": "known"}
+    assert "on rasters" in refusal("classifyvector", **given, SPREAD=True)
+    assert "not both" in refusal("classifyvector", **given, SITES=layer, CLASS_FIELD="known")

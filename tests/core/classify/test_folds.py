@@ -21,3 +21,10 @@ def test_a_group_stays_whole_even_with_two_classes_in_it():
     testing = split_sites(classes, groups, test_share=0.3, seed=0).reshape(11, 3)
     assert sorted(testing.sum(axis=1)) == [0] * 8 + [3] * 3
     assert not testing[10].any()
+
+
+def test_a_site_that_is_most_of_its_class_is_never_for_testing():
+    classes, sizes = np.zeros(3, np.intp), np.array([5.0, 900, 20])
+    splits = [split_sites(classes, np.arange(3), 0.3, seed, sizes) for seed in range(12)]
+    assert np.sum(splits, axis=1).tolist() == [1] * 12
+    assert np.any(splits, axis=0).tolist() == [True, False, True]

@@ -16,6 +16,7 @@ CASES = {
         lambda: {**class_map(), "COUNT": 30}, {"INPUT": Role.MAP, "TRAINING_SITES": Role.OTHER}
     ),
     "splitsites": Case(
-        lambda: {"INPUT": sites()["SITES"], "CLASS_FIELD": "cover"}, {"INPUT": Role.OTHER}
+        lambda: {"INPUT": sites()["SITES"], "CLASS_FIELD": "cover"},
+        {"INPUT": Role.OTHER, "IMAGE": Role.OTHER},
     ),
 }
