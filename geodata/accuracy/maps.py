@@ -132,24 +132,24 @@ class PolygonMap:
         real = ~np.array([*map(is_no_class, legend.names), True])
         self.legend = legend.subset(np.flatnonzero(real))
         self.classes = number_chosen(real)[classes]
-        self._mapped = ~np.array([*map(means_nodata, legend.names), True])[classes]
+        self.mapped = ~np.array([*map(means_nodata, legend.names), True])[classes]
         # The field gets a number where the layer had one of that name already.
         names = [
             name for name in features.fields.names() if name.lower().startswith(DECLINED_FIELD)
         ]
         for declined in features.columns(names):
-            self._mapped |= np.array([value == UNCLASSIFIED for value in declined], bool)
-        if not self._mapped.any():
+            self.mapped |= np.array([value == UNCLASSIFIED for value in declined], bool)
+        if not self.mapped.any():
             raise LandClassError(f"No feature of “{self.name}” has a class in “{field}”.")
-        self.hectares = _by_class(self.legend, self.classes, features.hectares * self._mapped)
-        self.masked_hectares = float(features.hectares[~self._mapped].sum())
+        self.hectares = _by_class(self.legend, self.classes, features.hectares * self.mapped)
+        self.masked_hectares = float(features.hectares[~self.mapped].sum())
 
     def positions(self, codes: Array) -> Array:
         return codes
 
-    def _tally(self, owners: Sequence[int], shapes: Sequence[QgsGeometry], frame: Frame) -> Tally:
+    def tally(self, owners: Sequence[int], shapes: Sequence[QgsGeometry], frame: Frame) -> Tally:
         """Of shapes in that frame, each of which belongs to a site."""
-        index = ShapeIndex(self.features.placed_in(frame)[0], self._monitor, self._mapped)
+        index = ShapeIndex(self.features.placed_in(frame)[0], self._monitor, self.mapped)
         sites, units, pieces = [], [], []
         for site, shape in zip(owners, shapes):
             self._monitor.check()
@@ -169,14 +169,14 @@ class PolygonMap:
         """As `hectares`, of the ground beneath shapes in the map's own coordinates."""
         areas = [shape for shape in shapes if shape.area() > 0]
         whole = dissolved([areas], self._monitor.cancel_only()) if areas else []
-        tally = self._tally([0], whole, self.frame)
+        tally = self.tally([0], whole, self.frame)
         return _by_class(self.legend, tally.value, tally.hectares)
 
     def lay(self, sites: Sites, resolve_overlaps: bool) -> tuple[Sites, Tally]:
         laid = overlay(
             sites,
             self.features,
-            usable=self._mapped,
+            usable=self.mapped,
             monitor=self._monitor,
             resolve_overlaps=resolve_overlaps,
         )
@@ -188,15 +188,15 @@ class PolygonMap:
         laid = overlay(
             sites,
             other.features,
-            usable=other._mapped,
+            usable=other.mapped,
             monitor=quiet,
             resolve_overlaps=resolve_overlaps,
         )
-        return self._tally(laid.tally.site.tolist(), laid.pieces, other.frame)
+        return self.tally(laid.tally.site.tolist(), laid.pieces, other.frame)
 
     def reader(self, grid: Grid) -> MapReader:
         runs = runs_of(*self.features.placed_on(grid), grid, self._monitor, even_tiny=False)
-        runs = runs[self._mapped[runs.owner]]
+        runs = runs[self.mapped[runs.owner]]
 
         def read(window: Window) -> tuple[Array, Array | None]:
             pixels, owner = runs.pixels(window)

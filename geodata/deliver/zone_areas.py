@@ -58,8 +58,6 @@ def _tally(raster: ClassRaster, runs: Runs) -> _Tally:
 def zone_areas(raster: ClassRaster, zones: Features, monitor: Monitor) -> ZoneAreas:
     grid = raster.grid
     _, placed = zones.placed_on(grid)
-    if not any(shape.area() > 0 for shape in zones.shapes):
-        raise LandClassError(f"“{zones.name}” has no polygons. Give a layer of them as the zones.")
     outlines = grid.in_pixels(placed)
     low, high = outlines.boxes()
 

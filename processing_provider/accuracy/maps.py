@@ -3,17 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qgis.core import Qgis, QgsProcessingParameterMapLayer
 
 from ...core.accuracy.matching import Merges
-from ...core.errors import MAX_CLASSES
+from ...core.errors import MAX_CLASSES, LandClassError
 from ...core.legend import ClassKey, class_key
-from ...geodata.accuracy.maps import Map
+from ...geodata.accuracy.maps import Map, PolygonMap
 from ...geodata.accuracy.training_sites import TrainingSites
 from ...geodata.raster.class_raster import ClassRaster
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
 from ..framework.site_inputs import SITE_SHAPES, given_scheme
+
+
+@dataclass(frozen=True)
+class MapOptions:
+    map_field: str
+
+
+def map_inputs(help_text: str) -> list[p.Parameter]:
+    """INPUT as a raster, or as polygons with MAP_FIELD."""
+    kinds = [Qgis.ProcessingSourceType.Raster, *p.POLYGONS]
+    layer = QgsProcessingParameterMapLayer("INPUT", tr("Map"), None, False, kinds)
+    field = p.field("MAP_FIELD", tr("Map's class field"), tr("For polygons: each one's class."))
+    return [p.helped(layer, help_text), p.optional(field)]
+
+
+def read_map(job: Job, most: int | None = MAX_CLASSES) -> ClassRaster | PolygonMap:
+    """That of `map_inputs`. A raster may have at most so many classes."""
+    field = job.options.read(MapOptions).map_field
+    if not field:
+        return named_raster(job, "INPUT", most)
+    features = job.layers.features("INPUT")
+    features.require_shapes()
+    if not features.hectares.any():
+        raise LandClassError(f"“{features.name}” has no polygons, so its classes have no area.")
+    return PolygonMap(features, field, job.monitor, given_scheme(job).legend)
 
 
 def named_raster(job: Job, name: str, most: int | None = MAX_CLASSES) -> ClassRaster:

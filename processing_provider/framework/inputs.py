@@ -48,13 +48,16 @@ class Inputs:
         for definition in algorithm.parameterDefinitions():
             name, kind = definition.name(), definition.type()
             value = parameters.get(name)
+            if kind == "layer":
+                # A GeoPackage can hold both, so the field says which is meant.
+                kind = "source" if self.given["MAP_FIELD"] else "raster"
             if kind == "file" and value:
                 path = Path(algorithm.parameterAsFile(parameters, name, context))
                 self.locations.append((path.name, Location(path)))
             if value is None or kind not in ("source", "raster", "multilayer"):
                 continue
             items = value if isinstance(value, list) else [value]
-            layers = [layer_of(algorithm, name, item, context) for item in items]
+            layers = [layer_of(algorithm, name, item, context, kind == "source") for item in items]
             locations = [
                 (layer.name(), location) for layer in layers for location in locations_of(layer)
             ]
@@ -104,12 +107,16 @@ class Inputs:
 
 
 def layer_of(
-    algorithm: QgsProcessingAlgorithm, name: str, value: Any, context: QgsProcessingContext
+    algorithm: QgsProcessingAlgorithm,
+    name: str,
+    value: Any,
+    context: QgsProcessingContext,
+    is_vector: bool = False,
 ) -> QgsMapLayer:
     definition = algorithm.parameterDefinition(name)
     if isinstance(value, QgsProcessingFeatureSourceDefinition):
         value = value.source
-    if definition.type() == "source":
+    if is_vector or definition.type() == "source":
         layer = algorithm.parameterAsVectorLayer({name: value}, name, context)
     else:
         # One at a time: QGIS's own reading of a list takes a GeoPackage for its vector layer.
@@ -125,6 +132,11 @@ def layer_of(
         raise LandClassError(
             f"A layer {given_for} could not be loaded; check that its file exists."
         )
+    if definition.type() == "layer":
+        advice = "is a vector layer. Choose its class field (MAP_FIELD)."
+        if is_vector:
+            advice = "is a raster, which has no fields. Leave MAP_FIELD empty."
+        raise LandClassError(f"“{other.name()}”, {given_for}, {advice}")
     if not isinstance(other, QgsVectorLayer):
         raise LandClassError(
             f"“{other.name()}”, {given_for}, is no vector layer or table. Give one."

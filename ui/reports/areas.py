@@ -57,7 +57,7 @@ def add_zones(page: Page, names: Sequence[Any], zone_areas: ZoneAreas, legend: L
         np.searchsorted(codes, zone_areas.code[shown]),
     )
     areas[cells] = zone_areas.hectares[shown]
-    note = "In hectares. A pixel on a border counts by the share of it that lies in the zone."
+    note = "In hectares. A pixel or polygon on a border counts by the part that lies in the zone."
     if len(names) > len(rows):
         note += (
             f" These are the first {len(rows)} zones on the map; the table has all {len(names):,}."

@@ -9,6 +9,7 @@ from helpers import (
     NORTH,
     WEST,
     box,
+    cells,
     fields,
     fresh,
     landscape,
@@ -197,7 +198,7 @@ def test_a_geopackage_has_its_index_and_extent():
     indexed = database.execute('SELECT count(*) FROM "rtree_it\'s ""odd""_geom"').fetchall()
     counted = database.execute("SELECT feature_count FROM gpkg_ogr_contents").fetchall()
     database.close()
-    assert (contents, indexed, counted) == ([(WEST, NORTH, WEST + 450)], [(count,)], [(count,)])
+    assert (contents[0], indexed[0], counted[0]) == ((WEST, NORTH, WEST + 450), (count,), (count,))
 
 
 def test_the_table_and_the_polygons_join_a_geopackage():
@@ -277,3 +278,36 @@ def test_another_tools_colours_of_8_or_16_bits(full):
         dataset.GetRasterBand(1).SetDefaultRAT(table)
     with gdal.Open(run("cleanraster", INPUT=path)["OUTPUT"]) as cleaned:
         assert cleaned.GetRasterBand(1).GetColorTable().GetColorEntry(1) == (51, 204, 0, 255)
+
+
+def test_a_polygon_map_gives_what_its_raster_does():
+    zones = vector([polygon((0.3, 0.2), (9.6, 1.7), (4.2, 11.1)), box(12.5, -4, 10, 8)], n=[1, 2])
+    maps = (
+        {"INPUT": raster(NOISE, 0)},
+        {"INPUT": cells(k=np.where(NOISE, NOISE, None)), "MAP_FIELD": "k"},
+    )
+    for options in ({"OUTPUT_POLYGONS": True}, {"ZONES": zones, "OUTPUT_HTML": True}):
+        runs = [run("exportclasses", **given, **options) for given in maps]
+        of_raster, of_polygons = (fields(results["OUTPUT"]) for results in runs)
+        for column in of_raster.keys() - {"pixels", "name"}:
+            assert of_polygons[column] == pytest.approx(of_raster[column], rel=1e-5)
+        assert runs[0]["POLYGON_COUNT"] == runs[1]["POLYGON_COUNT"]
+
+
+def test_a_polygon_map_has_its_exact_areas_and_names():
+    drawn = [
+        polygon((0, 0), (3, 0), (0, 1)),
+        polygon((3, 0), (3, 1), (0, 1)),
+        box(5, 0, 0.5),
+        box(7, 0),
+    ]
+    layer = vector(drawn, cover=["forest", "Forest", "unclassified", None])
+    made = run("exportclasses", INPUT=layer, MAP_FIELD="cover", OUTPUT_POLYGONS=True)
+    for output in ("OUTPUT", "OUTPUT_POLYGONS"):
+        table = fields(made[output])
+        expected = {"Forest": 3 * PIXEL_HA, "Unclassified": PIXEL_HA / 2}
+        assert dict(zip(table["name"], table["area_ha"])) == pytest.approx(expected)
+    assert "Choose its class field" in refusal("exportclasses", INPUT=layer)
+    assert "has no fields" in refusal("exportclasses", INPUT=raster(NOISE), MAP_FIELD="cover")
+    given = {"INPUT": layer, "MAP_FIELD": "cover", "OUTPUT_POLYGONS": True}
+    assert "about pixels" in refusal("exportclasses", **given, SIMPLIFY=1)

@@ -271,7 +271,7 @@ def test_every_algorithm_has_a_shared_case_and_a_role_for_each_layer():
         layers = {
             parameter.name()
             for parameter in one.parameterDefinitions()
-            if parameter.type() in ("raster", "multilayer", "source")
+            if parameter.type() in ("raster", "multilayer", "source", "layer")
         }
         tables = {"LABELS", "MERGE", "PRIORS_TABLE", "INITIAL_MEANS", "SCHEME"}
         assert layers - {"MASK", "EXCLUDE_RASTER", *tables} <= set(CASES[one.name()].roles)
