@@ -194,9 +194,9 @@ def test_a_geopackage_has_its_index_and_extent():
     path = run("exportclasses", INPUT=raster(NOISE), OUTPUT_POLYGONS='it\'s "odd".gpkg')
     path, count = path["OUTPUT_POLYGONS"], path["POLYGON_COUNT"]
     database = sqlite3.connect(path)
-    contents = database.execute("SELECT min_x, max_y, max_x FROM gpkg_contents").fetchall()
+    contents = database.execute("SELECT min_x, max_y, max_x FROM gpkg_contents LIMIT 1").fetchall()
     indexed = database.execute('SELECT count(*) FROM "rtree_it\'s ""odd""_geom"').fetchall()
-    counted = database.execute("SELECT feature_count FROM gpkg_ogr_contents").fetchall()
+    counted = database.execute("SELECT feature_count FROM gpkg_ogr_contents LIMIT 1").fetchall()
     database.close()
     assert (contents[0], indexed[0], counted[0]) == ((WEST, NORTH, WEST + 450), (count,), (count,))
 
