@@ -9,8 +9,9 @@ SHIPPED = $(wildcard *.py) core geodata ui processing_provider plugin
 demo:
 	$(HEADLESS) python examples/demo.py
 
+# Each core has a worker already, so more threads in each would only fight.
 test:
-	$(HEADLESS) python -m pytest -q -n auto $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(HEADLESS) python -m pytest -q -n auto --dist worksteal $(ARGS)
 
 test-slow:
 	$(HEADLESS) python -m pytest -q -m slow $(ARGS)

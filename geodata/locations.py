@@ -27,9 +27,9 @@ class Location:
             parts = QgsDataSourceUri(uri.partition(":")[2].removeprefix("//"))
             return cls(Path(parts.database()).absolute(), parts.table() or None)
         provider = "gdal" if uri.startswith("GPKG:") else "ogr"
-        found = QgsProviderRegistry.instance().decodeUri(provider, uri)
-        path = found.get("vsiPrefix", "") + found["path"].strip('"')
-        return cls(Path(path).absolute(), found.get("layerName") or None)
+        decoded = QgsProviderRegistry.instance().decodeUri(provider, uri)
+        path = decoded.get("vsiPrefix", "") + decoded["path"].strip('"')
+        return cls(Path(path).absolute(), decoded.get("layerName") or None)
 
     @classmethod
     def on_server(cls, uri: str) -> Location:
@@ -63,11 +63,11 @@ class Location:
         return not self.is_database or self.layer_name.casefold() == other.layer_name.casefold()
 
 
-def same_file(one: Path, other: Path) -> bool:
+def same_file(path: Path, other: Path) -> bool:
     # Some network drives number every file 0, and `samefile` then takes any two for one.
-    if one.exists() and other.exists() and one.stat().st_ino:
-        return one.samefile(other)
-    return one.resolve() == other.resolve()
+    if path.exists() and other.exists() and path.stat().st_ino:
+        return path.samefile(other)
+    return path.resolve() == other.resolve()
 
 
 def other_contents(location: Location) -> bool:

@@ -10,6 +10,9 @@ import windows_rules
 
 ROOT = Path(__file__).parent.parent
 
+# The tests' GeoPackages need not outlast a power cut, so nothing waits for the disk.
+os.environ.setdefault("OGR_SQLITE_SYNCHRONOUS", "OFF")
+
 # The checkout can have any name, so it is registered under the plugin's.
 _spec = importlib.util.spec_from_file_location("landclass", ROOT / "__init__.py")
 sys.modules["landclass"] = importlib.util.module_from_spec(_spec)
@@ -39,10 +42,13 @@ def plugin(qgis_app, qgis_processing):
 
     loaded = sys.modules["landclass"].classFactory(None)
     loaded.initProcessing()
+    # All that is loaded by now stays, and each collection would take a tenth of a second over it.
+    gc.freeze()
     yield loaded
+    gc.unfreeze()
     # QGIS never frees the tracebacks of expected errors, and their layers must go before it does.
     gc.collect()
-    for layer in [one for one in gc.get_objects() if issubclass(type(one), QgsMapLayer)]:
+    for layer in [item for item in gc.get_objects() if issubclass(type(item), QgsMapLayer)]:
         if not sip.isdeleted(layer) and sip.ispyowned(layer):
             sip.delete(layer)
     loaded.unload()

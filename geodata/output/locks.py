@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -62,6 +64,8 @@ def _try_lock(path: Path, held: ExitStack) -> bool:
         if lock.tryLock(int(1000 * _POLL_SECONDS)):
             held.callback(lock.unlock)
             return True
+        if lock.error() == QLockFile.LockError.PermissionError:
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         if lock.error() != QLockFile.LockError.LockFailedError:
             raise OSError("no file can be made in its folder")
     return False

@@ -165,7 +165,7 @@ def commit(outputs: Sequence[Staged], released: Release, monitor: Monitor) -> No
                 transactions.enter_context(_joining(target, layers, monitor))
                 continue
             moving.append(first)
-            if others := [one for one in layers if one.path != first.file]:
+            if others := [layer for layer in layers if layer.path != first.file]:
                 with _joining(first.file, others, monitor):
                     pass
         monitor.check()
@@ -184,6 +184,6 @@ def commit(outputs: Sequence[Staged], released: Release, monitor: Monitor) -> No
 
 
 def _joining(path: Path, layers: list[Staged], monitor: Monitor) -> AbstractContextManager[None]:
-    rasters = {one.location.layer_name: one.path for one in layers if one.is_raster}
-    vectors = {one.location.layer_name: one.path for one in layers if not one.is_raster}
+    rasters = {layer.location.layer_name: layer.path for layer in layers if layer.is_raster}
+    vectors = {layer.location.layer_name: layer.path for layer in layers if not layer.is_raster}
     return replacing(path, rasters, vectors, monitor)

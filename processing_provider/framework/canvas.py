@@ -23,6 +23,7 @@ from qgis.core import (
 from qgis.PyQt import sip
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...core.monitor import Monitor
 from ...geodata.database_contents import STYLE_NAME
 from ...ui.styles import Style
 from .destinations import Destination
@@ -91,15 +92,20 @@ def vector_qml(wkb_type: Qgis.WkbType, style: Style) -> str:
     return _qml(QgsVectorLayer(QgsWkbTypes.displayString(wkb_type), "", "memory"), style)
 
 
-def store_default_style(provider: str, uri: str, qml: str) -> None:
-    """In the layer's own database."""
-    QgsProviderRegistry.instance().saveStyle(provider, uri, qml, "", STYLE_NAME, "", "", True, "")
+def store_default_style(provider: str, uri: str, qml: str, monitor: Monitor) -> None:
+    """In the layer's own database. The layer is in place by now, so a failure stops nothing."""
+    registry = QgsProviderRegistry.instance()
+    if not registry.saveStyle(provider, uri, qml, "", STYLE_NAME, "", "", True, ""):
+        monitor.warn(
+            f"The layer {uri} is whole, but its style could not be stored with it. Check that the "
+            "disk has room."
+        )
 
 
-def store_style(geotiff: Path, uri: str, style: Style | None) -> Style:
+def store_style(geotiff: Path, uri: str, style: Style | None, monitor: Monitor) -> Style:
     """A GeoPackage drops a raster's attribute table, so the legend goes in as its default style.
     Processing ignores those, and needs the style that is returned."""
-    store_default_style("gdal", uri, _qml(QgsRasterLayer(str(geotiff)), style))
+    store_default_style("gdal", uri, _qml(QgsRasterLayer(str(geotiff)), style), monitor)
 
     def restore(loaded: QgsRasterLayer) -> None:
         loaded.loadDefaultStyle()

@@ -191,9 +191,11 @@ class Outputs:
         for name, staged in layers.items():
             uri = results[name]
             if staged.is_raster and staged.location.is_database:
-                self.styles[name] = canvas.store_style(staged.path, uri, self.styles.get(name))
+                self.styles[name] = canvas.store_style(
+                    staged.path, uri, self.styles.get(name), monitor
+                )
             if name in qmls and staged.location.is_database:
-                canvas.store_default_style("ogr", uri, qmls[name])
+                canvas.store_default_style("ogr", uri, qmls[name], monitor)
             if staged.location.is_database:
                 self._require_opens(name, uri)
             load_later(name, uri)

@@ -58,25 +58,25 @@ def _columns(path, ignored):
 
 def outcome(results, ignored=()):
     """Every figure, pixel and cell that a run gave. Names of bands and fields play no part."""
-    found = {}
+    values = {}
     for key, value in results.items():
         if key in ("log", "OUTPUT_HTML", "FIELD", "MAPS", *ignored):
             continue
         if isinstance(value, str):
-            found[key] = (
+            values[key] = (
                 _north_up(value) if value.endswith((".tif", ".vrt")) else _columns(value, ignored)
             )
         else:
-            found[key] = [value]
-    return found
+            values[key] = [value]
+    return values
 
 
-def assert_alike(found, expected, tolerance=1e-5):
-    assert found.keys() == expected.keys()
+def assert_alike(actual, expected, tolerance=1e-5):
+    assert actual.keys() == expected.keys()
     for key, values in expected.items():
-        assert len(found[key]) == len(values), key
-        for one, other in zip(found[key], values):
-            if isinstance(one, float) and isinstance(other, float):
-                assert math.isclose(one, other, rel_tol=tolerance, abs_tol=tolerance), key
+        assert len(actual[key]) == len(values), key
+        for value, other in zip(actual[key], values):
+            if isinstance(value, float) and isinstance(other, float):
+                assert math.isclose(value, other, rel_tol=tolerance, abs_tol=tolerance), key
             else:
-                assert one == other, key
+                assert value == other, key

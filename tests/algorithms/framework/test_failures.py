@@ -41,6 +41,7 @@ from qgis.core import (
 )
 
 from landclass.geodata.raster import stack
+from landclass.processing_provider.framework import canvas
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")
 
@@ -110,6 +111,21 @@ def test_a_full_disk_spares_the_old_outputs(name, capsys):
     assert files() == before
 
 
+def size_without_style(name, **parameters):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(canvas, "store_default_style", lambda *_: None)
+        return Path(run(name, **parameters)["OUTPUT"]).stat().st_size
+
+
+@posix_only
+def test_a_style_that_finds_no_room_is_reported_and_the_layer_is_whole(monkeypatch, capsys):
+    with_no_room = disk_with_room_for(0)(canvas.store_default_style)
+    monkeypatch.setattr(canvas, "store_default_style", with_no_room)
+    results = run("kmeansvector", INPUT=cells(v=np.arange(400).reshape(20, 20)), FIELDS=["v"])
+    assert "could not be stored" in results["log"]
+    assert len(fields(results["OUTPUT"])["cluster"]) == 400
+
+
 @posix_only
 @pytest.mark.parametrize("ending", [".tif", ".gpkg", ".shp", ".csv", ".geojson"])
 @pytest.mark.parametrize("share", [0.5, 0.999])
@@ -120,8 +136,8 @@ def test_a_disk_that_fills_at_the_last_moment(ending, share, capsys):
         if ending == ".tif"
         else ("kmeansvector", cells(v=values))
     )
-    whole = run(name, INPUT=layer, FIELDS=["v"], OUTPUT=fresh(ending))["OUTPUT"]
-    with disk_with_room_for(int(share * Path(whole).stat().st_size)):
+    size = size_without_style(name, INPUT=layer, FIELDS=["v"], OUTPUT=fresh(ending))
+    with disk_with_room_for(int(share * size)):
         message = refusal(name, INPUT=layer, FIELDS=["v"], OUTPUT=fresh(ending))
     assert "could not be written" in message
 
@@ -198,8 +214,8 @@ def test_a_full_disk_spares_every_layer_of_a_geopackage(capsys):
     target = f"ogr:dbname='{package}' table=\"result\" (geom)"
     run("kmeansvector", INPUT=package, FIELDS=["v"], CLUSTERS=2, OUTPUT=target)
     larger = cells(v=np.arange(2500).reshape(50, 50))
-    alone = run("kmeansvector", INPUT=larger, FIELDS=["v"])["OUTPUT"]
-    with disk_with_room_for(Path(alone).stat().st_size + 8192):
+    alone = size_without_style("kmeansvector", INPUT=larger, FIELDS=["v"])
+    with disk_with_room_for(alone + 8192):
         message = refusal("kmeansvector", INPUT=larger, FIELDS=["v"], OUTPUT=target)
     assert "could not be written" in message
     assert fields(f"{package}|layername=result")["cluster"] == [1, 1, 2]

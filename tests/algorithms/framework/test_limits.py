@@ -39,8 +39,9 @@ def sparse_file(ending, size):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on memory")
 def test_each_limit_is_refused_under_a_memory_cap():
     image, sites = [raster(landscape()[0])], {"SITES": stripe_sites(), "CLASS_FIELD": "cover"}
-    many = {"SITES": vector([point(1, 1)] * 501, cover=range(501)), "CLASS_FIELD": "cover"}
-    fifty = {"SITES": vector([point(1, 1)] * 51, cover=range(51)), "CLASS_FIELD": "cover"}
+    names = [f"class {number}" for number in range(501)]
+    many = {"SITES": vector([point(1, 1)] * 501, cover=names), "CLASS_FIELD": "cover"}
+    fifty = {"SITES": vector([point(1, 1)] * 51, cover=names[:51]), "CLASS_FIELD": "cover"}
     ids = cells(k=np.arange(2025).reshape(45, 45))
     ids = {
         "INPUT": ids,
