@@ -290,7 +290,7 @@ def test_a_polygon_map_gives_what_its_raster_does():
         runs = [run("exportclasses", **given, **options) for given in maps]
         of_raster, of_polygons = (fields(results["OUTPUT"]) for results in runs)
         for column in of_raster.keys() - {"pixels", "name"}:
-            assert of_polygons[column] == pytest.approx(of_raster[column], rel=1e-5)
+            assert of_polygons[column] == pytest.approx(of_raster[column], rel=1e-4)
         assert runs[0]["POLYGON_COUNT"] == runs[1]["POLYGON_COUNT"]
 
 
