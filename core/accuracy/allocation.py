@@ -9,6 +9,7 @@ from .bounds import Z
 
 MIN_STRATUM_POINTS = 2
 """With fewer, a stratum shows no variance."""
+_ALLOCATION_ROUNDS = 4
 
 
 def sample_size(standard_error: float, expected_accuracy: float) -> int:
@@ -52,3 +53,40 @@ def points_needed(
         variance = np.sum(spread**2 * (1 / points - 1 / ceiling))
         low, high = (scale, high) if variance > (margin / Z) ** 2 else (low, scale)
     return allocated(high).astype(np.int64)
+
+
+def allocate_for_class(
+    total: int,
+    area: Array,
+    pixels: Array,
+    minimum: int,
+    expected_share: Array,
+) -> Array:
+    """As `allocate`, for the narrowest bounds on the area of a class that is expected to cover
+    that share of each stratum.
+
+    Neyman's allocation goes by each stratum's standard deviation. The bounds also allow for what a
+    stratum's points may have missed, which adds about two points' worth to its variance."""
+    points = allocate(total, area, pixels, minimum)
+    for _ in range(_ALLOCATION_ROUNDS):
+        variance = expected_share * (1 - expected_share) + 2 / points
+        points = allocate(total, area * np.sqrt(variance), pixels, minimum)
+    return points
+
+
+def expected_shares(area: Array, is_class: Array, bordering: Array, accuracy: float) -> Array:
+    """A guess at how much of each stratum truly has a class, before any point is answered.
+
+    The map is taken to miss as much of the class as it adds. Half of that lies along the class's
+    mapped border, of which `bordering` has each stratum's part, and half anywhere."""
+    others = np.where(is_class, 0, area)
+    bordering = np.where(is_class, 0, bordering)
+    parts = [part / part.sum() for part in (others, bordering) if part.any()]
+    missed = (1 - accuracy) * area[is_class].sum() * sum(parts) / max(len(parts), 1)
+    return np.where(is_class, accuracy, np.minimum(missed / area, 0.5))
+
+
+def between_zones(area: Array, zone: Array) -> Array:
+    """Weights for `allocate`, by which a zone's points go with the square root of its area. Equal
+    numbers would suit the zones best, and proportional ones the whole map."""
+    return area / np.sqrt(np.bincount(zone, area)[zone])

@@ -49,6 +49,10 @@ class MatchedClasses:
     """The position in it of each of the map's classes, and a last -1 for unclassified."""
     of_reference: Array
 
+    def totals(self, amounts: Array) -> Array:
+        """Each class's total, from the map's classes and its unclassified on the last axis."""
+        return amounts @ (self.of_map[:, None] == np.arange(len(self.legend)))
+
 
 def match_classes(
     mapped: Side, reference: Side, merges: Merges, shown: Array, monitor: Monitor = SILENT

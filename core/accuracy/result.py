@@ -10,8 +10,10 @@ import numpy as np
 from ..arrays import Array
 from ..legend import UNCLASSIFIED, Legend
 from .comparison import Comparison
+from .domains import AreasByZone
 from .error_matrix import ErrorMatrix
 from .estimators import UNDEFINED_ESTIMATE, Assessment, Design, Estimate
+from .interpreters import InterpreterAgreement
 from .matching import MatchedClasses
 
 VERDICTS = {"right": 1 - 1e-9, "mostly right": 0.5, "mostly wrong": 1e-9, "wrong": 0.0}
@@ -30,6 +32,18 @@ class Ground:
     """What the figures describe."""
     training: float
     """The training sites, where they were taken out of a census or of a sample's frame."""
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    """The points of a probability sample that have no true class."""
+
+    points: int
+    hectares: float
+    """The area that they stand for."""
+    worst: float
+    best: float
+    """The overall accuracy if the map were wrong at all of them, and if it were right."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,9 @@ class AccuracyResult:
     """That of a probability sample, in hectares; None where no adjusted areas follow."""
     training_hectares: Array | None = None
     """As `Ground.mapped`, of the training sites that such a sample leaves out."""
+    unanswered: Unanswered | None = None
+    by_zone: AreasByZone | None = None
+    interpreters: InterpreterAgreement | None = None
 
     @property
     def legend(self) -> Legend:
@@ -66,12 +83,9 @@ class AccuracyResult:
         names = [lent.get(c, n) if n == str(c) else n for c, n in zip(own.codes, own.names)]
         return replace(own, names=tuple(names))
 
-    def _by_class(self, of_map: Array) -> Array:
-        return np.bincount(self.classes.of_map[:-1], of_map[:-1], len(self.legend))
-
     @property
     def mapped_hectares(self) -> Array:
-        return self._by_class(self.ground.mapped)
+        return self.classes.totals(self.ground.mapped)
 
     @property
     def areas(self) -> list[Estimate]:
@@ -79,7 +93,7 @@ class AccuracyResult:
         if self.sample is None:
             return list(map(Estimate.exact, self.mapped_hectares))
         value, error, low, high = np.transpose([*map(self.sample.area_of, self.assessment.area)])
-        known = 0 if self.training_hectares is None else self._by_class(self.training_hectares)
+        known = 0 if self.training_hectares is None else self.classes.totals(self.training_hectares)
         return list(map(Estimate, value + known, error, low + known, high + known))
 
     @property

@@ -20,6 +20,7 @@ from ..output.vector_writer import VectorResult
 from ..raster.class_raster import ClassRaster
 from ..vector.shapes import points_at
 from .assessment import AssessmentOptions, error_columns, matched, remark_on_nodata
+from .by_zone import mapped_by_zone
 from .crossing import NO_MAP, TESTED, TRAINING, Crossing, cross
 from .maps import Map
 
@@ -119,6 +120,9 @@ def against_raster(
         if len(maps) > 1
         else None,
     )
+    if options.zones is not None:
+        by_zone = mapped_by_zone(first, options.zones, compared.classes, monitor)
+        result = replace(result, by_zone=by_zone)
     return result, _wrong_pixels(compared, last, monitor) if options.with_errors else None
 
 

@@ -12,13 +12,14 @@ from ...core.accuracy.comparison import Comparison, compare
 from ...core.accuracy.error_matrix import ErrorMatrix
 from ...core.accuracy.estimators import Observations, assess
 from ...core.accuracy.matching import MatchedClasses, Side
-from ...core.accuracy.result import AccuracyResult, Ground
+from ...core.accuracy.result import AccuracyResult, Ground, Unanswered
 from ...core.arrays import Array, distinct, ratio
 from ...core.monitor import Monitor
 from ..output.vector_writer import VectorResult
 from ..sites.sites import Sites, Tally
 from . import sample_design
 from .assessment import AssessmentOptions, error_columns, matched, remark_on_nodata
+from .by_zone import adjusted_by_zone, mapped_by_zone
 from .maps import Map, RasterMap
 from .sample_design import Sample, SamplePlan, Sampling
 
@@ -32,19 +33,22 @@ def against_sites(
     monitor: Monitor,
 ) -> tuple[AccuracyResult, VectorResult | None]:
     first, features = maps[0], sites.features
-    if kind is Sampling.AUTO:
-        kind = Sampling.STRATIFIED if strata else sample_design.declared_design(features)
+    kind = kind.resolved(features, has_strata_layer=strata is not None)
     # In a probability sample every draw counts, even two in one pixel.
-    laid, tally = first.lay(sites, resolve_overlaps=kind is Sampling.SITES)
+    laid, tally = first.lay(sites, resolve_overlaps=kind is Sampling.SITES, monitor=monitor)
     lost = np.bincount(sites.classes[sites.used & ~laid.used], minlength=len(sites.legend))
     remark_on_nodata(first, sites.legend, lost=lost, noun="sites", monitor=monitor)
     classes = matched(first, _side(sites), options.merges, monitor)
 
-    in_training = options.training.overlapping(features) & laid.used
+    overlaps_training = options.training.overlapping(features)
+    in_training = overlaps_training & laid.used
     leave_out = options.leaves_out(in_training, laid.used & ~in_training)
     if leave_out:
         laid = laid.without(in_training, "overlap the sites that trained the map", monitor)
+    unanswered = None
     if kind is Sampling.SITES:
+        has_shape = np.bincount(features.outlines.ring_owner, minlength=len(features)) > 0
+        sites.report(~sites.used & has_shape, "have no class", monitor)
         plan = sample_design.chosen_sites(laid, monitor)
     else:
         sample = Sample(
@@ -56,6 +60,10 @@ def against_sites(
             lost_training=leave_out,
         )
         plan = sample.plan(kind, strata, monitor)
+        if not sites.used.all():
+            keeps_training = in_training.any() and not leave_out
+            excluded = overlaps_training & (options.exclude_training and not keeps_training)
+            unanswered = _unanswered(sample, kind, strata, classes, excluded, monitor.cancel_only())
 
     tally = tally[laid.used[tally.site] & (plan.unit[tally.site] >= 0)]
     observed, (noun, counted) = _observe(tally, classes, laid, plan), _counted(tally, laid, first)
@@ -89,10 +97,52 @@ def against_sites(
         sites=len(distinct(observed.unit)),
         sample=plan.design if plan.estimates_area else None,
         training_hectares=plan.training_hectares,
+        unanswered=unanswered,
     )
-    return result, _sites_with_errors(
-        laid, tally, observed, classes
-    ) if options.with_errors else None
+    if (zones := options.zones) is not None and plan.estimates_area:
+        by_zone = adjusted_by_zone(
+            first,
+            zones,
+            classes,
+            sample=features,
+            plan=plan,
+            observed=observed,
+            training=options.training,
+            monitor=monitor,
+        )
+        result = replace(result, by_zone=by_zone)
+    elif zones is not None:
+        result = replace(result, by_zone=mapped_by_zone(first, zones, classes, monitor))
+    errors = _sites_with_errors(laid, tally, observed, classes) if options.with_errors else None
+    return result, errors
+
+
+def _unanswered(
+    sample: Sample,
+    kind: Sampling,
+    strata: RasterMap | None,
+    classes: MatchedClasses,
+    excluded: Array,
+    monitor: Monitor,
+) -> Unanswered | None:
+    """By weighing the whole sample as if every point had an answer. `excluded` is a mask of the
+    points that would be left out as training."""
+    is_blank = ~sample.sites.used
+    sites = replace(sample.sites, classes=sample.sites.classes.clip(0))
+    laid, tally = sample.thematic.lay(sites, resolve_overlaps=False, monitor=monitor)
+    on_map = laid.used & ~excluded
+    plan = replace(sample, sites=sites, on_map=on_map, tally=tally).plan(kind, strata, monitor)
+    tally = tally[on_map[tally.site] & (plan.unit[tally.site] >= 0)]
+    observed, blank = _observe(tally, classes, sites, plan), is_blank[tally.site]
+    if not blank.any():
+        return None
+    hectares = observed.amount * plan.design.weight[observed.unit]
+    return Unanswered(
+        points=len(distinct(tally.site[blank])),
+        hectares=float(hectares[blank].sum()),
+        worst=float(hectares[observed.right & ~blank].sum() / hectares.sum()),
+        best=float(hectares[observed.right | blank].sum() / hectares.sum()),
+    )
 
 
 def _side(sites: Sites) -> Side:
@@ -152,7 +202,7 @@ def _compare(
     sites = replace(sites, classes=np.where(plan.unit >= 0, sites.classes, -1))
     resolve_overlaps = not plan.estimates_area
     if _are_points(sites) and not plan.design.clustered:
-        tally = second.lay(sites, resolve_overlaps)[1]
+        tally = second.lay(sites, resolve_overlaps, monitor)[1]
     else:
         observed = _observe(
             first.tally_beside(second, sites, resolve_overlaps), classes, sites, plan
@@ -168,8 +218,7 @@ def _sites_with_errors(
     """`observed` has an entry for each of the tally's."""
     rows = distinct(tally.site)
     right, whole = (
-        np.bincount(tally.site, observed.amount * part)[rows]
-        for part in (observed.mapped == observed.reference, 1)
+        np.bincount(tally.site, observed.amount * part)[rows] for part in (observed.right, 1)
     )
     mapped = classes.of_map[tally.majority(len(sites.classes), missing=-1)[rows]]
     columns = error_columns(classes.legend, mapped, ratio(right, whole))

@@ -13,6 +13,7 @@ from ...core.arrays import Array
 from ...core.legend import UNCLASSIFIED, Legend, class_key
 from ...core.monitor import Monitor
 from .maps import Map
+from .reporting_zones import ReportingZones
 from .training_sites import TrainingSites
 
 
@@ -23,6 +24,7 @@ class AssessmentOptions:
     exclude_training: bool
     with_errors: bool
     context: QgsCoordinateTransformContext
+    zones: ReportingZones | None = None
 
     def leaves_out(self, in_training: Array, tested: Array) -> bool:
         """Whether there is a training part to leave out, and anything would remain."""

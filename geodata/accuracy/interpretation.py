@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from qgis.core import (
@@ -17,16 +18,22 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 
 from ...core.accuracy.allocation import points_needed
+from ...core.accuracy.interpreters import answer_names
 from ...core.arrays import Array, per_group, ratio, scramble
 from ...core.errors import LandClassError
 from ...core.geometry.earth import SQUARE_METRES_PER_HECTARE
 from ...core.legend import Legend, class_key, classes_of, tidy
 from ..output.editing import saved_at_once
 from ..vector.features import Features
+from .sample_design import STRATUM_CLASS
 
 REFERENCE = "reference"
+FIRST_ANSWER, SECOND_ANSWER = "answer_1", "answer_2"
 _DESIGN_FIELDS = ("design", "stratum", "stratum_ha", "stratum_px")
 _ADDED_FIELDS = {"unsure": QMetaType.Type.Int, "note": QMetaType.Type.QString}
+_SECOND_FIELDS = dict.fromkeys((FIRST_ANSWER, SECOND_ANSWER), QMetaType.Type.QString)
+# A point on a polygon map has no pixel, and is marked with a square of this side.
+_MARKER_METRES = 5
 
 
 def is_sample(layer: QgsMapLayer) -> bool:
@@ -35,11 +42,12 @@ def is_sample(layer: QgsMapLayer) -> bool:
     return all(layer.fields().lookupField(n) >= 0 for n in ("point", REFERENCE, *_DESIGN_FIELDS))
 
 
-def add_fields(layer: QgsVectorLayer) -> None:
-    if missing := [name for name in _ADDED_FIELDS if layer.fields().lookupField(name) < 0]:
+def add_fields(layer: QgsVectorLayer, for_second: bool = False) -> None:
+    wanted = _SECOND_FIELDS if for_second else _ADDED_FIELDS
+    if missing := [name for name in wanted if layer.fields().lookupField(name) < 0]:
         with saved_at_once(layer):
             for name in missing:
-                layer.addAttribute(QgsField(name, _ADDED_FIELDS[name]))
+                layer.addAttribute(QgsField(name, wanted[name]))
 
 
 @dataclass(frozen=True)
@@ -47,31 +55,66 @@ class Point:
     id: int
     shape: QgsGeometry
     answer: str
+    """The one that counts."""
     unsure: bool
     note: str
+    second: str
+    """The second interpreter's."""
+    first: str
+    """The first interpreter's own, once `answer` has been settled between them."""
+
+    def answered(self, answer: str) -> Point:
+        """An answer that is changed after the second's must not pass for their agreement."""
+        first = self.first or (self.answer if self.second else "")
+        return replace(self, answer=answer, unsure=False, first=first)
+
+    def is_disputed(self, legend: Legend) -> bool:
+        ours, theirs = answer_names([self.answer, self.second], legend)
+        return bool(ours and theirs and ours != theirs and not self.first)
+
+
+def _answers(features: Features, field: str) -> list[str]:
+    values = features.column(field) if features.has(field) else [None] * len(features)
+    return ["" if class_key(value) is None else tidy(value) for value in values]
 
 
 def read_points(features: Features) -> list[Point]:
     """In the order of their numbers, which the sampling dealt at random."""
-    answers, (flags, notes) = features.column(REFERENCE), features.columns(list(_ADDED_FIELDS))
+    flags, notes = features.columns(list(_ADDED_FIELDS))
+    answers = zip(*(_answers(features, name) for name in (REFERENCE, SECOND_ANSWER, FIRST_ANSWER)))
     points = [
         Point(
             id=row.id(),
             shape=row.geometry().centroid(),
-            answer="" if class_key(answer) is None else tidy(answer),
+            answer=answer,
             unsure=bool(flag),
             note=str(note or ""),
+            second=second,
+            first=first,
         )
-        for row, answer, flag, note in zip(features.rows, answers, flags, notes)
+        for row, (answer, second, first), flag, note in zip(features.rows, answers, flags, notes)
     ]
     order = np.argsort(features.numbers("point")[0], kind="stable")
     return [points[row] for row in order if not points[row].shape.isEmpty()]
 
 
+def first_answers(features: Features, field: str) -> tuple[list[str], list[bool]]:
+    """The first interpreter's answers as first given, and which of them have been settled."""
+    own, final = _answers(features, FIRST_ANSWER), _answers(features, field)
+    return [first or answer for first, answer in zip(own, final)], list(map(bool, own))
+
+
+def mapped_classes(sample: Features) -> list[Any]:
+    """Each point's class on the map that was sampled."""
+    return sample.column(STRATUM_CLASS if sample.has(STRATUM_CLASS) else "stratum")
+
+
 def pixel_side(sample: Features) -> float:
     """About that of the map that was sampled, in the units of the points' CRS."""
     hectares, pixels = map(np.nansum, sample.numbers("stratum_ha", "stratum_px"))
-    metres = np.sqrt(np.nan_to_num(ratio(hectares * SQUARE_METRES_PER_HECTARE, pixels), nan=1))
+    metres = np.sqrt(
+        np.nan_to_num(ratio(hectares * SQUARE_METRES_PER_HECTARE, pixels), nan=_MARKER_METRES**2)
+    )
     return float(metres) / sample.crs.metres_per_unit
 
 
@@ -82,6 +125,9 @@ def save_point(layer: QgsVectorLayer, point: Point) -> None:
         "note": point.note or None,
     }
     fields = layer.fields()
+    for name, answer in ((FIRST_ANSWER, point.first), (SECOND_ANSWER, point.second)):
+        if answer:
+            values[name] = answer
     if fields.at(fields.lookupField(REFERENCE)).isNumeric() and isinstance(
         class_key(point.answer), str
     ):
@@ -137,9 +183,10 @@ def add_points(
     known, left = strata.legend.positions(), counts.copy()
     taken = {row.geometry().centroid().asWkt() for row in sample.rows}
     chosen: list[QgsFeature] = []
-    for row, name, pixels in zip(spare.rows, *spare.columns(["stratum", "stratum_px"])):
+    for row, name, hectares in zip(spare.rows, *spare.columns(["stratum", "stratum_ha"])):
         place = known.get(class_key(name))
-        if place is None or pixels != strata.pixels[place] or spare.qgis_crs != layer.crs():
+        is_same = place is not None and np.isclose(hectares, strata.hectares[place], 1e-6)
+        if not is_same or spare.qgis_crs != layer.crs():
             raise LandClassError(
                 f"“{layer.name()}” was drawn from another map, or in another CRS. "
                 "Choose that map to add points."

@@ -94,9 +94,9 @@ class RasterMap:
         runs = runs_of(shapes, outlines_of(shapes, monitor), grid, monitor)
         return sum(self.raster.stack.map_runs(measure, runs, monitor), nothing)
 
-    def lay(self, sites: Sites, resolve_overlaps: bool) -> tuple[Sites, Tally]:
+    def lay(self, sites: Sites, resolve_overlaps: bool, monitor: Monitor) -> tuple[Sites, Tally]:
         """The sites that lie on the map, and their tally by position in its legend."""
-        return self._lay(self.raster, sites, resolve_overlaps, self._monitor)
+        return self._lay(self.raster, sites, resolve_overlaps, monitor)
 
     def _lay(
         self, raster: ClassRaster, sites: Sites, resolve_overlaps: bool, monitor: Monitor
@@ -172,12 +172,12 @@ class PolygonMap:
         tally = self.tally([0], whole, self.frame)
         return _by_class(self.legend, tally.value, tally.hectares)
 
-    def lay(self, sites: Sites, resolve_overlaps: bool) -> tuple[Sites, Tally]:
+    def lay(self, sites: Sites, resolve_overlaps: bool, monitor: Monitor) -> tuple[Sites, Tally]:
         laid = overlay(
             sites,
             self.features,
             usable=self.mapped,
-            monitor=self._monitor,
+            monitor=monitor,
             resolve_overlaps=resolve_overlaps,
         )
         return laid.sites, replace(laid.tally, value=self.classes[laid.tally.value])

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...core.accuracy.allocation import MIN_STRATUM_POINTS
 from ...core.accuracy.estimators import Design
 from ...core.arrays import Array, number_chosen, per_group, renumber, spread
 from ...core.choices import Choice
@@ -18,6 +19,8 @@ from ..vector.features import Features
 from .assessment import AssessmentOptions
 from .maps import Map, RasterMap
 
+STRATUM_CLASS = "stratum_cl"
+"""In a sample that is stratified by zone too, the field with each point's mapped class."""
 _OLOFSSON = "the map's classes (Olofsson et al. 2014)"
 
 
@@ -26,6 +29,23 @@ class Sampling(Choice):
     SITES = "sites"
     RANDOM = "random"
     STRATIFIED = "stratified"
+    SYSTEMATIC = "systematic"
+
+    def resolved(self, features: Features, has_strata_layer: bool) -> Sampling:
+        """For `auto`, what points from the sampling algorithm say of themselves."""
+        if has_strata_layer and self not in (Sampling.AUTO, Sampling.STRATIFIED):
+            raise LandClassError(
+                f"Strata are given, but the design is {self}. Leave them out, or set it to auto."
+            )
+        if self is not Sampling.AUTO:
+            return self
+        if has_strata_layer:
+            return Sampling.STRATIFIED
+        if not has_strata(features):
+            return Sampling.SITES
+        declared = set(features.column("design")) - {None} if features.has("design") else set()
+        is_unstratified = declared in ({Sampling.RANDOM.value}, {Sampling.SYSTEMATIC.value})
+        return Sampling(declared.pop()) if is_unstratified else Sampling.STRATIFIED
 
 
 @dataclass(frozen=True)
@@ -41,14 +61,6 @@ class SamplePlan:
 
 def has_strata(features: Features) -> bool:
     return features.has("stratum") and features.has("stratum_ha")
-
-
-def declared_design(features: Features) -> Sampling:
-    """What points from the sampling algorithm say of themselves; `sites` for anything else."""
-    if not has_strata(features):
-        return Sampling.SITES
-    declared = set(features.column("design")) - {None} if features.has("design") else set()
-    return Sampling.RANDOM if declared == {Sampling.RANDOM.value} else Sampling.STRATIFIED
 
 
 def chosen_sites(sites: Sites, monitor: Monitor) -> SamplePlan:
@@ -116,20 +128,20 @@ class Sample:
         unit, hectares = number_chosen(used), self._sampled
         stratum = self.tally.majority(len(unit), missing=0)[used] % len(hectares)
         points = np.bincount(stratum, minlength=len(hectares))
-        if kind is Sampling.RANDOM and np.any(points[hectares > 0] < 2):
-            method = "a simple random sample, with too few points in some class to post-stratify"
+        # A grid's variance has no unbiased estimate. That of a random sample errs on the safe side.
+        sample = "a systematic sample" if kind is Sampling.SYSTEMATIC else "a simple random sample"
+        if kind is not Sampling.STRATIFIED and np.any(points[hectares > 0] < MIN_STRATUM_POINTS):
+            method = f"{sample}, with too few points in some class to post-stratify"
             return SamplePlan(Design.simple(len(stratum), hectares.sum()), unit, method)
         design = _design(
             stratum, hectares, pixels=None, names=_names(self.thematic), monitor=monitor
         )
-        if kind is Sampling.RANDOM:
-            return SamplePlan(
-                design, unit, f"a simple random sample, post-stratified by {_OLOFSSON}"
-            )
+        if kind is not Sampling.STRATIFIED:
+            return SamplePlan(design, unit, f"{sample}, post-stratified by {_OLOFSSON}")
         return SamplePlan(design, unit, f"a sample stratified by {_OLOFSSON}")
 
     def _by_layer(self, strata: RasterMap, monitor: Monitor) -> SamplePlan:
-        sites, tally = strata.lay(self.sites, resolve_overlaps=False)
+        sites, tally = strata.lay(self.sites, resolve_overlaps=False, monitor=monitor)
         used, hectares = sites.used, strata.hectares
         pixels = strata.by_class(strata.census.codes, strata.census.pixels)
         if self.lost_training:
@@ -180,6 +192,8 @@ class Sample:
             stratum[used], area, pixels=pixels, names=list(names.names), monitor=monitor
         )
         method = "a sample stratified by classes other than this map's (Stehman 2014)"
+        if features.has(STRATUM_CLASS):
+            method = "a sample stratified by zone and by mapped class (Stehman 2014)"
         return SamplePlan(design, number_chosen(used), method)
 
 

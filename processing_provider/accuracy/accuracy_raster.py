@@ -32,7 +32,7 @@ class AccuracyRaster(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        names = [name for name in ("INPUT", "SECOND_MAP") if job.options.given(name)]
+        names = [name for name in ("INPUT", "SECOND_MAP") if job.layers.given(name)]
         maps = [RasterMap(_of_classes(job, name), job.monitor) for name in names]
         raster = maps[0].raster
         return assessment.assess(
@@ -52,9 +52,9 @@ def _of_classes(job: Job, name: str) -> ClassRaster:
             f"“{raster.name}” holds strata for drawing points, not classes. "
             "Assess the map of change on those points."
         )
-    if kind != "clusters" or job.options.given("MERGE"):
+    if kind != "clusters" or job.layers.given("MERGE"):
         return raster
-    reference = named_raster(job, "REFERENCE") if job.options.given("REFERENCE") else None
+    reference = named_raster(job, "REFERENCE") if job.layers.given("REFERENCE") else None
     if reference is None or reference.encoding.record.get("kind") != kind:
         raise LandClassError(
             f"“{raster.name}” holds cluster numbers, which match class codes only by chance. "

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from ...geodata.accuracy.maps import PolygonMap
@@ -10,6 +11,12 @@ from ..framework.algorithm import ACCURACY, Algorithm
 from ..framework.job import Job
 from ..framework.site_inputs import given_scheme
 from . import assessment
+
+
+@dataclass(frozen=True)
+class MapFields:
+    map_field: str
+    second_field: str
 
 
 class AccuracyVector(Algorithm):
@@ -39,10 +46,10 @@ class AccuracyVector(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        field, scheme = job.options.text("MAP_FIELD"), given_scheme(job).legend
-        maps = [PolygonMap(job.layers.features("INPUT"), field, job.monitor, scheme)]
-        if job.options.given("SECOND_MAP"):
-            field = job.options.text("SECOND_FIELD") or field
+        fields, scheme = job.options.read(MapFields), given_scheme(job).legend
+        maps = [PolygonMap(job.layers.features("INPUT"), fields.map_field, job.monitor, scheme)]
+        if job.layers.given("SECOND_MAP"):
+            field = fields.second_field or fields.map_field
             maps.append(PolygonMap(job.layers.features("SECOND_MAP"), field, job.monitor, scheme))
         return assessment.assess(
             job,

@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from qgis.core import QgsProcessingOutputVariant
 
+from ...core.accuracy.interpreters import interpreter_agreement
 from ...core.accuracy.result import VERDICTS, AccuracyResult
 from ...core.errors import MAX_CLASSES, LandClassError
 from ...core.legend import Legend
 from ...geodata.accuracy.against_raster import against_raster
 from ...geodata.accuracy.against_sites import against_sites
 from ...geodata.accuracy.assessment import AssessmentOptions
+from ...geodata.accuracy.interpretation import REFERENCE, SECOND_ANSWER, first_answers
 from ...geodata.accuracy.maps import Map, RasterMap
-from ...geodata.accuracy.sample_design import Sampling, has_strata
+from ...geodata.accuracy.sample_design import STRATUM_CLASS, Sampling, has_strata
 from ...geodata.output.vector_writer import VectorResult
 from ...ui import styles
 from ...ui.palettes import coloured
-from ...ui.reports.accuracy import accuracy_report, conclusion
+from ...ui.reports.accuracy import accuracy_report
+from ...ui.reports.accuracy_text import conclusion
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
 from ..framework.site_inputs import read_sites, site_inputs
 from .maps import named_raster, read_merges, training_parameters, training_sites
+from .zones import ReportingZoneOptions, read_zones, zone_inputs
 
 TAGS = tr(
     "accuracy,confusion matrix,error matrix,kappa,olofsson,area estimation,validation,mcnemar"
@@ -34,6 +39,15 @@ HELP = tr(
     "sites give figures for those sites, with each whole site as the unit of uncertainty."
 )
 _VERDICT_COLOURS = ("#0072b2", "#8fbfdd", "#f5b971", "#d55e00")
+
+
+@dataclass(frozen=True)
+class AccuracyOptions:
+    class_field: str
+    second_class_field: str
+    design: Sampling
+    exclude_training: bool
+    zones: ReportingZoneOptions
 
 
 def declarations(second_map: Sequence[p.Parameter]) -> list[Any]:
@@ -47,12 +61,20 @@ def declarations(second_map: Sequence[p.Parameter]) -> list[Any]:
             tr("How the sites were chosen"),
             tr(
                 "auto recognises points from “Draw sample points”, and takes anything else as "
-                "sites, which are areas that you chose. random and stratified are probability "
-                "samples."
+                "sites, which are areas that you chose. The others are probability samples."
             ),
             Sampling,
         ),
+        *zone_inputs(tr("Districts or other polygons, to give each class's area in each.")),
         *p.advanced(
+            p.optional(
+                p.field(
+                    "SECOND_CLASS_FIELD",
+                    tr("Second interpreter's field"),
+                    tr("Another person's classes for some of the sites. Empty is answer_2."),
+                    "SITES",
+                )
+            ),
             *map(p.optional, second_map),
             p.optional(
                 p.raster(
@@ -77,12 +99,19 @@ def declarations(second_map: Sequence[p.Parameter]) -> list[Any]:
         p.table_output(
             "OUTPUT_MATRIX", tr("Error matrix"), tr("Rows are the map, columns the reference.")
         ),
+        p.table_output(
+            "OUTPUT_BY_ZONE", tr("Areas by zone"), tr("Each class's area and bounds in each zone.")
+        ),
         p.vector_output("OUTPUT_ERRORS", tr("Errors"), tr("Where the map is right and wrong.")),
         p.report(),
         p.result("OVERALL", tr("Overall accuracy")),
         p.result("OVERALL_CI", tr("Overall accuracy, conventional 95% half-width")),
         p.result("OVERALL_LOW", tr("Overall accuracy, lower 95% bound")),
         p.result("OVERALL_HIGH", tr("Overall accuracy, upper 95% bound")),
+        p.result("UNANSWERED", tr("Sample points with no answer")),
+        p.result("OVERALL_WORST", tr("Overall accuracy if the map is wrong at all of those")),
+        p.result("OVERALL_BEST", tr("Overall accuracy if it is right at all of those")),
+        p.result("INTERPRETER_AGREEMENT", tr("Share of points on which two interpreters agree")),
         p.result("CLASS_MEAN", tr("Mean producer's accuracy")),
         p.result("KAPPA", tr("Kappa")),
         p.result("KAPPA_VARIANCE", tr("Variance of kappa")),
@@ -101,44 +130,56 @@ def declarations(second_map: Sequence[p.Parameter]) -> list[Any]:
 
 
 def _against_sites(
-    job: Job, maps: Sequence[Map], options: AssessmentOptions
+    job: Job, maps: Sequence[Map], given: AccuracyOptions, options: AssessmentOptions
 ) -> tuple[AccuracyResult, VectorResult | None]:
     expected = {*maps[0].legend.positions(), *options.merges.reference}
-    sites = read_sites(job, expected=expected)
-    features, field = sites.features, job.options.text("CLASS_FIELD").lower()
-    if (field == "stratum" and has_strata(features)) or (
-        field == "mapped" and features.has("verdict")
-    ):
+    sites = read_sites(job, expected=expected, unlabelled=None)
+    features, field = sites.features, given.class_field.lower()
+    is_stratum = field in ("stratum", STRATUM_CLASS) and has_strata(features)
+    if is_stratum or (field == "mapped" and features.has("verdict")):
         raise LandClassError(
             f"The field {field} of “{features.name}” holds what a map says, and not what is on the "
             "ground. Choose the field of true classes, such as reference."
         )
     strata = None
-    if job.options.given("STRATA"):
+    if job.layers.given("STRATA"):
         strata = RasterMap(job.layers.class_raster("STRATA", MAX_CLASSES), job.monitor)
-    kind = job.options.choice("DESIGN", Sampling)
-    return against_sites(
-        maps, sites, kind=kind, strata=strata, options=options, monitor=job.monitor
+    result, errors = against_sites(
+        maps, sites, kind=given.design, strata=strata, options=options, monitor=job.monitor
     )
+    second_field = given.second_class_field
+    if not second_field and field == REFERENCE and features.has(SECOND_ANSWER):
+        second_field = SECOND_ANSWER
+    if second_field:
+        first, settled = first_answers(features, field)
+        second = features.column(second_field)
+        agreement = interpreter_agreement(first, second, settled, result.named_map_legend)
+        result = replace(result, interpreters=agreement)
+    return result, errors
 
 
 def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> dict[str, Any]:
-    if job.options.given("SITES") == job.options.given("REFERENCE"):
+    given, layers = job.options.read(AccuracyOptions), job.layers
+    if layers.given("SITES") == layers.given("REFERENCE"):
         raise LandClassError("Give either test sites or a reference raster.")
+    zones = read_zones(layers, given.zones, maps[0], job.monitor)
     options = AssessmentOptions(
         merges=read_merges(job),
         training=training_sites(job, maps),
-        exclude_training=job.options.flag("EXCLUDE_TRAINING"),
+        exclude_training=given.exclude_training,
         with_errors=job.outputs.wants("OUTPUT_ERRORS"),
-        context=job.layers.transform_context,
+        context=layers.transform_context,
+        zones=zones if len(zones) or job.outputs.wants("OUTPUT_BY_ZONE") else None,
     )
-    if job.options.given("SITES"):
-        result, errors = _against_sites(job, maps, options)
-    elif job.options.choice("DESIGN", Sampling) in (Sampling.RANDOM, Sampling.STRATIFIED):
+    if layers.given("SITES"):
+        result, errors = _against_sites(job, maps, given, options)
+    elif given.design not in (Sampling.AUTO, Sampling.SITES) or layers.given("STRATA"):
         raise LandClassError("A sampling design needs its points. Give them as the test sites.")
     else:
         result, errors = against_raster(maps, named_raster(job, "REFERENCE"), options, job.monitor)
 
+    if result.by_zone:
+        job.outputs.table("OUTPUT_BY_ZONE", result.by_zone.table(result.legend))
     job.outputs.table("OUTPUT", result.class_table())
     job.outputs.table("OUTPUT_MATRIX", result.matrix_table())
     if errors:
@@ -150,11 +191,16 @@ def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> d
         job.outputs.report(accuracy_report(result, picture(legend), legend))
     job.summary = f"Design: {result.method}. {conclusion(result)}"
     assessment, second = result.assessment, result.comparison
+    unanswered, interpreters = result.unanswered, result.interpreters
     return {
         "OVERALL": assessment.overall.value,
         "OVERALL_CI": assessment.overall.half_width,
         "OVERALL_LOW": assessment.overall.low,
         "OVERALL_HIGH": assessment.overall.high,
+        "UNANSWERED": unanswered.points if unanswered else 0,
+        "OVERALL_WORST": unanswered and unanswered.worst,
+        "OVERALL_BEST": unanswered and unanswered.best,
+        "INTERPRETER_AGREEMENT": interpreters and interpreters.share.value,
         "CLASS_MEAN": assessment.matrix.class_mean,
         "KAPPA": assessment.kappa.value,
         "KAPPA_VARIANCE": assessment.kappa.error**2,

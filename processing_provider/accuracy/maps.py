@@ -1,4 +1,4 @@
-"""The maps that are sampled or assessed, and the sites that taught them."""
+"""The maps that are sampled or assessed, and the sites that trained them."""
 
 from __future__ import annotations
 
@@ -55,22 +55,22 @@ def named_raster(job: Job, name: str, most: int | None = MAX_CLASSES) -> ClassRa
 def training_parameters(exclude_help: str) -> list[p.Parameter]:
     layer = p.source(
         "TRAINING_SITES",
-        tr("Sites that taught the map"),
+        tr("Sites that trained the map"),
         tr("Needed only for a map from another tool, or from another QGIS profile."),
         SITE_SHAPES,
     )
-    exclude = p.flag("EXCLUDE_TRAINING", tr("Leave out sites that taught the map"), exclude_help)
+    exclude = p.flag("EXCLUDE_TRAINING", tr("Leave out sites that trained the map"), exclude_help)
     return p.advanced(p.optional(layer), exclude)
 
 
 def training_sites(job: Job, maps: Sequence[Map]) -> TrainingSites:
-    given = job.layers.features("TRAINING_SITES") if job.options.given("TRAINING_SITES") else None
+    given = job.layers.features("TRAINING_SITES") if job.layers.given("TRAINING_SITES") else None
     return TrainingSites(maps, given, job.layers.transform_context, job.monitor)
 
 
 def read_merges(job: Job, sides: tuple[str, str] = ("map", "reference")) -> Merges:
     """The table MERGE, whose column side may hold either of those words."""
-    if not job.options.given("MERGE"):
+    if not job.layers.given("MERGE"):
         return Merges()
     table = job.layers.table("MERGE", ["class", "merged"])
     chosen_sides = table.text("side") if "side" in table.header else [""] * len(table.rows)
@@ -85,7 +85,7 @@ def read_merges(job: Job, sides: tuple[str, str] = ("map", "reference")) -> Merg
         if merged and not name:
             raise table.fault(row, f"no class is given to merge into “{merged}”. Fill it in.")
         chosen = [renames[side.lower()]] if side.lower() in renames else list(renames.values())
-        for one in chosen if merged else ():
-            if class_key(one.setdefault(class_key(name), merged)) != class_key(merged):
+        for new_names in chosen if merged else ():
+            if class_key(new_names.setdefault(class_key(name), merged)) != class_key(merged):
                 raise table.fault(row, f"“{name}” is merged into two classes. Keep one.")
     return Merges(*renames.values())

@@ -1,18 +1,29 @@
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from qgis.core import Qgis
 
-from ...core.accuracy.allocation import allocate, sample_size
-from ...core.errors import MAX_CLASSES, MAX_POINTS, check_limit
-from ...core.legend import UNCLASSIFIED
-from ...geodata.accuracy.maps import RasterMap
-from ...geodata.accuracy.sample_design import Sampling
-from ...geodata.accuracy.sample_points import stratified_pixels
+from ...core.accuracy import allocation
+from ...core.arrays import Array
+from ...core.errors import MAX_POINTS, LandClassError, check_limit, listed
+from ...core.geometry.earth import SQUARE_METRES_PER_HECTARE
+from ...core.legend import UNCLASSIFIED, class_key
+from ...core.monitor import Monitor
+from ...geodata.accuracy.by_zone import sampling_frame
+from ...geodata.accuracy.maps import PolygonMap, RasterMap
+from ...geodata.accuracy.reporting_zones import ReportingZones
+from ...geodata.accuracy.sample_design import STRATUM_CLASS, Sampling
+from ...geodata.accuracy.sampling_frame import (
+    DrawnPoints,
+    FrameStrata,
+    SamplingFrame,
+    systematic_nodes,
+)
 from ...geodata.output.vector_writer import VectorResult
-from ...geodata.raster.class_raster import ClassRaster
+from ...geodata.vector.reprojection import Frame
 from ...geodata.vector.shapes import points_at
 from ...ui import styles
 from ...ui.reports.page import Page
@@ -21,14 +32,39 @@ from ..framework import parameters as p
 from ..framework.algorithm import ACCURACY, Algorithm
 from ..framework.job import Job
 from ..framework.site_inputs import scheme_input
-from .maps import named_raster, training_parameters, training_sites
+from .maps import map_inputs, read_map, training_parameters, training_sites
+from .zones import ReportingZoneOptions, read_zones, zone_inputs
+
+_USUAL_MINIMUM = 30
+# Polygons have no pixels to run out of.
+_UNLIMITED_PIXELS = 10**12
+
+
+@dataclass(frozen=True)
+class SampleOptions:
+    design: Sampling
+    count: int
+    target_error: float | None
+    min_per_class: int | None
+    target_class: str
+    spacing: float | None
+    expected_accuracy: float
+    seed: int
+    exclude_training: bool
+    zones: ReportingZoneOptions
+
+    @property
+    def size(self) -> int:
+        if self.target_error is None:
+            return self.count
+        return allocation.sample_size(self.target_error, self.expected_accuracy)
 
 
 class SampleSites(Algorithm):
     ID = "samplesites"
     TITLE = tr("Draw sample points for an assessment")
     GROUP = ACCURACY
-    TAGS = tr("sample,stratified,random points,olofsson,reference,validation,accuracy")
+    TAGS = tr("sample,stratified,systematic,grid,random points,olofsson,validation,accuracy")
     HELP = tr(
         "Draws random points on a map, for you to fill in the true class.\n"
         "Type each point's class into the field reference, then assess the map on the points. They "
@@ -37,12 +73,15 @@ class SampleSites(Algorithm):
 
     def declare(self) -> list[Any]:
         return [
-            p.raster("INPUT", tr("Map"), tr("The class raster to sample.")),
+            *map_inputs(tr("The class raster or the polygons to sample.")),
             p.choice(
                 "DESIGN",
                 tr("Design"),
-                tr("stratified draws within each class, so that rare classes get enough points."),
-                (Sampling.STRATIFIED, Sampling.RANDOM),
+                tr(
+                    "stratified draws within each class, so that rare classes get enough points. "
+                    "systematic lays a square grid with a random start."
+                ),
+                (Sampling.STRATIFIED, Sampling.RANDOM, Sampling.SYSTEMATIC),
             ),
             p.integer(
                 "COUNT", tr("Number of points"), tr("In all."), default=500, low=1, high=MAX_POINTS
@@ -58,10 +97,23 @@ class SampleSites(Algorithm):
             p.integer(
                 "MIN_PER_CLASS",
                 tr("Fewest points in a class"),
-                tr("For the stratified design. Empty is 30, or an equal share if that is fewer."),
+                tr("For the stratified design. Empty is 30, or fewer if the points are few."),
                 None,
             ),
+            p.text(
+                "TARGET_CLASS",
+                tr("Class whose area matters most"),
+                tr("A name or a code. The points are shared out for the narrowest bounds on it."),
+            ),
+            *zone_inputs(tr("Districts or other polygons, to stratify by as well as by class.")),
             *p.advanced(
+                p.number(
+                    "SPACING",
+                    tr("Spacing of the grid, in metres"),
+                    tr("For the systematic design. Replaces the number of points."),
+                    default=None,
+                    low=0.01,
+                ),
                 p.number(
                     "EXPECTED_ACCURACY",
                     tr("Expected accuracy"),
@@ -81,67 +133,133 @@ class SampleSites(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        raster, design = _sampling_frame(job), job.options.choice("DESIGN", Sampling)
-        census = raster.census(job.monitor.span(0, 0.3), MAX_CLASSES)
-        legend, positions = raster.legend(census.codes)
-        asked = job.options.integer("COUNT")
-        if job.options.given("TARGET_ERROR"):
-            asked = sample_size(
-                job.options.number("TARGET_ERROR"), job.options.number("EXPECTED_ACCURACY")
-            )
-        points = np.array([min(asked, census.pixels.sum())])
-        if design is Sampling.STRATIFIED:
-            usual = max(min(30, asked // len(census.codes)), 1)
-            least = (
-                job.options.integer("MIN_PER_CLASS")
-                if job.options.given("MIN_PER_CLASS")
-                else usual
-            )
-            points = allocate(asked, census.hectares, census.pixels, max(least, 1))
-        check_limit(int(points.sum()), MAX_POINTS, "points", "Ask for fewer in each class.")
-        if points.sum() != asked:
-            job.monitor.warn(
-                f"There are {points.sum():,} points and not {asked:,}, because of the fewest "
-                "allowed in a class or the number of pixels."
-            )
+        options, monitor = job.options.read(SampleOptions), job.monitor
+        _refuse_unused(options, has_zones=job.layers.given("ZONES"))
+        layer = read_map(job)
+        thematic = layer if isinstance(layer, PolygonMap) else RasterMap(layer, monitor)
+        zones = read_zones(job.layers, options.zones, thematic, monitor)
+        training = []
+        if options.exclude_training:
+            training = training_sites(job, [thematic]).placed_in(thematic.frame)
+        frame = sampling_frame(thematic, zones, training, monitor.span(0, 0.9))
+        if options.design is Sampling.SYSTEMATIC:
+            drawn = _on_grid(frame, thematic.frame, options)
+        else:
+            drawn = frame.draw(_allocated(frame, options, monitor), options.seed)
 
-        pixels, codes = stratified_pixels(
-            raster,
-            census,
-            points,
-            seed=job.options.integer("SEED"),
-            monitor=job.monitor.span(0.3, 0.9),
-        )
-        shapes = points_at(*raster.grid.centres(pixels), job.monitor)
-        stratum = np.searchsorted(census.codes, codes)
-        names = np.array([*map(str, legend.values), UNCLASSIFIED])[positions(census.codes)]
+        strata, count = frame.strata, len(drawn.stratum)
         columns = {
-            "point": np.arange(len(pixels)) + 1,
-            "reference": [None] * len(pixels),
-            "design": [design.value] * len(pixels),
-            "stratum": names[stratum],
-            "stratum_ha": census.hectares[stratum],
-            "stratum_px": census.pixels[stratum],
+            "point": np.arange(count) + 1,
+            "reference": [None] * count,
+            "design": [options.design.value] * count,
+            **{name: column[drawn.stratum] for name, column in _fields(strata, zones).items()},
         }
-        result = VectorResult(columns, shapes, Qgis.WkbType.Point, raster.grid.crs.to_qgis())
-        job.outputs.vector("OUTPUT", result, job.monitor.span(0.9, 1))
+        shapes, crs = points_at(drawn.x, drawn.y, monitor), thematic.frame.crs.to_qgis()
+        result = VectorResult(columns, shapes, Qgis.WkbType.Point, crs)
+        job.outputs.vector("OUTPUT", result, monitor.span(0.9, 1))
         job.outputs.styles["OUTPUT"] = styles.sample_points
-        job.summary = f"{len(pixels):,} {design} points in {len(names)} classes."
+        kind = "strata" if len(zones) else "classes"
+        job.summary = f"{count:,} {options.design} points in {len(strata.zone):,} {kind}."
         if job.outputs.wants("OUTPUT_HTML"):
-            page = Page("Sample points", job.summary, {"points": number(len(pixels))})
-            count = np.bincount(stratum, minlength=len(names))
-            shown = np.array([*legend.names, UNCLASSIFIED])[positions(census.codes)]
-            page.table({"Class": shown, "Hectares": map(number, census.hectares), "Points": count})
-            job.outputs.report(page)
+            job.outputs.report(_report(job.summary, strata, zones, drawn))
         return {}
 
 
-def _sampling_frame(job: Job) -> ClassRaster:
-    raster = named_raster(job, "INPUT")
-    if not job.options.flag("EXCLUDE_TRAINING"):
-        return raster
-    training = training_sites(job, [RasterMap(raster, job.monitor)])
-    if not training:
-        return raster
-    taught = training.runs(raster.grid)
-    return raster.with_stack(raster.stack.without("lying in training sites", taught.mask))
+def _refuse_unused(options: SampleOptions, has_zones: bool) -> None:
+    needs = {
+        "ZONES": (has_zones, Sampling.STRATIFIED),
+        "MIN_PER_CLASS": (options.min_per_class, Sampling.STRATIFIED),
+        "TARGET_CLASS": (options.target_class, Sampling.STRATIFIED),
+        "SPACING": (options.spacing, Sampling.SYSTEMATIC),
+    }
+    for name, (value, design) in needs.items():
+        if value and options.design is not design:
+            raise LandClassError(
+                f"{name} is for the {design} design, and the design is {options.design}. Leave it "
+                "empty, or change the design."
+            )
+    if options.target_error and (options.target_class or options.spacing):
+        raise LandClassError(
+            "TARGET_ERROR is for the overall accuracy, and would not be met with TARGET_CLASS or "
+            "SPACING. Give only one of them."
+        )
+
+
+def _on_grid(frame: SamplingFrame, extent: Frame, options: SampleOptions) -> DrawnPoints:
+    area = frame.strata.hectares.sum() * SQUARE_METRES_PER_HECTARE
+    spacing = options.spacing or float(np.sqrt(area / options.size))
+    check_limit(round(area / spacing**2), MAX_POINTS, "points", "Space them further apart.")
+    drawn = frame.on_map(*systematic_nodes(extent, spacing, options.seed))
+    if not len(drawn.stratum):
+        raise LandClassError(
+            f"No node of a grid of {spacing:,.0f} m falls on the map. Ask for more points."
+        )
+    return drawn.shuffled(options.seed)
+
+
+def _allocated(frame: SamplingFrame, options: SampleOptions, monitor: Monitor) -> Array:
+    """The points for each stratum or, in a random sample, one count for the whole map."""
+    strata, asked = frame.strata, options.size
+    area, pixels = strata.hectares, strata.pixels
+    if pixels is None:
+        pixels = np.full(len(area), _UNLIMITED_PIXELS, np.int64)
+    by_zone = len(set(strata.zone.tolist())) > 1
+    minimum = min(_USUAL_MINIMUM, asked // len(area))
+    if by_zone or options.target_class:
+        # Most of the points must stay free, to go where they narrow the bounds.
+        minimum = max(min(_USUAL_MINIMUM, asked // (4 * len(area))), allocation.MIN_STRATUM_POINTS)
+    minimum = max(minimum if options.min_per_class is None else options.min_per_class, 1)
+    if options.design is Sampling.RANDOM:
+        points = np.array([min(asked, pixels.sum())])
+    elif options.target_class:
+        is_class = _strata_of_class(strata, options.target_class)
+        shares = allocation.expected_shares(
+            area, is_class, frame.bordering(is_class), options.expected_accuracy
+        )
+        points = allocation.allocate_for_class(asked, area, pixels, minimum, shares)
+    else:
+        weight = allocation.between_zones(area, strata.zone) if by_zone else area
+        points = allocation.allocate(asked, weight, pixels, minimum)
+    check_limit(int(points.sum()), MAX_POINTS, "points", "Ask for fewer in each class.")
+    if points.sum() != asked:
+        monitor.warn(
+            f"There are {points.sum():,} points and not {asked:,}, because of the fewest "
+            "allowed in a stratum or the number of pixels."
+        )
+    return points
+
+
+def _strata_of_class(strata: FrameStrata, name: str) -> Array:
+    is_class = strata.position == strata.legend.positions().get(class_key(name), len(strata.legend))
+    if not is_class.any():
+        names = (strata.legend.names[place] for place in np.unique(strata.position) if place >= 0)
+        raise LandClassError(f"The map has no class “{name}”. Choose from {listed(names)}.")
+    return is_class
+
+
+def _fields(strata: FrameStrata, zones: ReportingZones) -> dict[str, Array]:
+    """What a point carries of its stratum, as arrays (strata,)."""
+    classes = np.array([*map(str, strata.legend.values), UNCLASSIFIED])[strata.position]
+    fields = {
+        "stratum": classes,
+        "stratum_ha": strata.hectares,
+        "stratum_px": np.full(len(classes), np.nan) if strata.pixels is None else strata.pixels,
+    }
+    if len(zones):
+        # Numbered, since two zones' names may differ in case alone.
+        fields["stratum"] = np.array(
+            [f"{name} in zone {zone + 1}" for name, zone in zip(classes, strata.zone)]
+        )
+        fields[STRATUM_CLASS], fields["zone"] = classes, zones.titles[strata.zone]
+    return fields
+
+
+def _report(summary: str, strata: FrameStrata, zones: ReportingZones, drawn: DrawnPoints) -> Page:
+    page = Page("Sample points", summary, {"points": number(len(drawn.stratum))})
+    columns = {
+        "Class": np.array([*strata.legend.names, UNCLASSIFIED])[strata.position],
+        "Hectares": map(number, strata.hectares),
+        "Points": np.bincount(drawn.stratum, minlength=len(strata.zone)),
+    }
+    page.table({"Zone": zones.titles[strata.zone], **columns} if len(zones) else columns)
+    return page

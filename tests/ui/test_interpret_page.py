@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import COVERS, NORTH, WEST, fields, landscape, raster, run, stripe_sites
+from helpers import COVERS, NORTH, WEST, box, fields, landscape, raster, run, stripe_sites, vector
 from panel_driver import (
     LEFT,
     added_by,
@@ -148,7 +148,12 @@ def test_a_map_of_change_with_its_two_dates_side_by_side(panel, hand, sampled):
     layers = {name: add(made[name], name) for name in ("OUTPUT", "OUTPUT_STRATA")}
     page = drawn(panel, layers[sampled], 15)
     assert page.map.currentLayer() is layers["OUTPUT"]
-    assert {chip.canvas.layers()[0] for chip in page.chips.chips if chip.isVisible()} == set(images)
+    views = [chip.canvas.layers()[0] for chip in page.chips.chips if chip.isVisible()]
+    assert {view.source() for view in views} == {image.source() for image in images}
+    stretches = [view.renderer().redContrastEnhancement() for view in views]
+    assert len({(red.minimumValue(), red.maximumValue()) for red in stretches}) == 1
+    curves = [landscape(seed=year)[0][(slice(None), *outlined(page))] for year in (2020, 2024)]
+    np.testing.assert_array_equal(page.chips.chart.values, curves)
     names = column_of(page.table, 1)
     truth = np.array([names.index(f"{name} → {name}") for name in COVERS])[TRUTH]
     truth[later != TRUTH] = names.index("forest → urban")
@@ -178,3 +183,45 @@ def test_a_series_shows_its_curve_and_its_clear_dates(panel, hand):
     assert [chip.canvas.layers()[0].renderer().usesBands() for chip in chips] == [[2], [3], [6]]
     QTest.mouseClick(page.chips.chart, LEFT, pos=page.chips.chart.place(0, 0.5).toPoint())
     assert chips[0].canvas.layers()[0].renderer().usesBands() == [1]
+
+
+def test_a_second_interpreter_is_blind_and_disputes_are_settled(panel, hand):
+    page = drawn(panel, add(named_map(), "map"), 12)
+    enter(page.note, "a clue")
+    answer_all(page, TRUTH)
+    page.second.turn.setChecked(True)
+    assert (page.at, page.progress.text()) == (0, "0 of 3 done")
+    assert (page.table.chosen(), page.note.text()) == ([], "")
+    first = TRUTH[outlined(page)]
+    other = (first + 1) % 3
+    press(page, str(other + 1))
+    answer_all(page, TRUTH)
+    assert not page.second.table.rowCount()
+    page.second.turn.setChecked(False)
+    click_tab(page.tabs, 3)
+    assert column_of(page.second.table, 2) == [COVERS[other]]
+    click_cell(page.second.table, 0)
+    assert f"You said {COVERS[first]}" in page.status.text()
+    press(page, str(other + 1))
+    assert not page.second.table.rowCount()
+    saved = fields(page.layer.source())
+    assert (saved["reference"][0], saved["answer_1"][0]) == (COVERS[other], COVERS[first])
+    click(page.assess)
+    settle(panel)
+    assert "agreed on 66.7%" in page.results.figures.text()
+    assert "Every dispute was settled" in page.results.report.read_text("utf-8")
+
+
+def test_a_polygon_map_is_sampled_interpreted_and_assessed(panel, hand):
+    stripes = vector([box(20 * stripe, 0, 20, 60) for stripe in range(3)], **{"class": COVERS})
+    page = drawn(panel, QgsProject.instance().addMapLayer(QgsVectorLayer(stripes, "objects")), 6)
+    assert (column_of(page.table, 1), shown()) == (list(COVERS), [])
+    for _ in range(6):
+        press(page, str(int(page.outline.asGeometry().centroid().asPoint().x() - WEST) // 600 + 1))
+    click(page.assess)
+    settle(panel)
+    assert "100.0%" in page.results.figures.text()
+    enter(page.results.margin, "20")
+    click(page.results.add)
+    settle(panel)
+    assert page.layer.featureCount() > 6

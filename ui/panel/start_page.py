@@ -12,6 +12,7 @@ from ...core.errors import LandClassError
 from ...geodata.accuracy.interpretation import is_sample
 from ..text import tr
 from .interpret.interpret_page import InterpretPage
+from .interpret.map_choice import can_be_sampled
 from .interpret.sample_page import SamplePage
 from .label import cluster_layer
 from .label.label_page import LabelPage
@@ -36,7 +37,7 @@ class StartPage(QWidget):
         self._jobs: list[tuple[Any, str, Any]] = [
             (RecodePage, tr("Recode or correct"), may_be_map),
             (LabelPage, tr("Label clusters"), cluster_layer.can_be_labelled),
-            (SamplePage, tr("Draw a sample"), may_be_map),
+            (SamplePage, tr("Draw a sample"), can_be_sampled),
             (InterpretPage, tr("Interpret a sample"), is_sample),
             (RegionPage, tr("Explore regions"), RegionPage.suits),
         ]

@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ...core.accuracy.comparison import Comparison
+from ...core.accuracy.domains import MIN_ZONE_POINTS, OUTSIDE, TOO_FEW_POINTS, AreasByZone
 from ...core.accuracy.error_matrix import ErrorMatrix
-from ...core.accuracy.estimators import Estimate
+from ...core.accuracy.interpreters import InterpreterAgreement
 from ...core.accuracy.result import AccuracyResult
 from ...core.arrays import Array, ratio
-from ...core.errors import listed
 from ...core.legend import UNCLASSIFIED, Legend
 from ...geodata.raster.encoding import UNCLASSIFIED_COLOUR
 from ..text import UNDEFINED, between, hectares, number, percent, points, probability
 from . import charts
+from .accuracy_text import (
+    basis,
+    conclusion,
+    interpreters_agreed,
+    is_agreement,
+    kappa_text,
+    methods,
+    scope,
+    title,
+)
 from .page import Page
 
 _AXES = ("Map (rows)", "Reference (columns)")
@@ -26,69 +37,18 @@ def shading(matrix: ErrorMatrix) -> Array:
     return 0.85 * np.sqrt(ratio(matrix.cells, matrix.reference))
 
 
-def _is_agreement(result: AccuracyResult) -> bool:
-    return result.training_share > 0.5
-
-
-def title(result: AccuracyResult) -> str:
-    return "Agreement with the training sites" if _is_agreement(result) else "Accuracy"
-
-
-def _with_bounds(estimate: Estimate) -> str:
-    bounds = f" (95% bounds {between(estimate.low, estimate.high)})"
-    return percent(estimate.value) + (bounds if np.isfinite(estimate.low) else "")
-
-
-def _kappa(result: AccuracyResult) -> str:
-    kappa = result.assessment.kappa.value
-    return f"{kappa:.3f}" if np.isfinite(kappa) else "undefined"
-
-
-def untested_classes(result: AccuracyResult) -> str:
-    on_map = int(np.sum(result.mapped_hectares > 0))
-    return (
-        f"No test site has {len(result.untested)} of the map's {on_map} classes: "
-        f"{listed(result.untested)}."
-    )
-
-
-def conclusion(result: AccuracyResult) -> str:
-    if result.misses_most_classes:
-        return (
-            f"This test cannot say how accurate the map is. {untested_classes(result)} Add sites "
-            "of those, or draw a sample of the map."
-        )
-    text = (
-        f"Overall {title(result).lower()} is {_with_bounds(result.assessment.overall)}, the "
-        f"class mean {percent(result.assessment.matrix.class_mean)} and kappa {_kappa(result)}."
-    )
-    if result.untested and result.sites:
-        text += f" {untested_classes(result)}"
-    if _is_agreement(result):
-        text += " These sites trained the map, so that flatters it."
-        if result.cross_validated is not None:
-            text += f" Its cross-validated accuracy is {percent(result.cross_validated)}."
-    elif result.training_share:
-        text += (
-            f" Of the {result.unit}, {percent(result.training_share)} lie in sites that trained "
-            "the map, and are counted."
-        )
-    elif result.independent is None:
-        text += (
-            " Whether the reference is independent is unknown, for want of the sites that "
-            "trained the map."
-        )
-    return text
-
-
 def accuracy_report(result: AccuracyResult, picture: str, shown_legend: Legend) -> Page:
-    page = Page(title(result), f"{conclusion(result)} {_scope(result)}", _headlines(result))
+    page = Page(title(result), f"{conclusion(result)} {scope(result)}", _headlines(result))
     if result.comparison:
         page.section("Is the second map better?")
         page.paragraph(_answer(result.comparison))
     _add_accuracies(page, result)
     if result.sample is not None:
         _add_areas(page, result)
+    if result.by_zone and len(result.by_zone.names) > 1:
+        _add_zones(page, result.by_zone, result.legend)
+    if result.interpreters:
+        _add_interpreters(page, result.interpreters)
     _add_counts(page, result)
     page.section("The map")
     if result.ground.mapped[-1]:
@@ -100,102 +60,27 @@ def accuracy_report(result: AccuracyResult, picture: str, shown_legend: Legend) 
         )
     page.map(picture, shown_legend)
     page.section("Methods")
-    page.paragraph(_methods(result))
+    page.paragraph(methods(result))
     return page
 
 
 def _headlines(result: AccuracyResult) -> dict[str, str]:
     assessment, ground = result.assessment, result.ground
     independent = {True: "yes", False: "no", None: "unknown"}[result.independent]
-    if result.training_share and not _is_agreement(result):
+    if result.training_share and not is_agreement(result):
         independent = percent(1 - result.training_share)
     figures = {
         "overall": percent(assessment.overall.value),
         "class mean": percent(assessment.matrix.class_mean),
-        "kappa": _kappa(result),
+        "kappa": kappa_text(result),
         "independent": independent,
     }
     if result.misses_most_classes:
         figures = {"classes not tested": str(len(result.untested)), "independent": independent}
-    if _is_agreement(result):
+    if is_agreement(result):
         figures["cross-validated accuracy"] = percent(result.cross_validated)
-    assessed = f"{hectares(ground.assessed)} ha" if ground.assessed else _basis(result)
+    assessed = f"{hectares(ground.assessed)} ha" if ground.assessed else basis(result)
     return {**figures, "assessed": assessed, "masked": f"{hectares(ground.masked)} ha"}
-
-
-def _scope(result: AccuracyResult) -> str:
-    ground, mapped = result.ground, result.ground.mapped.sum()
-    if result.sample is None and result.sites:
-        text = f"The figures describe the test sites only; the map covers {hectares(mapped)} ha"
-    elif np.isclose(ground.assessed, mapped, rtol=1e-3) and not ground.training:
-        text = f"The figures describe all {hectares(mapped)} ha that are mapped"
-    else:
-        text = (
-            f"The figures describe {hectares(ground.assessed)} of the {hectares(mapped)} ha that "
-            "are mapped"
-        )
-    if ground.training:
-        text += f", without the {hectares(ground.training)} ha of training sites"
-    if ground.masked:
-        share = percent(ground.masked / (ground.masked + mapped))
-        text += (
-            f". Another {hectares(ground.masked)} ha, {share} of the layer, are masked or have no "
-            "data, and were not assessed"
-        )
-    return text + "."
-
-
-def _basis(result: AccuracyResult) -> str:
-    total = result.counts.cells.sum()
-    basis = f"{number(total)} {result.unit}"
-    if result.sites and result.unit in ("points", "sites"):
-        return basis if result.sites >= round(total) else f"{basis} in {result.sites:,} groups"
-    return f"{basis} in {result.sites:,} sites" if result.sites else basis
-
-
-def _methods(result: AccuracyResult) -> str:
-    """Whole in itself, and in the past tense, to be pasted into a paper."""
-    assessment, ground = result.assessment, result.ground
-    text = [f"The map was assessed against {result.method}: {_basis(result)}."]
-    if result.independent:
-        text.append("No reference data shared ground with the sites that trained the map.")
-    elif result.training_share:
-        text.append(f"Of these, {percent(result.training_share)} had also trained the map.")
-    if ground.masked:
-        text.append(f"The {hectares(ground.masked)} ha that were masked were not assessed.")
-    if result.sample is not None:
-        text.append(
-            f"Accuracies and class areas were estimated for {hectares(ground.assessed)} ha, with "
-            "each sample unit weighted by the area that it stands for."
-        )
-        if ground.training:
-            text.append(
-                f"The {hectares(ground.training)} ha of training sites were outside the sampling "
-                "frame, and were added to the class areas as mapped."
-            )
-        text.append("The 95% bounds are profile likelihood intervals over the strata.")
-    elif result.sites:
-        text.append(
-            "This was no probability sample, so the accuracies hold for those sites and areas were "
-            "not adjusted. The 95% bounds are empirical likelihood intervals over whole sites."
-        )
-    else:
-        text.append("This was a census, weighted by area, and has no sampling error.")
-    if assessment.matrix.unclassified:
-        text.append(
-            f"Unclassified ground ({percent(assessment.matrix.unclassified)}) counted as error."
-        )
-    if result.misses_most_classes:
-        text.append(untested_classes(result))
-    else:
-        text.append(
-            f"Overall {title(result).lower()} was {_with_bounds(assessment.overall)}, with "
-            f"{percent(assessment.matrix.quantity)} quantity and "
-            f"{percent(assessment.matrix.allocation)} allocation disagreement (Pontius and "
-            "Millones 2011)."
-        )
-    text.append("The assessment was made with the LandClass plugin for QGIS.")
-    return " ".join(text)
 
 
 def _answer(comparison: Comparison) -> str:
@@ -261,6 +146,53 @@ def _add_areas(page: Page, result: AccuracyResult) -> None:
         style=lambda share: f"{share:.4f}",
         totals=True,
     )
+
+
+def _add_zones(page: Page, areas: AreasByZone, legend: Legend) -> None:
+    note = "As mapped. Adjusting them for the map's errors takes a probability sample."
+    if areas.adjusted is not None:
+        note = "Adjusted for the map's errors. The zones add up to the whole."
+    if areas.too_few.any():
+        note += f" A zone with under {MIN_ZONE_POINTS} points has only its bounds."
+    page.section("Area of each class in each zone, in hectares", note)
+    table = areas.table(legend)
+    is_first = np.arange(len(table["zone"])) % len(legend) == 0
+    names = [OUTSIDE if name is None else str(name) for name in table["zone"]]
+    columns = {
+        "Zone": np.where(is_first, names, ""),
+        "Points": np.where(is_first, list(map(number, table["points"])), ""),
+        "Class": legend.names * len(areas.shown),
+        "Mapped": map(hectares, table["mapped_ha"]),
+        "Adjusted": [
+            UNDEFINED if few else hectares(area)
+            for area, few in zip(table["area_ha"], table["note"])
+        ],
+        "95% bounds": map(
+            partial(between, style=hectares), table["area_ha_low"], table["area_ha_high"]
+        ),
+        "Note": np.where(
+            is_first & np.repeat(areas.too_few[areas.shown], len(legend)), TOO_FEW_POINTS, ""
+        ),
+    }
+    if not areas.too_few.any():
+        del columns["Note"]
+    if areas.adjusted is None:
+        columns = {name: columns[name] for name in ("Zone", "Class", "Mapped")}
+    page.table(columns)
+
+
+def _add_interpreters(page: Page, agreement: InterpreterAgreement) -> None:
+    page.section(
+        "Agreement between the interpreters",
+        "Their answers as first given, with each point counted alike. The bounds of the map's "
+        "accuracy do not allow for errors in the reference.",
+    )
+    kappa = f" Their kappa was {agreement.kappa:.3f}." if np.isfinite(agreement.kappa) else ""
+    page.paragraph(interpreters_agreed(agreement) + kappa)
+    if agreement.disputes:
+        pairs, counts = zip(*agreement.disputes.most_common())
+        first, second = zip(*pairs)
+        page.table({"First interpreter": first, "Second interpreter": second, "Points": counts})
 
 
 def _add_counts(page: Page, result: AccuracyResult) -> None:

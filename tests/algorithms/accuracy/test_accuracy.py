@@ -4,10 +4,7 @@ import numpy as np
 import published
 import pytest
 from helpers import (
-    NORTH,
-    PIXEL,
     UTM,
-    WEST,
     box,
     fields,
     fresh,
@@ -21,8 +18,9 @@ from helpers import (
     text_file,
     vector,
 )
-from osgeo import gdal, ogr
+from osgeo import gdal
 from qgis.core import QgsVectorLayer
+from sampling import labelled_sample, speckled
 
 
 def assess(layer, sites, **options):
@@ -69,23 +67,6 @@ def test_olofsson_2014_from_a_raster_and_points():
     for ours, theirs in (("users", "users"), ("producers", "producers"), ("area_ha", "area")):
         assert table[ours] == pytest.approx(expected[theirs], rel=1e-5)
         assert table[f"{ours}_ci"] == pytest.approx(expected[f"{theirs}_ci95"], rel=1e-5)
-
-
-def labelled_sample(layer, truth, **options):
-    drawn = run("samplesites", INPUT=layer, **options)["OUTPUT"]
-    with ogr.Open(drawn, 1) as store:
-        table = store.GetLayer(0)
-        for feature in list(table):
-            x, y, *_ = feature.GetGeometryRef().GetPoint()
-            feature["reference"] = str(truth[int((NORTH - y) / PIXEL), int((x - WEST) / PIXEL)])
-            table.SetFeature(feature)
-    return drawn
-
-
-def speckled(share, seed=0):
-    rng = np.random.default_rng(seed)
-    truth = np.tile(np.digitize(np.arange(100), [70, 95]) + 1, (100, 1))
-    return np.where(rng.random(truth.shape) < share, rng.integers(1, 4, truth.shape), truth), truth
 
 
 def test_sampled_points_choose_their_own_estimator():

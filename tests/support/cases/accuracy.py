@@ -1,7 +1,12 @@
 from usual import Case, Role, class_map, sites, units
 
 CODES = (1, 2, 3)
-ASSESSED = {"SITES": Role.TEST_SITES, "REFERENCE": Role.MAP, "TRAINING_SITES": Role.OTHER}
+ASSESSED = {
+    "SITES": Role.TEST_SITES,
+    "REFERENCE": Role.MAP,
+    "TRAINING_SITES": Role.OTHER,
+    "ZONES": Role.OTHER,
+}
 
 CASES = {
     "accuracyraster": Case(
@@ -13,7 +18,8 @@ CASES = {
         {**ASSESSED, "INPUT": Role.POLYGONS, "SECOND_MAP": Role.OTHER, "STRATA": Role.OTHER},
     ),
     "samplesites": Case(
-        lambda: {**class_map(), "COUNT": 30}, {"INPUT": Role.MAP, "TRAINING_SITES": Role.OTHER}
+        lambda: {**class_map(), "COUNT": 30},
+        {"INPUT": Role.MAP, "TRAINING_SITES": Role.OTHER, "ZONES": Role.OTHER},
     ),
     "splitsites": Case(
         lambda: {"INPUT": sites()["SITES"], "CLASS_FIELD": "cover"},

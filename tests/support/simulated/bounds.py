@@ -3,7 +3,8 @@ benchmarks print these."""
 
 import numpy as np
 
-from landclass.core.accuracy.allocation import allocate
+from landclass.core.accuracy.allocation import allocate, between_zones
+from landclass.core.accuracy.domains import domain_areas
 from landclass.core.accuracy.estimators import Design, Observations, Ratio, assess
 
 SITE_COUNTS, LIKENESSES = (10, 30, 100), (0.7, 3, 12)
@@ -58,3 +59,41 @@ def with_points(count, kind, accuracy, samples=1000):
         estimates.append([assessment.overall, assessment.producers[3], assessment.area[3]])
     rare = shares[:, 3].sum()
     return coverage_and_width(estimates, np.array([accuracy, shares[3, 3] / rare, rare]))
+
+
+ZONE_SHARES = np.array([0.45, 0.3, 0.15, 0.08, 0.02])
+
+
+def zoned_sample(by_zone, rng):
+    """500 points of a map that is 87% right, whose classes differ between the zones. Gives the
+    arguments of `domain_areas`, and the true areas (zones, classes)."""
+    mix = AREA * np.random.default_rng(0).lognormal(0, 0.7, (len(ZONE_SHARES), len(AREA)))
+    mapped = ZONE_SHARES[:, None] * mix / mix.sum(axis=1, keepdims=True)
+    truly = population(0.87) / AREA[:, None]
+    cell_zone, cell_class = np.indices(mapped.shape).reshape(2, -1)
+    if by_zone:
+        area, weight = mapped.ravel(), between_zones(mapped.ravel(), cell_zone)
+        stratum = cell = np.repeat(np.arange(mapped.size), allocate(500, weight, 1e6 + area, 6))
+    else:
+        area = mapped.sum(axis=0)
+        stratum = np.repeat(np.arange(len(AREA)), allocate(500, area, 1e6 + area, 30))
+        cell = _drawn((mapped / area).T[stratum], rng) * len(AREA) + stratum
+    reference = _drawn(truly[cell_class[cell]], rng)
+    observed = Observations(np.arange(500), cell_class[cell], reference, np.ones(500), len(AREA))
+    return (observed, Design(stratum, area), cell_zone[cell], ZONE_SHARES), mapped @ truly
+
+
+def _drawn(probabilities, rng):
+    return np.sum(
+        rng.random((len(probabilities), 1)) > probabilities.cumsum(axis=1)[:, :-1], axis=1
+    )
+
+
+def with_zones(by_zone, samples=1000):
+    """For the area of each class in each zone. The widths are shares of the zone."""
+    rng, estimates = np.random.default_rng(1), []
+    for _ in range(samples):
+        arguments, truth = zoned_sample(by_zone, rng)
+        estimates.append(np.moveaxis(domain_areas(*arguments), 0, -1))
+    coverage, width = coverage_and_width(estimates, truth)
+    return coverage, width / ZONE_SHARES[:, None]

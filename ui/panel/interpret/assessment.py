@@ -13,27 +13,50 @@ from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QDoubleSpinBox, QLabel, QPushButton, QVBoxLayout, QWidget
 
+from ....core.arrays import Array
 from ....core.legend import Legend, class_key
 from ....core.monitor import SILENT
-from ....geodata.accuracy.interpretation import REFERENCE, Strata, add_points
+from ....geodata.accuracy.interpretation import REFERENCE, Point, Strata, add_points
+from ....geodata.accuracy.sample_design import STRATUM_CLASS
 from ....geodata.vector.features import Features, FeatureSource
 from ...text import between, number, percent, tr
 from ..files import new_path
 from ..page import PanelPage, add_to_history
 from ..widgets import RowTable, plain_label, side_by_side
 
-_MARGIN = 3.0
+_DEFAULT_MARGIN = 3.0
 
 
 def features_of(layer: QgsMapLayer) -> Features:
     return Features(FeatureSource.of(layer), QgsProject.instance().transformContext(), SILENT)
 
 
+def _figures(results: dict[str, Any], points: list[Point]) -> list[str]:
+    bounds = between(results["OVERALL_LOW"], results["OVERALL_HIGH"])
+    text = tr("Overall accuracy: {}, and with 95% confidence {}.")
+    sentences = [text.format(percent(results["OVERALL"]), bounds)]
+    blank = [point for point in points if not point.answer]
+    unsure = sum(point.unsure for point in blank)
+    if len(blank) > unsure:
+        sentences.append(tr("{} points are not answered yet.").format(len(blank) - unsure))
+    if unsure:
+        text = tr("{} unsure points have no class and are left out. Give each your best guess.")
+        sentences.append(text.format(unsure))
+    # Those not reached yet come in random order, but the hard ones are more often wrong.
+    if unsure and results["UNANSWERED"]:
+        text = tr("If the map is wrong at every point with no class, its accuracy is {}.")
+        sentences.append(text.format(percent(results["OVERALL_WORST"])))
+    if results["INTERPRETER_AGREEMENT"] is not None:
+        text = tr("The two interpreters agreed on {}.")
+        sentences.append(text.format(percent(results["INTERPRETER_AGREEMENT"])))
+    return sentences
+
+
 class AssessmentBox(QWidget):
     def __init__(
-        self, page: PanelPage, sampled: Callable[[], QgsMapLayer], added: Callable[[], None]
+        self, page: PanelPage, sampled: Callable[[], dict[str, Any]], added: Callable[[], None]
     ) -> None:
-        """`sampled` gives the raster that the points were drawn on."""
+        """`sampled` gives the parameters for the map that the points were drawn on."""
         super().__init__()
         self._page, self._sampled, self._added = page, sampled, added
         self.strata: Strata | None = None
@@ -47,7 +70,7 @@ class AssessmentBox(QWidget):
         self.margin.setSingleStep(0.5)
         self.margin.setPrefix("±")
         self.margin.setSuffix(tr(" points"))
-        self.margin.setValue(_MARGIN)
+        self.margin.setValue(_DEFAULT_MARGIN)
         self.margin.setToolTip(tr("Half the width of the 95% interval of the overall accuracy."))
         self.table = RowTable([tr("Stratum"), tr("Answered"), tr("Right"), tr("More")], [0], 4)
         self.add = QPushButton()
@@ -67,10 +90,12 @@ class AssessmentBox(QWidget):
         self.margin.valueChanged.connect(lambda _: self._advise())
         self.add.clicked.connect(page.tried(self._add))
 
-    def assess(self, thematic: QgsMapLayer, legend: Legend, left_out: str) -> None:
-        page, report = self._page, new_path(f"{thematic.name()} accuracy", ".html")
+    def assess(self, name: str, given: dict[str, Any], legend: Legend, points: list[Point]) -> None:
+        """`given` has the parameters for the map."""
+        page, report = self._page, new_path(f"{name} accuracy", ".html")
+        algorithm = "accuracyvector" if "MAP_FIELD" in given else "accuracyraster"
         parameters = {
-            "INPUT": thematic.id(),
+            **given,
             "SITES": page.layer.id(),
             "CLASS_FIELD": REFERENCE,
             "OUTPUT": "TEMPORARY_OUTPUT",
@@ -83,26 +108,19 @@ class AssessmentBox(QWidget):
             self.strata = Strata.of(features_of(page.layer), features_of(errors))
             named = {key: legend.names[place] for key, place in legend.positions().items()}
             self._names = [named.get(class_key(name), name) for name in self.strata.legend.names]
-            text = tr("Overall accuracy: {}, and with 95% confidence {}.").format(
-                percent(results["OVERALL"]),
-                between(results["OVERALL_LOW"], results["OVERALL_HIGH"]),
-            )
-            # The page counts the points with no class in its own words.
-            others = [warning for warning in page.warnings if "have no class" not in warning]
-            self.figures.setText(" ".join(filter(None, [text, left_out, *others])))
+            self.figures.setText(" ".join([*_figures(results, points), *page.warnings]))
             self._details.show()
             self._advise()
 
-        add_to_history("accuracyraster", parameters, page.run("accuracyraster", parameters, show))
+        add_to_history(algorithm, parameters, page.run(algorithm, parameters, show))
 
-    def _to_draw(self) -> Any:
-        assert self.strata
-        return np.maximum(self.strata.more(self.margin.value() / 100) - self.strata.waiting, 0)
+    def _to_draw(self, strata: Strata) -> Array:
+        return np.maximum(strata.more(self.margin.value() / 100) - strata.waiting, 0)
 
     def _advise(self) -> None:
         if not (strata := self.strata):
             return
-        more, new = strata.more(self.margin.value() / 100), int(self._to_draw().sum())
+        more, new = strata.more(self.margin.value() / 100), int(self._to_draw(strata).sum())
         columns = (list(map(number, part)) for part in (strata.answered, strata.right, more))
         self.table.fill(list(zip(self._names, *columns)))
         text = tr("That error takes about {} more answers.").format(number(more.sum()))
@@ -110,15 +128,18 @@ class AssessmentBox(QWidget):
             text += " " + tr("{} of those points are already drawn.").format(number(drawn))
         self.advice.setText(text if more.any() else tr("The answers so far reach that error."))
         self.add.setText(tr("Add {} points").format(number(new)))
-        self.add.setVisible(new > 0)
+        # The panel does not know the zones that such a sample was drawn in.
+        is_by_zone = self._page.layer.fields().lookupField(STRATUM_CLASS) >= 0
+        self.add.setVisible(new > 0 and not is_by_zone)
 
     def _add(self) -> None:
         """A second sample of the same strata gives them, less any pixel that is in both."""
-        page, strata, counts = self._page, self.strata, self._to_draw()
-        assert strata
+        if not (strata := self.strata):
+            return
+        page, counts = self._page, self._to_draw(strata)
         size = page.layer.featureCount()
         parameters = {
-            "INPUT": self._sampled().id(),
+            **self._sampled(),
             "COUNT": 1,
             "MIN_PER_CLASS": int(counts.max()) + size,
             "SEED": size,

@@ -20,11 +20,11 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ....core.errors import MAX_CLASSES, LandClassError
+from ....core.errors import LandClassError
 from ....core.legend import Legend, class_key, classes_of
-from ....core.monitor import Monitor
 from ....core.train.scheme_edits import with_class, with_classes_of
 from ....geodata.accuracy import interpretation
+from ....geodata.accuracy.interpretation import Point
 from ....geodata.output.editing import is_lasting, kept_open, move_to_file
 from ....geodata.panel_state.page_settings import layers_of, read_settings, write_settings
 from ....geodata.raster.grid import Grid
@@ -41,8 +41,10 @@ from ..widgets import CLASS_KEYS, RasterList, RowTable, icon_button, layer_box, 
 from . import surroundings
 from .assessment import AssessmentBox, features_of
 from .chips import Chips
+from .map_choice import MapField, map_reader
+from .second_box import SecondBox
 
-_SETTINGS: dict[str, Any] = {"map": "", "sampled": "", "images": [], "masks": []}
+_SETTINGS: dict[str, Any] = {"map": "", "map_field": "", "sampled": "", "images": [], "masks": []}
 _PIXELS_IN_SIGHT = 60
 _POINT_TAB, _LAYERS_TAB, _RESULTS_TAB = range(3)
 
@@ -62,7 +64,10 @@ class InterpretPage(PanelPage):
             if not self.points:
                 raise LandClassError(tr("“{}” has no points.").format(layer.name()))
             self.on_leaving.enter_context(opened.pop_all())
-        self._saved, self._strata = read_settings(layer, _SETTINGS), sample.column("stratum")
+        self._saved, self._strata = (
+            read_settings(layer, _SETTINGS),
+            interpretation.mapped_classes(sample),
+        )
         self._legend = Legend((), ())
         self._grid: Grid | None = None
         self._has_zoomed, self._pixel_side = False, interpretation.pixel_side(sample)
@@ -72,15 +77,20 @@ class InterpretPage(PanelPage):
         self._lay_out()
         self._connect()
 
-        found = layers_of([self._saved["map"]]) or surroundings.likely_maps(self._strata)
+        self.points = self.second.take_turn(self.points)
+        maps = layers_of([self._saved["map"]]) or surroundings.likely_maps(self._strata)
         self.images.tick(
-            [one.id() for one in layers_of(self._saved["images"])] or surroundings.likely_images()
+            [image.id() for image in layers_of(self._saved["images"])]
+            or surroundings.likely_images()
         )
         self.masks.tick(self._saved["masks"] or surroundings.likely_masks(self.images.ids()))
-        self.map.setLayer(found[0] if found else None)
+        self.map.setLayer(maps[0] if maps else None)
+        self.map_field.follow(self.map.currentLayer(), self._saved["map_field"])
         self.tried(self._take_images)()
         self.tried(self._take_map)()
+        self.map.layerChanged.connect(self.map_field.follow)
         self.map.layerChanged.connect(self.tried(self._take_map))
+        self.map_field.fieldChanged.connect(self.tried(self._take_map))
 
     def _lay_out(self) -> None:
         self.previous = icon_button("mActionArrowLeft.svg", tr("Previous point (P)"))
@@ -101,9 +111,10 @@ class InterpretPage(PanelPage):
         column.addWidget(self.table, 1)
         column.addLayout(side_by_side(self.unsure, self.note))
 
-        self.map = layer_box(Qgis.LayerFilter.RasterLayer)
+        self.map = layer_box(Qgis.LayerFilter.RasterLayer | Qgis.LayerFilter.PolygonLayer)
+        self.map_field = MapField()
         self.images, self.masks = (
-            RasterList(lambda one: not is_map(one)),
+            RasterList(lambda layer: not is_map(layer)),
             RasterList(is_file_raster),
         )
         self.new_class = QLineEdit()
@@ -111,16 +122,18 @@ class InterpretPage(PanelPage):
         layers = QWidget()
         form = QFormLayout(layers)
         form.addRow(tr("Map to assess"), self.map)
+        form.addRow(tr("Its class field"), self.map_field)
         form.addRow(tr("Images"), self.images)
         form.addRow(tr("Cloud masks"), self.masks)
         form.addRow(tr("New class"), self.new_class)
 
         self.results = AssessmentBox(self, self._sampled, self._reread)
-        self.tabs = QTabWidget()
+        self.second, self.tabs = SecondBox(self.layer), QTabWidget()
         for widget, title in (
             (point, tr("Point")),
             (layers, tr("Layers")),
             (self.results, tr("Results")),
+            (self.second, tr("Second")),
         ):
             self.tabs.addTab(widget, title)
         self.assess = QPushButton(tr("Assess"))
@@ -139,6 +152,8 @@ class InterpretPage(PanelPage):
         self.masks.changed.connect(self.tried(self._take_images))
         self.new_class.returnPressed.connect(self.tried(self._add_class))
         self.assess.clicked.connect(self.tried(self._assess))
+        self.second.changed.connect(self.tried(self._reread))
+        self.second.chosen.connect(self.tried(self.go, 1))
         answers = {key: partial(self._answer, place) for place, key in enumerate(CLASS_KEYS)}
         self.add_keys(
             {**answers, "N": self.next.click, "P": self.previous.click, "U": self.unsure.click}
@@ -157,17 +172,12 @@ class InterpretPage(PanelPage):
             self._open(surroundings.classes_in(self._strata), None)
             self.status.setText(tr("Choose the map to assess under Layers."))
             return
-        write_settings(self.layer, map=thematic.id())
+        write_settings(self.layer, map=thematic.id(), map_field=self.map_field.currentField())
         self.needs = {self.layer.id(), thematic.id()}
         self._hide_maps()
-        reading = self.reading(MAP=thematic.id())
-
-        def read(monitor: Monitor) -> tuple[Legend, Grid]:
-            raster = reading.class_map(monitor)
-            return raster.legend(raster.census(monitor, MAX_CLASSES).codes)[0], raster.grid
-
+        read = map_reader(self, self.map_field.parameters(thematic))
         self.status.setText(tr("Reading the map…"))
-        self._reader.add(read, lambda found: self._open(*found))
+        self._reader.add(read, lambda classes_and_grid: self._open(*classes_and_grid))
 
     def _hide_maps(self) -> None:
         named = self.layer, self.map.currentLayer()
@@ -175,7 +185,8 @@ class InterpretPage(PanelPage):
 
     def _open(self, legend: Legend, grid: Grid | None) -> None:
         known = legend.positions()
-        others = [one.answer for one in self.points if class_key(one.answer) not in known]
+        given = map(self._answer_of, self.points)
+        others = [answer for answer in given if class_key(answer) not in known]
         self._grid = grid
         self._set_classes(with_classes_of(legend, classes_of(others, scheme=legend)[0]), legend)
         self.go(self._open_point(0) if self.at < 0 else self.at)
@@ -192,10 +203,16 @@ class InterpretPage(PanelPage):
         self.tabs.setCurrentIndex(_POINT_TAB)
         self.setFocus()
 
+    def _answer_of(self, point: Point) -> str:
+        return point.second if self.second.is_second else point.answer
+
+    def _is_done(self, point: Point) -> bool:
+        return bool(self._answer_of(point)) or (point.unsure and not self.second.is_second)
+
     def _open_point(self, start: int) -> int:
         """The next that has not been looked at or, when there are none, simply the next."""
         order = [*range(start, len(self.points)), *range(start)]
-        waiting = (at for at in order if not self.points[at].answer and not self.points[at].unsure)
+        waiting = (at for at in order if not self._is_done(self.points[at]))
         return next(waiting, min(start, len(self.points) - 1))
 
     def go(self, at: int) -> None:
@@ -223,29 +240,36 @@ class InterpretPage(PanelPage):
         return QgsGeometry.fromRect(point.boundingBox().buffered(side / 2))
 
     def _show_answer(self) -> None:
-        point, total = self.points[self.at], len(self.points)
-        place = self._legend.positions().get(class_key(point.answer))
+        point, total, is_first = self.points[self.at], len(self.points), not self.second.is_second
+        place = self._legend.positions().get(class_key(self._answer_of(point)))
         self.table.clearSelection()
         if place is not None:
             self.table.selectRow(place)
-        self.unsure.setChecked(point.unsure)
-        if self.note.text() != point.note:
-            self.note.setText(point.note)
-        done = sum(bool(one.answer or one.unsure) for one in self.points)
+        for widget in (self.unsure, self.note, self.assess, self.results):
+            widget.setEnabled(is_first)
+        self.unsure.setChecked(point.unsure and is_first)
+        if self.note.text() != (note := point.note if is_first else ""):
+            self.note.setText(note)
+        self.second.show_disputes(self.points, self._legend)
+        done = sum(map(self._is_done, self.points))
         self.progress.setRange(0, total)
         self.progress.setValue(done)
         self.progress.setFormat(tr("{} of {} done").format(done, total))
-        text = tr("Point {}. What covers the outlined pixel?").format(self.at + 1)
-        self.status.setText(
-            text
-            if done < total
-            else tr("Point {}. All are done: press Assess.").format(self.at + 1)
-        )
+        if self.at in self.second.disputed:
+            text = tr("Point {0}. You said {1}, and the second interpreter {2}. Which is it?")
+        elif done < total:
+            text = tr("Point {0}. What covers the outlined pixel?")
+        elif is_first:
+            text = tr("Point {0}. All are done: press Assess.")
+        else:
+            text = tr("Point {0}. All are done: untick the box under Second.")
+        self.status.setText(text.format(self.at + 1, point.answer, point.second))
 
     def _save(self, **changes: Any) -> None:
-        if self.at < 0:
-            return
-        point = replace(self.points[self.at], **changes)
+        if self.at >= 0:
+            self._keep(replace(self.points[self.at], **changes))
+
+    def _keep(self, point: Point) -> None:
         try:
             interpretation.save_point(self.layer, point)
             self.points[self.at] = point
@@ -253,9 +277,15 @@ class InterpretPage(PanelPage):
             self._show_answer()
 
     def _answer(self, place: int) -> None:
-        if place < len(self._legend) and self.at >= 0 and not self.task:
-            self._save(answer=self._legend.names[place], unsure=False)
-            self.go(self._open_point(self.at + 1))
+        if place >= len(self._legend) or self.at < 0 or self.task:
+            return
+        answer, is_settling = self._legend.names[place], self.at in self.second.disputed
+        if self.second.is_second:
+            self._save(second=answer)
+        else:
+            self._keep(self.points[self.at].answered(answer))
+        disputed = self.second.disputed
+        self.go(disputed[0] if is_settling and disputed else self._open_point(self.at + 1))
 
     def _doubt(self) -> None:
         """A class that was given stays, as the best guess."""
@@ -269,24 +299,19 @@ class InterpretPage(PanelPage):
             raise LandClassError(tr("Choose the map to assess."))
         return thematic
 
-    def _sampled(self) -> QgsMapLayer:
-        found = layers_of([self._saved["sampled"]]) or surroundings.strata_rasters(self._strata)
-        return found[0] if found else self._thematic()
+    def _sampled(self) -> dict[str, Any]:
+        """The parameters that give the map which the points were drawn on."""
+        maps = layers_of([self._saved["sampled"]]) or surroundings.strata_rasters(self._strata)
+        return self.map_field.parameters(maps[0] if maps else self._thematic())
 
     def _assess(self) -> None:
-        blank = [one for one in self.points if not one.answer]
-        if len(blank) == len(self.points):
+        if not any(point.answer for point in self.points):
             raise LandClassError(tr("Give some points their class first."))
-        unsure = sum(one.unsure for one in blank)
-        waiting = tr("{} points are not answered yet.").format(len(blank) - unsure)
-        doubtful = tr(
-            "{} unsure points have no class and are left out, which flatters the map. Give each "
-            "your best guess."
-        ).format(unsure)
-        left_out = " ".join([waiting] * (len(blank) > unsure) + [doubtful] * bool(unsure))
-        self.results.assess(self._thematic(), self._legend, left_out)
+        thematic = self._thematic()
+        given = self.map_field.parameters(thematic)
+        self.results.assess(thematic.name(), given, self._legend, self.points)
         self.tabs.setCurrentIndex(_RESULTS_TAB)
 
     def _reread(self) -> None:
-        self.points = interpretation.read_points(features_of(self.layer))
+        self.points = self.second.take_turn(interpretation.read_points(features_of(self.layer)))
         self.go(self._open_point(0))

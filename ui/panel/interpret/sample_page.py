@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsMapLayer, QgsRasterLayer
+from qgis.core import QgsMapLayer
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QFormLayout, QPushButton, QSpinBox
 
@@ -15,21 +15,26 @@ from ..layer_kinds import kind_of
 from ..page import PanelPage
 from ..widgets import plain_label
 from .interpret_page import InterpretPage
+from .map_choice import MapField, is_polygons
 
-_POINTS = 300
-_ACCURACY = 0.8
+_DEFAULT_POINTS = 300
+_EXPECTED_ACCURACY = 0.8
 
 
 class SamplePage(PanelPage):
-    def __init__(self, iface: QgisInterface, layer: QgsRasterLayer) -> None:
+    def __init__(self, iface: QgisInterface, layer: QgsMapLayer) -> None:
         super().__init__(iface, layer, tr("Draw a sample"))
         self.count, self._margin = QSpinBox(), plain_label()
         self.count.setRange(1, MAX_POINTS)
         self.count.valueChanged.connect(self._foresee)
-        self.count.setValue(_POINTS)
+        self.count.setValue(_DEFAULT_POINTS)
         self.draw = QPushButton(tr("Draw the points"))
         self.draw.clicked.connect(self.tried(self._draw))
         form = QFormLayout()
+        self.map_field = MapField()
+        self.map_field.follow(layer)
+        if is_polygons(layer):
+            form.addRow(tr("Class field"), self.map_field)
         form.addRow(tr("Number of points"), self.count)
         purpose = tr(
             "Points are drawn at random within each class, and none in the training sites. You "
@@ -42,18 +47,20 @@ class SamplePage(PanelPage):
         self.column.addStretch()
 
     def _foresee(self, count: int) -> None:
-        margin = 100 * Z * (_ACCURACY * (1 - _ACCURACY) / count) ** 0.5
+        margin = 100 * Z * (_EXPECTED_ACCURACY * (1 - _EXPECTED_ACCURACY) / count) ** 0.5
         text = tr("A map that is {:.0%} right will be known to about ±{:.1f} points.")
-        self._margin.setText(text.format(_ACCURACY, margin))
+        self._margin.setText(text.format(_EXPECTED_ACCURACY, margin))
 
     def _draw(self) -> None:
+        field = self.map_field.currentField()
+
         def interpret(points: QgsMapLayer) -> None:
             write_settings(points, sampled=self.layer.id())
-            if kind_of(self.layer) != "strata":
-                write_settings(points, map=self.layer.id())
+            if is_polygons(self.layer) or kind_of(self.layer) != "strata":
+                write_settings(points, map=self.layer.id(), map_field=field)
             self.wants.emit(InterpretPage, points)
 
-        parameters = {"INPUT": self.layer.id(), "COUNT": self.count.value()}
+        parameters = {**self.map_field.parameters(self.layer), "COUNT": self.count.value()}
         self.apply(
             "samplesites", parameters, new_path(f"{self.layer.name()} sample", ".gpkg"), interpret
         )
