@@ -64,7 +64,7 @@ def adjusted_by_zone(
     low, high = sample.placed_in(thematic.frame)[1].boxes()
     used = plan.unit >= 0
     centres = group_means(plan.unit[used], (low + high)[used] / 2, len(plan.design.stratum))
-    zone = zones.at(*centres.T, monitor)
+    zone = zones.at(centres[:, 0], centres[:, 1], monitor)
     adjusted = domain_areas(observed, plan.design, zone, sampled.sum(axis=1), monitor)
     adjusted[[0, 2, 3]] += classes.totals((mapped - sampled).clip(0))
     on_map = observed.per_unit(1.0, plan.design) > 0

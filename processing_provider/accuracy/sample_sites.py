@@ -94,12 +94,6 @@ class SampleSites(Algorithm):
                 low=0.0005,
                 high=0.5,
             ),
-            p.integer(
-                "MIN_PER_CLASS",
-                tr("Fewest points in a class"),
-                tr("For the stratified design. Empty is 30, or fewer if the points are few."),
-                None,
-            ),
             p.text(
                 "TARGET_CLASS",
                 tr("Class whose area matters most"),
@@ -107,6 +101,12 @@ class SampleSites(Algorithm):
             ),
             *zone_inputs(tr("Districts or other polygons, to stratify by as well as by class.")),
             *p.advanced(
+                p.integer(
+                    "MIN_PER_CLASS",
+                    tr("Fewest points in a class"),
+                    tr("For the stratified design. Empty is 30, or fewer if the points are few."),
+                    None,
+                ),
                 p.number(
                     "SPACING",
                     tr("Spacing of the grid, in metres"),

@@ -42,7 +42,7 @@ def forests(seed):
     return truth, mapped ^ (rng.random(truth.shape) < 0.01)
 
 
-def assessed(design, landscapes, samples):
+def assessed(design, landscapes, samples, **sampling):
     """Over so many samples of 500 points in each of so many landscapes."""
     (sampled, options), found = DESIGNS[design], []
     scheme = text_file("code,name\n1,cleared\n2,forest")
@@ -54,7 +54,8 @@ def assessed(design, landscapes, samples):
         true_loss = np.mean(truth[0] & ~truth[1]) * made["COMPARED_HA"]
         for sample in range(samples):
             seed = landscape * samples + sample
-            points = run("samplesites", INPUT=made[sampled], SEED=seed, OUTPUT="memory:")["OUTPUT"]
+            given = {"INPUT": made[sampled], "SEED": seed, "OUTPUT": "memory:", **sampling}
+            points = run("samplesites", **given)["OUTPUT"]
             _interpret(points, NAMES[truth[0] * 1, truth[1] * 1])
             given = {"SITES": points, "CLASS_FIELD": "reference", "OUTPUT": "memory:"}
             table = fields(run("accuracyraster", INPUT=made["OUTPUT"], **given)["OUTPUT"])
