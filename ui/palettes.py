@@ -7,7 +7,7 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..core.legend import ClassKey, Legend, class_key
@@ -82,6 +82,9 @@ _CHANGES = (
     ("unvegetated|nonveg.*|non|not|no(?! \\d)|nao|non(forest|water|urban)", ("#d9d2c0", "#a9a394")),
 )
 _SHADES_OF_A_KIND = 12
+_MAX_CANDIDATES = 200
+# Between two colours' levels of red, green and blue.
+_MIN_DIFFERENCE = 60
 MAX_LEGEND_ROWS = 256
 
 
@@ -112,18 +115,28 @@ def coloured(legend: Legend, preferred: Mapping[ClassKey | None, str] | None = N
     for place, shades in enumerate(suiting):
         if not colours[place]:
             colours[place] = next((shade for shade in shades if shade not in colours), "")
-    any_cover = any(suiting)
-    taken = [bytes.fromhex(colour[1:]) for colour in colours if colour]
-
-    def will_do(index: int) -> bool:
-        shade = bytes.fromhex(distinct_colour(index)[1:])
-        misleads = any_cover and _is_green_or_blue(distinct_colour(index))
-        return index > 200 or (
-            not misleads and all(math.dist(shade, other) > 60 for other in taken)
-        )
-
-    spare = map(distinct_colour, filter(will_do, itertools.count()))
+    spare = _spare_colours([colour for colour in colours if colour], any(suiting))
     return replace(legend, colours=tuple(colour or next(spare) for colour in colours))
+
+
+def _spare_colours(taken: Sequence[str], beside_covers: bool) -> Iterator[str]:
+    """The usual colours that are unlike those taken, and then always the most unlike one left."""
+    nearest = {
+        colour: min((_difference(colour, other) for other in taken), default=math.inf)
+        for colour in map(distinct_colour, range(_MAX_CANDIDATES))
+        if not (beside_covers and _is_green_or_blue(colour))
+    }
+    usual = [colour for colour in _DISTINCT if nearest.get(colour, 0) > _MIN_DIFFERENCE]
+    while nearest:
+        colour = usual.pop(0) if usual else max(nearest, key=nearest.__getitem__)
+        yield colour
+        del nearest[colour]
+        nearest = {other: min(gap, _difference(colour, other)) for other, gap in nearest.items()}
+    yield from map(distinct_colour, itertools.count(_MAX_CANDIDATES))
+
+
+def _difference(first: str, second: str) -> float:
+    return math.dist(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]))
 
 
 def shades_for(name: str) -> list[str]:

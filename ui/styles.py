@@ -156,10 +156,12 @@ def class_colours(layer: QgsMapLayer | None) -> dict[ClassKey | None, str]:
         class_key(value): category.symbol().color().name()
         for category in renderer.categories()
         if category.symbol()
-        for value in (
-            category.value() if isinstance(category.value(), list) else [category.value()]
-        )
+        for value in values_of(category)
     }
+
+
+def values_of(category: QgsRendererCategory) -> list[Any]:
+    return category.value() if isinstance(category.value(), list) else [category.value()]
 
 
 def sample_points(layer: QgsVectorLayer) -> None:

@@ -115,7 +115,12 @@ class RasterMap:
 
 class PolygonMap:
     def __init__(
-        self, features: Features, field: str, monitor: Monitor, scheme: Legend | None = None
+        self,
+        features: Features,
+        field: str,
+        monitor: Monitor,
+        scheme: Legend | None = None,
+        most: int = MAX_CLASSES,
     ) -> None:
         features.require_shapes()
         self.features, self.name, self._monitor = features, features.name, monitor
@@ -125,9 +130,7 @@ class PolygonMap:
         known = scheme.positions() if scheme else {}
         refuse_fractions(count_classes(values), known, f"“{field}” of “{self.name}”")
         legend, classes = classes_of(values, monitor)
-        check_limit(
-            len(legend), MAX_CLASSES, f"classes in “{field}”", "Check that it holds classes."
-        )
+        check_limit(len(legend), most, f"classes in “{field}”", "Check that it holds classes.")
         legend = named_by(legend, scheme) if scheme else legend
         real = ~np.array([*map(is_no_class, legend.names), True])
         self.legend = legend.subset(np.flatnonzero(real))

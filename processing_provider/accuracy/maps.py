@@ -33,7 +33,7 @@ def map_inputs(help_text: str) -> list[p.Parameter]:
 
 
 def read_map(job: Job, most: int | None = MAX_CLASSES) -> ClassRaster | PolygonMap:
-    """That of `map_inputs`. A raster may have at most so many classes."""
+    """That of `map_inputs`. It may have at most so many classes; a raster any number with None."""
     field = job.options.read(MapOptions).map_field
     if not field:
         return named_raster(job, "INPUT", most)
@@ -41,7 +41,7 @@ def read_map(job: Job, most: int | None = MAX_CLASSES) -> ClassRaster | PolygonM
     features.require_shapes()
     if not features.hectares.any():
         raise LandClassError(f"“{features.name}” has no polygons, so its classes have no area.")
-    return PolygonMap(features, field, job.monitor, given_scheme(job).legend)
+    return PolygonMap(features, field, job.monitor, given_scheme(job).legend, most or MAX_CLASSES)
 
 
 def named_raster(job: Job, name: str, most: int | None = MAX_CLASSES) -> ClassRaster:

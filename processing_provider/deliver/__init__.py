@@ -1,5 +1,6 @@
 """Results for a client."""
 
 from .export_classes import ExportClasses
+from .map_sheet import MapSheet
 
-ALGORITHMS = (ExportClasses,)
+ALGORITHMS = (ExportClasses, MapSheet)

@@ -62,7 +62,7 @@ class Inputs:
                 (layer.name(), location) for layer in layers for location in locations_of(layer)
             ]
             if kind == "source" and name == _parent_of_class_field(algorithm):
-                _load_kept_style(layers[0], context)
+                load_kept_style(layers[0], context)
                 field = algorithm.parameterAsString(parameters, "CLASS_FIELD", context)
                 self.schemes[name] = scheme_of_layer(layers[0], field)
             elif kind == "raster":
@@ -156,7 +156,7 @@ def _parent_of_class_field(algorithm: QgsProcessingAlgorithm) -> str | None:
     return None
 
 
-def _load_kept_style(layer: QgsVectorLayer, context: QgsProcessingContext) -> None:
+def load_kept_style(layer: QgsVectorLayer, context: QgsProcessingContext) -> None:
     """Processing opens a file without its default style, which may hold the scheme."""
     if layer.providerType() == "ogr" and context.temporaryLayerStore().mapLayer(layer.id()):
         layer.loadDefaultStyle()

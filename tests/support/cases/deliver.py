@@ -8,5 +8,6 @@ CASES = {
     "changeraster": Case(
         lambda: {**class_map(), "AFTER": raster(np.roll(TRUTH, 3, 1) + 1), "MIN_PATCH": 3}, MAPS
     ),
+    "mapsheet": Case(class_map, {"INPUT": Role.MAP, "ASSESSMENT": Role.OTHER}),
     "exportclasses": Case(class_map, {"INPUT": Role.MAP, "ZONES": Role.OTHER}),
 }

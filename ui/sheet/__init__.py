@@ -1,0 +1,1 @@
+"""A map sheet, as a QGIS print layout."""
