@@ -71,6 +71,10 @@ def surroundings(request, tmp_path, monkeypatch):
     request.getfixturevalue("plugin")
     # pytest-qgis stands in a mock for the layer tree's view, which QGIS refuses.
     monkeypatch.setattr("processing.gui.Postprocessing.iface", None)
+    if "mapsheet" in request.node.name:
+        from qgis.core import QgsProject
+
+        request.addfinalizer(QgsProject.instance().clear)
     if os.environ.get("LANDCLASS_AS_WINDOWS"):
         request.getfixturevalue("windows")
 

@@ -22,7 +22,7 @@ from ...core.errors import MAX_SEGMENTS, LandClassError
 from ...geodata.deliver.class_table import HEADER, StoredAssessment
 from ...geodata.errors import writing
 from ...geodata.raster.class_raster import ClassRaster
-from ...ui.sheet.arrangement import Orientation, Paper, Sheet
+from ...ui.sheet.arrangement import Orientation, Paper, SheetDesigner
 from ...ui.sheet.content import SheetContent, accuracy_table, accuracy_text
 from ...ui.sheet.drawn_layer import style_polygons, style_raster
 from ...ui.sheet.map_frame import MapView
@@ -112,15 +112,15 @@ class MapSheet(Algorithm):
         layer, self._layer = self._layer, None
         if layer is None:
             raise LandClassError("The map has unsaved edits, which a sheet would lack. Save them.")
-        if job.outputs.target("OUTPUT").suffix.lower() != ".pdf":
-            raise LandClassError("A map sheet is a PDF. End its name with .pdf.")
+        if not job.outputs.wants("OUTPUT") or job.outputs.target("OUTPUT").suffix.lower() != ".pdf":
+            raise LandClassError("A map sheet is a PDF. Give it a name that ends with .pdf.")
         options = job.options.read(SheetOptions)
         content = _content(job, options, layer)
         view = MapView.of(layer, job.layers.transform_context)
         if not view.has_scale:
             job.monitor.info("No one scale holds on this map, so it has no scale bar or north.")
-        sheet = Sheet(content, view, options.paper, options.orientation)
-        layout = sheet.layout(layer, self._project or QgsProject.instance())
+        designer = SheetDesigner(content, view, options.paper, options.orientation)
+        layout = designer.layout(layer, self._project or QgsProject.instance())
         layout.setName(_unused_name(content.title, layout.project()))
         job.monitor.progress(0.6)
         with writing(job.outputs.target("OUTPUT")):

@@ -6,6 +6,8 @@ import numpy as np
 from cases import CASES, all_outputs, inputs
 from helpers import fields, landscape, raster, run
 from osgeo import gdal
+from qgis.core import QgsProject
+from toolbox import legend_labels
 from usual import Role
 
 
@@ -60,9 +62,11 @@ def outcome(results, ignored=()):
     """Every figure, pixel and cell that a run gave. Names of bands and fields play no part."""
     values = {}
     for key, value in results.items():
-        if key in ("log", "OUTPUT_HTML", "FIELD", "MAPS", *ignored):
+        if key in ("log", "OUTPUT_HTML", "FIELD", "MAPS", *ignored) or str(value).endswith(".pdf"):
             continue
-        if isinstance(value, str):
+        if key == "LAYOUT":
+            values[key] = legend_labels(QgsProject.instance().layoutManager().layoutByName(value))
+        elif isinstance(value, str):
             values[key] = (
                 _north_up(value) if value.endswith((".tif", ".vrt")) else _columns(value, ignored)
             )

@@ -41,3 +41,9 @@ def legend_rows(layer):
     if isinstance(layer, QgsRasterLayer):
         return {entry.label: entry.color.name() for entry in renderer.classes()}
     return {entry.label(): entry.symbol().color().name() for entry in renderer.categories()}
+
+
+def legend_labels(layout):
+    model = layout.itemById("Legend").model()
+    nodes = model.layerLegendNodes(model.rootGroup().findLayers()[0])
+    return [node.data(0).replace("\n", " ").replace("\xa0", " ") for node in nodes]

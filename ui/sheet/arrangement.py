@@ -51,7 +51,7 @@ class _Arrangement:
     table_is_overleaf: bool
 
 
-class Sheet:
+class SheetDesigner:
     def __init__(
         self, content: SheetContent, view: MapView, paper: Paper, orientation: Orientation
     ) -> None:

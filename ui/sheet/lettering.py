@@ -78,7 +78,8 @@ def as_text(text: str) -> str:
 def beside_figures(name: str) -> str:
     """Without these marks, the figures after an Arabic or Hebrew name would join its direction."""
     is_right_to_left = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in name)
-    return f"{name}\N{LEFT-TO-RIGHT MARK}" if is_right_to_left else name
+    mark = "\N{LEFT-TO-RIGHT MARK}"
+    return f"{mark}{name}{mark}" if is_right_to_left else name
 
 
 def place(layout: QgsLayout, item: QgsLayoutItem, name: str, box: QRectF, page: int = 0) -> None:

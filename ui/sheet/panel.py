@@ -30,6 +30,7 @@ from .lettering import Lettering, add_label, as_text, beside_figures, move, plac
 
 GAP = 4.0
 _SWATCH_WIDTH, _SWATCH_GAP, _ROW_GAP, _COLUMN_GAP, _CELL_MARGIN = 6.0, 2.0, 1.2, 5.0, 0.9
+_STROKE = 0.2
 _MIN_COLUMN_WIDTH, _MIN_NAME_WIDTH, _MAX_NAME_LINES = 70.0, 28.0, 3
 
 
@@ -73,7 +74,7 @@ class LegendPlan:
 
     @property
     def is_legible(self) -> bool:
-        """Whether the names are whole, unless the columns are as wide as they need ever be."""
+        """Names may be cut only in a panel that is at least a full column wide."""
         is_cut = any("…\n" in label for label in self.labels)
         return not is_cut or self.width >= _MIN_COLUMN_WIDTH
 
@@ -83,7 +84,9 @@ class LegendPlan:
 
     @cached_property
     def rows_height(self) -> float:
-        heights = [self.lettering.height(label) + _ROW_GAP for label in self.labels] or [0]
+        heights = [self.lettering.height(label) + _ROW_GAP + _STROKE for label in self.labels] or [
+            0
+        ]
         # Rows do not divide evenly among columns.
         return (sum(heights) + (self.columns - 1) * max(heights)) / self.columns
 
@@ -174,7 +177,7 @@ class AccuracyPlan:
     @property
     def table_height(self) -> float:
         names = ["heading", *(row[0] for row in self._rows)]
-        return sum(self.lettering.height(name) + 2 * _CELL_MARGIN + 0.2 for name in names)
+        return sum(self.lettering.height(name) + 2 * _CELL_MARGIN + _STROKE for name in names)
 
     def add_table(self, layout: QgsPrintLayout, box: QRectF, page: int) -> None:
         """On a page of its own, it goes on to further ones as it needs."""

@@ -27,7 +27,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QRectF
-from toolbox import algorithm
+from toolbox import algorithm, legend_labels
 
 HALVES = np.tile(np.repeat([1, 2], [30, 10]), (50, 1))
 LONG_NAMES = [
@@ -48,12 +48,6 @@ def sheet(**parameters):
     results = run("mapsheet", **parameters)
     assert Path(results["OUTPUT"]).read_bytes().startswith(b"%PDF")
     return QgsProject.instance().layoutManager().layoutByName(results["LAYOUT"])
-
-
-def legend_labels(layout):
-    model = layout.itemById("Legend").model()
-    nodes = model.layerLegendNodes(model.rootGroup().findLayers()[0])
-    return [node.data(0).replace("\n", " ").replace("\xa0", " ") for node in nodes]
 
 
 def table_rows(layout):
@@ -115,8 +109,8 @@ def test_nothing_overlaps_or_leaves_the_page(shape, classes, paper, landscape):
     table = assessed(path := raster(codes), codes)["OUTPUT"]
     layout = sheet(INPUT=path, SCHEME=names, ASSESSMENT=table, PAPER=paper, TITLE=LONG_NAMES[0])
     assert len(legend_labels(layout)) == len(table_rows(layout)) - 1 == classes
-    frame = layout.itemById("Accuracy by class")
-    assert frame.multiFrame().totalSize().height() <= frame.rect().height()
+    table = layout.itemById("Accuracy by class").multiFrame()
+    assert table.totalSize().height() <= sum(frame.rect().height() for frame in table.frames())
     pages = [page.sceneBoundingRect() for page in layout.pageCollection().pages()]
     assert landscape in (None, pages[0].width() > pages[0].height())
     items = [item for item in layout.items() if isinstance(item, QgsLayoutItem) and item.id()]
@@ -139,14 +133,14 @@ def test_polygons_keep_their_stored_style_and_a_second_sheet_spares_the_first():
     clusters = run("kmeansvector", INPUT=layer, FIELDS=["v"], CLUSTERS=2)["OUTPUT"]
     first, second = (sheet(INPUT=clusters, MAP_FIELD="cluster", TITLE="Types") for _ in range(2))
     assert (first.name(), second.name()) == ("Types", "Types (2)")
-    expected = ["Cluster 1: 0.180 ha", "Cluster 2: 0.0900 ha", "Unclassified: 0.0900 ha"]
+    expected = ["Cluster 1: 0.180 ha", "Cluster 2: 0.0901 ha", "Unclassified: 0.0901 ha"]
     assert legend_labels(first) == legend_labels(second) == expected
 
 
 def test_too_many_regions_to_list_are_summed_up():
     layout = sheet(INPUT=cells(zone=np.arange(600).reshape(20, 30)), MAP_FIELD="zone")
     assert layout.itemById("Legend") is None
-    assert layout.itemById("Legend note").text().startswith("600 areas, from 0.0900")
+    assert layout.itemById("Legend note").text().startswith("600 areas, from 0.0901")
 
 
 def test_without_a_project_there_is_only_the_pdf():

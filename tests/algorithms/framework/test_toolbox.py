@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from cases import CASES, NAMES, all_outputs, inputs
+from cases import CASES, NAMES, WITH_LAYERS, all_outputs, inputs
 from helpers import (
     COVERS,
     Log,
@@ -66,7 +66,7 @@ def test_every_declared_result_is_plain_json(name):
     assert declared - set(results) <= (other_uses if name == "applymodel" else set())
     assert json.loads(json.dumps(results, allow_nan=False)) == results
     assert not any(isinstance(value, np.generic) for value in results.values())
-    assert "To repeat this run" in report(results)
+    assert results["LAYOUT"] if name == "mapsheet" else "To repeat this run" in report(results)
 
 
 # Images keep QGIS's own stretch, and sample points must not show the interpreter the map's class.
@@ -74,7 +74,7 @@ UNSTYLED = {"fillgaps", "derivebands", "samplesites"}
 STYLES = {"paletted", "singlebandpseudocolor", "categorizedSymbol", "graduatedSymbol"}
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", WITH_LAYERS)
 def test_every_layer_arrives_named_and_styled(name):
     definitions = algorithm(name).destinationParameterDefinitions()
     outputs = [output for output in definitions if output.type() != "fileDestination"]

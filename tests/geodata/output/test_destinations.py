@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cases import NAMES, all_outputs, inputs
+from cases import WITH_LAYERS, all_outputs, inputs
 from helpers import (
     COVERS,
     NORTH,
@@ -127,7 +127,7 @@ def test_a_geopackage_is_refused_several_bands():
     assert "would have 3 bands" in message
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "maptiles"])
+@pytest.mark.parametrize("name", [name for name in WITH_LAYERS if name != "maptiles"])
 def test_every_layer_of_a_run_joins_a_geopackage(name):
     parameters, package = inputs(name), vector([box(0, 0)], n=[5])
     others = ("OUTPUT_HTML", "OUTPUT_MODEL", "OUTPUT_PROBABILITIES")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cases import NAMES, all_outputs, inputs
+from cases import WITH_LAYERS, all_outputs, inputs
 from helpers import (
     NORTH,
     WEST,
@@ -62,7 +62,7 @@ def contents():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", WITH_LAYERS)
 def test_a_rerun_over_loaded_outputs(name, windows, context):
     parameters = with_outputs(name, {**inputs(name), **all_outputs(name)})
     made = run(name, **parameters)

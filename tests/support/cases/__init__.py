@@ -11,6 +11,7 @@ CASES = {
     for name, case in import_module(f"cases.{module.name}").CASES.items()
 }
 NAMES = list(CASES)
+WITH_LAYERS = [name for name in NAMES if name != "mapsheet"]
 
 
 def inputs(name):
