@@ -103,7 +103,9 @@ def _as_rows(X: Any, allows_nan: bool) -> Array:
     if np.iscomplexobj(np.asarray(X)):
         raise InputError("Complex data not supported.")
     # A masked array, as rasterio reads, hides its nodata behind the mask.
-    values = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X, float)
+    values = np.asarray(
+        np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X, float
+    )
     if values.ndim != 2:
         raise InputError(
             f"X has the shape {values.shape}. Reshape your data to (samples, features)."

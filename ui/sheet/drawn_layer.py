@@ -21,7 +21,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ...core.arrays import Array, best_in_group, group_means
-from ...core.legend import UNCLASSIFIED, ClassKey, Legend, class_key
+from ...core.legend import UNCLASSIFIED, Legend, class_key
 from ...geodata.accuracy.maps import PolygonMap
 from ...geodata.raster.class_raster import Census, ClassRaster
 from ...geodata.raster.encoding import UNCLASSIFIED_COLOUR
@@ -78,7 +78,7 @@ def style_polygons(
     return legend, rows, is_listed
 
 
-def _as_shown(legend: Legend, shown: dict[ClassKey | None, tuple[str, str]]) -> Legend:
+def _as_shown(legend: Legend, shown: dict[Any, tuple[str, str]]) -> Legend:
     """`shown` has a style's label and colour for each value. A bare number is no name."""
     names, colours = list(legend.names), list(legend.colours or [""] * len(legend))
     for place, key in enumerate(legend.codes):
