@@ -1,6 +1,8 @@
 """Accuracy: speed and memory beside the peers, file to file."""
 
+import contextlib
 import sys
+import tempfile
 
 import numpy as np
 from measure import COLUMNS, heading, ours, program, row, scratch, versus
@@ -55,6 +57,33 @@ def coverage():
             row(f"{count} points", f"{accuracy:.1%}", *(cell(*of) for of in np.transpose(cases)))
 
 
+def zone_coverage():
+    landclass.start()
+    sys.path.insert(0, str(ROOT / "tests" / "support"))
+    from simulated import bounds
+
+    zones = (f"Zone of {share:.0%}" for share in bounds.ZONE_SHARES)
+    heading("Lowest coverage and mean width of the areas by zone", "Strata", *zones)
+    for name, by_zone in {"Classes": False, "Zones and classes": True}.items():
+        cells = zip(*bounds.with_zones(by_zone))
+        row(name, *(f"{coverage.min():.1%}; {width.mean():.0%}" for coverage, width in cells))
+
+
+def target_class():
+    landclass.start()
+    sys.path.insert(0, str(ROOT / "tests" / "support"))
+    from simulated.change import DESIGNS, assessed
+
+    heading("Coverage and width of the bounds on forest loss", "Design", "Default", "TARGET_CLASS")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for design in DESIGNS:
+            outcomes = (
+                assessed(design, landscapes=20, samples=10, TARGET_CLASS=target)
+                for target in (None, "forest loss")
+            )
+            row(design, *(f"{each.covered:.1%}; {each.width:.0%}" for each in outcomes))
+
+
 def interface_cases(given):
     return {
         "accuracyraster": {"INPUT": given.cover, **given.taught},
@@ -64,4 +93,4 @@ def interface_cases(given):
     }
 
 
-PARTS = [accuracy, coverage]
+PARTS = [accuracy, coverage, zone_coverage, target_class]

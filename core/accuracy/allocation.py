@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, renumber
 from .bounds import Z
 
 MIN_STRATUM_POINTS = 2
 """With fewer, a stratum shows no variance."""
 _ALLOCATION_ROUNDS = 4
+_USUAL_ZONE_POINTS = 30
 
 
 def sample_size(standard_error: float, expected_accuracy: float) -> int:
@@ -86,7 +87,12 @@ def expected_shares(area: Array, is_class: Array, bordering: Array, accuracy: fl
     return np.where(is_class, accuracy, np.minimum(missed / area, 0.5))
 
 
-def between_zones(area: Array, zone: Array) -> Array:
+def between_zones(total: int, area: Array, zone: Array) -> Array:
     """Weights for `allocate`, by which a zone's points go with the square root of its area. Equal
-    numbers would suit the zones best, and proportional ones the whole map."""
-    return area / np.sqrt(np.bincount(zone, area)[zone])
+    numbers would suit the zones best, and proportional ones the whole map. A small zone still gets
+    enough for an estimate, if the total allows."""
+    zone = renumber(zone)
+    zone_area = np.bincount(zone, area)
+    minimum = max(min(_USUAL_ZONE_POINTS, total // len(zone_area)), 1)
+    points = allocate(total, np.sqrt(zone_area), np.full(len(zone_area), total), minimum)
+    return area * (points / zone_area)[zone]

@@ -73,6 +73,6 @@ def adjusted_by_zone(
     if thin := [name for name, few in zip(zones.names, areas.too_few) if few]:
         monitor.warn(
             f"These zones have under {MIN_ZONE_POINTS} points, which is too few for an estimate: "
-            f"{listed(thin)}. Quote only their bounds, or draw a sample that is stratified by zone."
+            f"{listed(thin)}. Quote only their bounds, or draw more points, stratified by zone."
         )
     return areas

@@ -207,7 +207,7 @@ def _allocated(frame: SamplingFrame, options: SampleOptions, monitor: Monitor) -
     minimum = min(_USUAL_MINIMUM, asked // len(area))
     if by_zone or options.target_class:
         # Most of the points must stay free, to go where they narrow the bounds.
-        minimum = max(min(_USUAL_MINIMUM, asked // (4 * len(area))), allocation.MIN_STRATUM_POINTS)
+        minimum = max(min(_USUAL_MINIMUM, asked // (6 * len(area))), allocation.MIN_STRATUM_POINTS)
     minimum = max(minimum if options.min_per_class is None else options.min_per_class, 1)
     if options.design is Sampling.RANDOM:
         points = np.array([min(asked, pixels.sum())])
@@ -218,7 +218,7 @@ def _allocated(frame: SamplingFrame, options: SampleOptions, monitor: Monitor) -
         )
         points = allocation.allocate_for_class(asked, area, pixels, minimum, shares)
     else:
-        weight = allocation.between_zones(area, strata.zone) if by_zone else area
+        weight = allocation.between_zones(asked, area, strata.zone) if by_zone else area
         points = allocation.allocate(asked, weight, pixels, minimum)
     check_limit(int(points.sum()), MAX_POINTS, "points", "Ask for fewer in each class.")
     if points.sum() != asked:

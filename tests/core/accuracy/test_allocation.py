@@ -32,5 +32,5 @@ def test_with_many_points_the_allocation_for_a_class_is_neymans():
 
 
 def test_a_zone_four_times_as_large_gets_twice_the_points():
-    weight = between_zones(np.array([300.0, 100, 100]), np.array([0, 0, 1]))
+    weight = between_zones(120, np.array([300.0, 100, 100]), np.array([0, 0, 1]))
     assert allocate(120, weight, np.full(3, 999), 2).tolist() == [60, 20, 40]

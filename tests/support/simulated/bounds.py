@@ -72,8 +72,8 @@ def zoned_sample(by_zone, rng):
     truly = population(0.87) / AREA[:, None]
     cell_zone, cell_class = np.indices(mapped.shape).reshape(2, -1)
     if by_zone:
-        area, weight = mapped.ravel(), between_zones(mapped.ravel(), cell_zone)
-        stratum = cell = np.repeat(np.arange(mapped.size), allocate(500, weight, 1e6 + area, 6))
+        area, weight = mapped.ravel(), between_zones(500, mapped.ravel(), cell_zone)
+        stratum = cell = np.repeat(np.arange(mapped.size), allocate(500, weight, 1e6 + area, 4))
     else:
         area = mapped.sum(axis=0)
         stratum = np.repeat(np.arange(len(AREA)), allocate(500, area, 1e6 + area, 30))

@@ -35,7 +35,7 @@ _MAX_CHIPS = 3
 _DATE_COLOURS = "#0072b2", "#d55e00"
 _PIXELS_ACROSS = 25
 # A view is at least this many lines of text high, by the number of views.
-_MIN_LINES = {2: 10, 3: 6}
+_MIN_LINES = {2: 8, 3: 6}
 
 
 @dataclass(frozen=True)
