@@ -172,6 +172,52 @@ def carolina_dense():
     return replace(task, trials=[(np.arange(len(pixels)), truth * ~black)])
 
 
+def _on_a_chessboard(name, images, truth, side, bands=slice(None)):
+    """50 random pixels a class on one colour train, up to 20,000 of the other colour test, and
+    then the colours swap."""
+    values = np.concatenate([gdal.Open(str(DATA / path)).ReadAsArray() for path in images])[bands]
+    like = gdal.Open(str(DATA / images[0]))
+    nodata = like.GetRasterBand(1).GetNoDataValue()
+    values = np.where((values == nodata).any(axis=0), np.nan, values).astype(np.float32)
+    truth = gdal.Open(str(DATA / truth)).ReadAsArray().astype(int) * np.isfinite(values[0])
+    row, column = np.indices(truth.shape)
+    black, rng = (row // side + column // side) % 2 == 0, np.random.default_rng(0)
+    pixels, trials = [], []
+    for colour in (black, ~black):
+        first = len(pixels)
+        for code in np.unique(truth[truth > 0]):
+            pixels += rng.permutation(np.flatnonzero((truth == code) & colour))[:50].tolist()
+        tested = np.zeros_like(truth)
+        chosen = rng.permutation(np.flatnonzero((truth > 0) & ~colour))[:20_000]
+        tested.flat[chosen] = truth.flat[chosen]
+        trials.append((np.arange(first, len(pixels)), tested))
+    image = [save_like(scratch(f"{name}.tif"), values, like)]
+    return replace(_at_pixels(image, values, pixels, truth.flat[pixels]), trials=trials)
+
+
+def _both_dates(city):
+    dates = sorted(path.name for path in (DATA / "oscd-change").glob(f"{city}_2*.tif"))
+    images = [f"oscd-change/{name}" for name in dates]
+    return _on_a_chessboard(city, images, f"oscd-change/{city}_truth.tif", 32)
+
+
+def _aerial(tile):
+    image, truth = (f"newbrunswick-aerial/{name}{tile}.tif" for name in ("tile", "truth"))
+    return _on_a_chessboard(f"aerial{tile}", [image], truth, 32, slice(3))
+
+
+def varied():
+    with_data = np.r_[:129, 135:224]
+    potsdam = ["potsdam-enmap/enmap.tif"], "potsdam-enmap/truth.tif", 16, with_data
+    return {
+        "Potsdam": _on_a_chessboard("potsdam", *potsdam),
+        "Aerial 1": _aerial(1),
+        "Aerial 2": _aerial(2),
+        "Aguas Claras": _both_dates("aguasclaras"),
+        "Hong Kong": _both_dates("hongkong"),
+    }
+
+
 def few(task, each=40):
     """Trials with only so many of the training points in each class."""
     trials = []

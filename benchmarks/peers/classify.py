@@ -2,6 +2,8 @@ import numpy as np
 import rasterio
 from lightgbm import LGBMClassifier
 from scipy import ndimage
+from skimage.feature import multiscale_basic_features
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV, KFold
@@ -14,6 +16,10 @@ from peers import valid_rows
 
 def _forest(values, classes):
     return RandomForestClassifier(100, random_state=0, n_jobs=2).fit(values, classes)
+
+
+def _large_forest(values, classes):
+    return RandomForestClassifier(200, random_state=0, n_jobs=2).fit(values, classes)
 
 
 def _boosted(values, classes):
@@ -37,6 +43,8 @@ _LEARNERS = {
     "LightGBM": _boosted,
     "Tuned SVM": _tuned_svm,
     "Forest with context": _forest,
+    "Forest of 200": _large_forest,
+    "Forest on filters": _large_forest,
     "Shrunken LDA": _discriminant,
 }
 
@@ -51,10 +59,25 @@ def _with_context(values):
     return np.concatenate(bands)
 
 
+def _with_filters(values):
+    """The bands, and filters at sigma 1 to 16 of them, or of ten components if they are many."""
+    known = np.isfinite(values[0])
+    values = np.where(known, values, values[:, known].mean(axis=1)[:, None, None])
+    image = values.transpose(1, 2, 0)
+    if len(values) > 20:
+        components = PCA(10, random_state=0).fit(image[known])
+        image = components.transform(image.reshape(-1, len(values))).reshape(*known.shape, -1)
+    filters = multiscale_basic_features(image, sigma_min=1, sigma_max=16, channel_axis=-1)
+    return np.concatenate([values, filters.transpose(2, 0, 1)])
+
+
+_FEATURES = {"Forest with context": _with_context, "Forest on filters": _with_filters}
+
+
 def predictions(path, methods):
     stored, predicted = np.load(path), {}
     for method in methods:
-        values = _with_context(stored["values"]) if "context" in method else stored["values"]
+        values = _FEATURES.get(method, np.asarray)(stored["values"])
         predicted[method] = []
         for number in range(len(stored) // 2):
             train, test = stored[f"train{number}"], stored[f"test{number}"]

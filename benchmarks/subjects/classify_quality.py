@@ -22,17 +22,17 @@ def _mapped(name, **parameters):
 
 def _predictions(task, methods, peers):
     """Each method's codes at the tested pixels of every trial, and the right ones."""
-    found, trials = defaultdict(list), {}
+    predicted, trials = defaultdict(list), {}
     for number, (chosen, tested) in enumerate(task.trials):
         given = {"INPUT": task.image, "SITES": task.layer(chosen), "CLASS_FIELD": "code"}
         for method, (name, more) in methods.items():
-            found[method].append(_mapped(name, **{**given, **task.options, **more})[tested > 0])
+            predicted[method].append(_mapped(name, **{**given, **task.options, **more})[tested > 0])
         trials[f"train{number}"] = np.isin(task.site, chosen) * task.classes[task.site]
         trials[f"test{number}"] = tested > 0
     np.savez(scratch("task.npz"), values=task.values, **trials)
     theirs = peer("classify.predictions", scratch("task.npz"), peers, repeats=1)["predicted"]
-    found = {name: np.concatenate(parts) for name, parts in {**found, **theirs}.items()}
-    return found, np.concatenate([tested[tested > 0] for _, tested in task.trials])
+    predicted = {name: np.concatenate(parts) for name, parts in {**predicted, **theirs}.items()}
+    return predicted, np.concatenate([tested[tested > 0] for _, tested in task.trials])
 
 
 def _figures(predicted, truth):
@@ -46,7 +46,7 @@ def _table(title, results):
     """From each case's predictions and truth."""
     heading(f"{title}: overall / class-mean accuracy, percent", "Method", *results, "Mean")
     for method in next(iter(results.values()))[0]:
-        figures = [_figures(found[method], truth) for found, truth in results.values()]
+        figures = [_figures(predicted[method], truth) for predicted, truth in results.values()]
         row(method, *(f"{a:.1f} / {b:.1f}" for a, b in (*figures, np.mean(figures, axis=0))))
 
 
@@ -60,12 +60,29 @@ def hard_cases():
 
     reference, ((_, tested),) = labelled.carolina_reference(), tasks["North Carolina, dense"].trials
     mixed = ndimage.maximum_filter(reference, 3) != ndimage.minimum_filter(reference, 3)
-    found, truth = results["North Carolina, dense"]
+    predicted, truth = results["North Carolina, dense"]
     parts = {"Beside a border": mixed[tested > 0], "Inside a patch": ~mixed[tested > 0]}
     _table(
         "North Carolina by place",
-        {name: ({k: v[at] for k, v in found.items()}, truth[at]) for name, at in parts.items()},
+        {name: ({k: v[at] for k, v in predicted.items()}, truth[at]) for name, at in parts.items()},
     )
+
+
+def varied_cases():
+    peers = ["Forest of 200", "Tuned SVM", "LightGBM", "Forest on filters"]
+    tasks, scores = labelled.varied(), defaultdict(list)
+    for task in tasks.values():
+        predicted, truth = _predictions(task, DEFAULT, peers)
+        for method, codes in predicted.items():
+            scores[method].append(_figures(codes, truth).mean())
+    scores["Lead over the best peer"] = scores["classifyraster"] - np.max(
+        [scores[name] for name in peers], axis=0
+    )
+    heading(
+        "The five varied cases: mean of overall and class-mean accuracy", "Method", *tasks, "Mean"
+    )
+    for method, figures in scores.items():
+        row(method, *(f"{figure:.1f}" for figure in (*figures, np.mean(figures))))
 
 
 def few_samples():
@@ -122,4 +139,4 @@ def confidence():
             row(name, method, *cells)
 
 
-PARTS = [hard_cases, few_samples, easy_sets, confidence]
+PARTS = [hard_cases, varied_cases, few_samples, easy_sets, confidence]
