@@ -74,22 +74,31 @@ class Familiarity:
     def score_samples(self, values: Array) -> Array:
         """From 1 down to 0, for each of values (n, d)."""
         scores = np.empty(len(values), np.float32)
-        centres = (self.means - self.origin) @ self.whitener.T
-        lengths = (centres**2).sum(axis=1, dtype=np.float32)[:, None]
         with np.errstate(over="ignore", invalid="ignore"):
             for start in range(0, len(values), _CHUNK_ROWS):
                 rows = values[start : start + _CHUNK_ROWS]
                 columns = np.empty(rows.shape[::-1], np.float32)
                 load_columns(rows, self.origin, columns)
-                white = transformed(self.whitener, columns)
-                squares = transformed(-2 * centres, white)
-                squares += lengths
-                nearest = squares.min(axis=0) + (white * white).sum(axis=0)
+                squares, lengths = self._distance_terms(columns)
+                nearest = squares.min(axis=0) + lengths
                 excess = (np.sqrt(np.maximum(nearest, 0)) - self.reach) / self.falloff
                 # NaN, from a value too large to square, counts as far away.
                 excess = np.maximum(np.fmin(excess, 10), 0)
                 scores[start : start + _CHUNK_ROWS] = np.exp(-0.5 * excess * excess)
         return scores
+
+    def squared_distances(self, columns: Array) -> Array:
+        """To each mean (k, n), from values less the origin (d, n)."""
+        squares, lengths = self._distance_terms(columns)
+        return squares + lengths
+
+    def _distance_terms(self, columns: Array) -> tuple[Array, Array]:
+        """The part (k, n) of a squared distance that depends on the mean, and the rest (n,)."""
+        centres = (self.means - self.origin) @ self.whitener.T
+        white = transformed(self.whitener, columns)
+        squares = transformed(-2 * centres, white)
+        squares += (centres**2).sum(axis=1, dtype=np.float32)[:, None]
+        return squares, (white * white).sum(axis=0)
 
     def to_stored(self) -> Stored:
         return {

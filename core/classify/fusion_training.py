@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..accuracy.error_matrix import ErrorMatrix
-from ..arrays import Array, distinct
+from ..arrays import Array, distinct, ratio, spread_evenly
 from ..monitor import Monitor
 from .calibration import calibrate, reliability
 from .cross_validation import CrossValidation, SiteSample
@@ -20,6 +20,7 @@ from .neighbours import Neighbourhoods, in_windows
 
 # Neighbours blur fine detail, so they must win by this much before they are used unasked.
 _MIN_NEIGHBOUR_GAIN = 0.01
+_MAX_TAKEN_SHARE, _MAX_HALVINGS, _MAX_FLOOD_ROWS = 0.03, 8, 5_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class FusionOptions:
     """For each ancillary layer."""
     rule: FusionRule = FusionRule.GAUSSIAN
     priors: Array | None = None
-    """None is in proportion to the sites."""
+    """In any unit. None is equal, but for a class of one site that would flood another."""
     neighbours: bool | None = False
     """None lets cross-validation decide."""
     shrink: bool = True
@@ -74,13 +75,14 @@ class FusionTrainer:
         self._held = CrossValidation(site_class[sample.site], sample.weight, folds, classes)
         self._is_categorical = [False] * options.bands + list(options.categorical)
         self._shrinkage = Shrinkage.NONE
+        self._priors = np.ones(classes) if options.priors is None else options.priors
 
     def _fit(self, rows: Array, sources: Sequence[int]) -> Fusion:
         options, count = self.options, self._held.count
         values = self._values[rows]
         classes, weight = self._held.classes[rows], self._held.weight[rows]
         area = np.bincount(classes, weight, count)
-        priors = area if options.priors is None else options.priors * (area > 0)
+        priors = self._priors * (area > 0)
         joint = [s for s in sources if s < options.bands and options.rule is FusionRule.GAUSSIAN]
         shrinkage = self._shrinkage
         if len(joint) < options.bands and options.shrink:
@@ -130,12 +132,35 @@ class FusionTrainer:
             add_neighbours(together, in_windows(softened(scores), windows).sum(axis=0).T)
         return np.stack([alone, together])
 
+    def _priors_without_floods(self, fusion: Fusion) -> Array:
+        """Equal, but a class of a single site is lowered while it takes pixels from the sites of
+        a class that has several. Such a site is often mistyped, and would halve that class."""
+        held, priors = self._held, np.ones(self._held.count)
+        is_lone = np.bincount(held.classes[held.scored], minlength=held.count) == 0
+        if not is_lone.any() or is_lone.all():
+            return priors
+        rows = np.flatnonzero(held.scored)
+        rows = rows[spread_evenly(len(rows), _MAX_FLOOD_ROWS)]
+        bands, layers = np.hsplit(self._values[rows], [self.options.bands])
+        for _ in range(_MAX_HALVINGS):
+            trial = replace(fusion, priors=priors / priors.sum())
+            matrix = held.subset(rows).score(trial.decide(trial.scores(bands, list(layers.T)))[0])
+            taken = np.nan_to_num(ratio(matrix.cells[:-1], matrix.reference)).max(axis=1)
+            floods = is_lone & (taken > _MAX_TAKEN_SHARE)
+            if not floods.any():
+                break
+            priors[floods] /= 2
+        return priors
+
     def train(self, monitor: Monitor) -> TrainedFusion:
         options, held, sources = self.options, self._held, list(range(len(self._is_categorical)))
         if options.shrink and options.rule is FusionRule.GAUSSIAN:
             bands = self._values[:, : options.bands]
             self._shrinkage = best_shrinkage(bands, held, monitor.cancel_only())
         fusion = self._fit(np.ones(len(held.folds), bool), sources)
+        if options.priors is None:
+            self._priors = self._priors_without_floods(fusion)
+            fusion = replace(fusion, priors=self._priors / self._priors.sum())
         plain, together = self._held_out_scores(sources, options.neighbours is not False, monitor)
         neighbours = options.neighbours
         if neighbours is None:

@@ -1,8 +1,7 @@
-"""What the cross-validation tells the analyst about the methods, the bands and the sites."""
+"""What the cross-validation tells the analyst about the methods and the sites."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +9,9 @@ import numpy as np
 from ..accuracy.error_matrix import ErrorMatrix
 from ..arrays import Array, group_means, ratio
 from ..monitor import Monitor
-from .features import Predictors
 from .supervised import prior_adjustment
 from .training import Trained
 
-_MAX_IMPORTANCE_ROWS = 600
-_MAX_GROUPS = 40
 # Two classes are hard to tell apart from this mean share of each taken for the other.
 _MIN_CONFUSION = 0.1
 
@@ -34,35 +30,6 @@ def compare_methods(trained: Trained, monitor: Monitor) -> dict[str, ErrorMatrix
         labels = selector.nested_scores(adjustment, monitor, context).argmax(axis=0)
         matrices[name] = selector.held.validation.score(labels)
     return matrices
-
-
-def importance(trained: Trained, monitor: Monitor) -> tuple[list[range], Array]:
-    """Groups of neighbouring sources, which are the bands and then the ancillary layers, and how
-    far shuffling each lowers the held-out probability of the right class."""
-    data, validation = trained.data, trained.data.validation
-    bands, layers = data.rows.bands.shape[1], len(data.rows.ancillary)
-    size = math.ceil(bands / _MAX_GROUPS)
-    groups = [range(first, min(first + size, bands)) for first in range(0, bands, size)]
-    groups += [range(place, place + 1) for place in range(bands, bands + layers)]
-    rows, chance = data.validation_rows(_MAX_IMPORTANCE_ROWS)
-    few = validation.subset(rows)
-    values = np.column_stack([data.rows.bands[rows], data.rows.ancillary[:, rows].T])
-    shuffled = values[np.random.default_rng(0).permutation(len(rows))]
-
-    def right_shares(fold: int, held: Array) -> Array:
-        trials = np.tile(values[held], (len(groups) + 1, 1, 1))
-        for trial, group in zip(trials[1:], groups):
-            trial[:, group] = shuffled[held][:, group]
-        own = trained.fold_models[fold].own_probabilities(
-            Predictors.split(np.concatenate(trials), bands)
-        )
-        own = own.reshape(len(own), len(trials), -1)
-        return own[few.classes[held], :, np.arange(held.sum())].T
-
-    shares = few.predict(right_shares, np.zeros((len(groups) + 1, len(rows))), monitor)
-    weight = data.weights()[rows] / chance * few.scored
-    means = ratio(shares @ weight, weight.sum())
-    return groups, means[0] - means[1:]
 
 
 def confused_pairs(matrix: ErrorMatrix) -> list[tuple[int, int, float]]:

@@ -16,6 +16,7 @@ from .supervised import Supervised, prior_adjustment
 _MAX_SAMPLE_PIXELS = 40_000
 _MAX_SAMPLE_VALUES = 5_000_000
 _CHECKED_SHARE = 0.1
+_SPOILT_SHARE = 0.3
 _MAX_TRAINING_ROWS = 10_000
 _CHUNK_ROWS = 8_000
 
@@ -58,6 +59,11 @@ def distil(
     rows = Predictors(
         np.vstack([scene.bands, training.bands]), np.hstack([scene.ancillary, training.ancillary])
     )
+    if teacher.repair:
+        # The last rows of the scene's sample, since the first are for checking.
+        spoilt = slice(int((1 - _SPOILT_SHARE) * scene.size), scene.size)
+        rows = rows._replace(bands=rows.bands.astype(float))
+        rows.bands[spoilt] = teacher.repair.spoil(rows.bands[spoilt], rng)
     parts = np.array_split(np.arange(rows.size), rows.size // _CHUNK_ROWS + 1)
     answers = monitor.span(0, 0.4).map(
         lambda part: teacher.own_probabilities(rows.take(part)), parts
@@ -72,6 +78,8 @@ def distil(
     labels, checked = decided(targets), max(int(_CHECKED_SHARE * scene.size), 1)
     chance = np.bincount(labels)[labels] ** -0.5
     chance[:checked] = 0
+    if teacher.repair:
+        rows = rows._replace(bands=teacher.repair.transform_gross(rows.bands))
     features = teacher.standardiser.features(rows)
     components = leading_components(features[: teacher.standardiser.bands, :_MAX_TRAINING_ROWS])
     inputs = reduced(features, components)

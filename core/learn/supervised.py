@@ -20,6 +20,7 @@ from .context import HALO, Surroundings, plain_scores
 from .features import Predictors, Standardiser
 from .members import NetworkMember
 from .pool import Committee, pooled
+from .repair import Repair
 
 # A tile's scores then stay in the processor's cache.
 _MAX_TILE_SCORES = 500_000
@@ -51,6 +52,7 @@ class Supervised:
     """The share of errors that the scores give no sign of."""
     threshold: float = 0.0
     keeps_probabilities: bool = False
+    repair: Repair | None = None
 
     KIND: ClassVar[str] = "supervised"
 
@@ -75,6 +77,9 @@ class Supervised:
 
     def own_probabilities(self, rows: Predictors) -> Array:
         """(classes, n), from each row alone and under the training shares."""
+        if self.repair:
+            transform = self.repair.transform_gross if self.student else self.repair.transform
+            rows = rows._replace(bands=transform(rows.bands))
         features = self.standardiser.features(rows)
         if self.student:
             return self.student.outputs(rows, features)
@@ -161,6 +166,7 @@ class Supervised:
             "temperature": self.temperature,
             "slip": self.label_noise,
             "threshold": self.threshold,
+            "repair": self.repair and self.repair.to_stored(),
         }
 
     @classmethod
@@ -174,12 +180,16 @@ class Supervised:
             context = read_array(stored, "context", 3, least=0)
         require(student or committees, "classifier")
         require(read_number(stored, "slip", least=0) <= 1, "slip")
+        familiarity = Familiarity.from_stored(stored["familiarity"], size.bands)
+        # Version 2 has no repair.
+        repair = stored.get("repair")
         return cls(
+            repair=None if repair is None else Repair.from_stored(repair, familiarity),
             standardiser=standardiser,
             committees=committees,
             shares=read_array(stored, "shares", size.classes, least=1e-12),
             priors=read_array(stored, "priors", size.classes, least=0),
-            familiarity=Familiarity.from_stored(stored["familiarity"], size.bands),
+            familiarity=familiarity,
             student=student,
             context=context,
             temperature=read_number(stored, "temperature", least=0.1),

@@ -21,6 +21,7 @@ from ..monitor import SILENT, Monitor
 from .features import Predictors, Standardiser
 from .members import MEMBERS, Examples, Member, Method
 from .pool import Committee
+from .repair import Repair
 from .selection import HeldOut, Selector, with_best_temperature
 from .supervised import Supervised, prior_adjustment
 from .training_set import MAX_VALIDATION_ROWS, TrainingSet
@@ -36,6 +37,7 @@ _MAX_TIMES_CLEAR_SHARE, _MIN_FLOOD_SHARE = 3, 0.125
 _CLEAR_POWER = 8
 _MIN_PRIOR_FACTOR = 0.2
 _BLANKED_SHARE = 0.15
+_MAX_LOSS_BY_REPAIR = 0.02
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class TrainingOptions:
     """None lets cross-validation decide."""
     threshold: float = 0.0
     seed: int = 0
+    dates: Sequence[int] = ()
+    """Each band's date, as `Repair` takes them. Empty is no dates."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class Trained:
     own_probabilities: Array
     """(classes, rows): each training row's, from the pool that did not see its fold."""
     fold_models: dict[int, Supervised]
+    """Without each fold, and without repair, which would hide what a band is worth."""
 
 
 WindowReader = Callable[[Array, Monitor], "Neighbourhoods | None"]
@@ -127,9 +132,16 @@ def _train(
         np.zeros((len(methods), data.classes, len(data.site)), np.float32),
         monitor.span(0.7, 0.75),
     )
+    familiarity = Familiarity.fit(data.rows.bands, validation.classes, data.site)
+    repair = Repair.fit(data.rows.bands, familiarity, options.dates)
     drawn, around = data.validation_rows(), None
     if read_windows and options.context is not False:
         drawn, around = _with_windows(data, read_windows, monitor.span(0.75, 0.8))
+    if repair and not _try_repair(repair, data, drawn, outputs, own, monitor.cancel_only()):
+        repair = None
+    if repair and around:
+        bands, layers = np.hsplit(around.values, [standardiser.bands])
+        around = replace(around, values=np.hstack([repair.transform(bands), layers]))
     held = HeldOut.of(drawn, validation, data.weights(), data.site, own)
     if around:
         held = held.with_surroundings(
@@ -151,7 +163,8 @@ def _train(
         ],
         shares,
         priors=shares,
-        familiarity=Familiarity.fit(data.rows.bands, validation.classes, data.site),
+        familiarity=familiarity,
+        repair=repair,
         threshold=options.threshold,
     )
     priors = options.priors
@@ -186,6 +199,7 @@ def _train(
     fold_models = {
         fold: replace(
             classifier,
+            repair=None,
             committees=[
                 replace(committee, members=[by_fold[committee.method, fold]])
                 for committee in classifier.committees
@@ -202,6 +216,41 @@ def _train(
         own_probabilities=selector.pool(own, weights),
         fold_models=fold_models,
     )
+
+
+def _try_repair(
+    repair: Repair,
+    data: TrainingSet,
+    drawn: tuple[Array, Array],
+    outputs: Callable[[Predictors, int], Array],
+    own: Array,
+    monitor: Monitor,
+) -> bool:
+    """Whether the methods do as well on the drawn rows once those are repaired. They do not where
+    an odd value is the very mark of a class. If they do, `own` (methods, classes, rows) gets the
+    outputs for the repaired rows."""
+    rows, weight = drawn[0], data.weights()[drawn[0]] / drawn[1]
+    before = data.rows.take(rows)
+    after = before._replace(bands=repair.transform(before.bands))
+    changed = np.flatnonzero((after.bands != before.bands).any(axis=1))
+    rows, after, validation = (
+        rows[changed],
+        after.take(changed),
+        data.validation.subset(rows[changed]),
+    )
+    trial = validation.predict(
+        lambda fold, held: outputs(after.take(held), fold), own[..., rows], monitor
+    )
+    right = [
+        np.mean(part.argmax(axis=1) == validation.classes, axis=0)
+        for part in (own[..., rows], trial)
+    ]
+    lost = (right[0] - right[1]) * weight[changed] / weight.sum()
+    # Beyond chance: among few sites, one changed answer is more than the limit.
+    if lost.sum() > max(_MAX_LOSS_BY_REPAIR, 2 * np.linalg.norm(lost)):
+        return False
+    own[..., rows] = trial
+    return True
 
 
 def _with_windows(

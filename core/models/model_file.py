@@ -1,8 +1,8 @@
 """Saved models as JSON.
 
 Version 2 adds the kinds `supervised` and `curved-kmeans`, keys in place of the training sites'
-shapes, the dates and categories of bands, and what makes confidence fall on unfamiliar pixels. Each
-part reads its version 1 form too.
+shapes, the dates and categories of bands, and what makes confidence fall on unfamiliar pixels.
+Version 3 adds the repair of spoilt bands. Each part reads its earlier forms too.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from .band_matching import BandRange
 from .model import ClassModel, ClusterModel, Model
 
 FORMAT = "landclass-model"
-VERSION = 2
+VERSION = 3
 KINDS: dict[str, tuple[type[Model], type[FittedModel]]] = {
     Centres.KIND: (ClusterModel, Centres),
     CurvedCentres.KIND: (ClusterModel, CurvedCentres),

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core.arrays import Array
 from ...core.classify.cross_validation import SitePixelSample
 from ...core.classify.neighbours import Neighbourhoods
 from ...core.learn.context import HALO
 from ...core.learn.features import Predictors
+from ...core.learn.repair import dates_of
 from ...core.learn.training import Trained, TrainingOptions, train_classifier
 from ...core.monitor import Monitor
 from ..raster.stack import Stack
@@ -58,7 +59,7 @@ def train_on_image(
         sample.values,
         training.classes,
         sample.site,
-        options,
+        replace(options, dates=dates_of(stack.labels)),
         monitor,
         scene=scene,
         pixels=sample.weight,

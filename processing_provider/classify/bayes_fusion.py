@@ -84,7 +84,9 @@ class BayesFusion(Algorithm):
                 FusionRule,
             ),
             *p.advanced(
-                *prior_inputs((Priors.EQUAL, Priors.PROPORTIONAL, Priors.TABLE)),
+                *prior_inputs(
+                    tr("auto is equal, but keeps a class of one site from flooding the map.")
+                ),
                 threshold_input(),
                 p.choice(
                     "NEIGHBOURS",
@@ -126,7 +128,8 @@ class BayesFusion(Algorithm):
         training = read_training_pixels(job, stack, sites, monitor.span(0, 0.1))
         sites, legend, bands = training.sites, training.sites.legend, len(stack.bands)
 
-        priors = read_priors(options.priors, job.layers, legend, None, monitor)
+        in_sites = np.bincount(training.classes, training.sample.weight)
+        priors = read_priors(options.priors, job.layers, legend, in_sites, monitor)
         trainer = _trainer(training, options, priors, monitor.span(0.1, 0.15))
         trained = trainer.train(monitor)
         if trained.fusion.neighbours:

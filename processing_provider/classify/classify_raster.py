@@ -129,7 +129,7 @@ class ClassifyRaster(Algorithm):
             trained,
             sites,
             model,
-            sources=training.source_names,
+            labels=stack.labels,
             hectares=mapped.hectares,
             picture=lambda: raster_picture(job.outputs.path("OUTPUT"), mapped.encoding),
             monitor=monitor.span(0.95, 1),

@@ -11,6 +11,7 @@ from ...core.classify.classifier import Prediction
 from ...core.errors import LandClassError
 from ...core.learn import diagnostics
 from ...core.learn.features import Predictors
+from ...core.learn.repair import dates_of
 from ...core.learn.training import Trained, train_classifier
 from ...core.models.band_matching import bands_of
 from ...core.models.model import ClassModel
@@ -147,7 +148,7 @@ class ClassifyVector(Algorithm):
             trained,
             sites,
             model,
-            sources=variables.names,
+            labels=variables.labels,
             hectares=np.bincount(classes + 1, hectares, len(legend) + 1)[1:][places],
             picture=lambda: vector_picture(features, classes, legend.colours),
             monitor=monitor.span(0.9, 1),
@@ -188,11 +189,12 @@ def _train(
     scene = values[variables.complete]
     scene = scene[np.argsort(scene[:, 0], kind="stable")]
     in_sites = np.bincount(sites.classes[site], amount)
+    settings = supervised.training_options(options, job.layers, sites.legend, in_sites, job.monitor)
     return train_classifier(
         values[training.row[order]],
         sites.classes[site],
         site,
-        supervised.training_options(options, job.layers, sites.legend, in_sites, job.monitor),
+        replace(settings, dates=dates_of(variables.labels)),
         job.monitor.span(0.3, 0.7),
         scene=Predictors.split(scene, values.shape[1]),
         pixels=amount,

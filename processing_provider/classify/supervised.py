@@ -11,12 +11,14 @@ import numpy as np
 from ...core.arrays import Array, by_position
 from ...core.errors import MAX_COVARIANCES, LandClassError, check_limit
 from ...core.learn import diagnostics
+from ...core.learn.importance import groups_by_band, groups_by_date, importance
 from ...core.learn.members import Method
 from ...core.learn.training import Trained, TrainingOptions
 from ...core.legend import Legend
 from ...core.models import model_file
 from ...core.models.model import Model
 from ...core.monitor import Monitor
+from ...core.prepare.band_names import BandLabel
 from ...geodata.output.vector_writer import VectorResult
 from ...geodata.sites.sites import Sites
 from ...ui import styles
@@ -89,12 +91,12 @@ def finish(
     sites: Sites,
     model: Model,
     *,
-    sources: Sequence[str],
+    labels: Sequence[BandLabel],
     hectares: Array,
     picture: Callable[[], str],
     monitor: Monitor,
 ) -> dict[str, Any]:
-    """Every output but the map. `sources` names the bands and then the ancillary layers."""
+    """Every output but the map. `labels` are those of the bands or variables."""
     score, legend, doubts = trained.validated, sites.legend, diagnostics.site_doubts(trained)
     if outputs.wants("OUTPUT_MODEL"):
         outputs.text("OUTPUT_MODEL", model_file.dumps(model))
@@ -119,9 +121,14 @@ def finish(
             report.add_methods(
                 page, trained, legend, diagnostics.compare_methods(trained, monitor.span(0, 0.4))
             )
-            report.add_importance(
-                page, sources, *diagnostics.importance(trained, monitor.span(0.4, 1))
-            )
+            grouped = {
+                "band": groups_by_band(labels, model.ancillary),
+                "date": groups_by_date(labels),
+            }
+            for (noun, groups), start in zip(grouped.items(), (0.4, 0.7)):
+                if len(groups) > 1:
+                    part = monitor.span(start, start + 0.3)
+                    report.add_importance(page, noun, importance(trained, groups, part))
             report.add_reliability(page, trained.reliability)
         outputs.report(page)
     return {"CV_OVERALL": score.overall, "CV_CLASS_MEAN": score.class_mean}

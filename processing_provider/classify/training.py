@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ...core.arrays import Array
@@ -30,14 +28,13 @@ class Priors(Choice):
     TABLE = "table"
 
 
-def prior_inputs(choices: Sequence[Priors] = tuple(Priors)) -> list[p.Parameter]:
+def prior_inputs(on_auto: str = "") -> list[p.Parameter]:
     help_text = tr(
         "How common each class is taken to be: equal, as in the sites, or from the table."
     )
-    if Priors.AUTO in choices:
-        help_text += " " + tr("auto goes by the map, and keeps rare classes without flooding it.")
+    on_auto = on_auto or tr("auto goes by the map, and keeps rare classes without flooding it.")
     return [
-        p.choice("PRIORS", tr("Priors"), help_text, choices),
+        p.choice("PRIORS", tr("Priors"), f"{help_text} {on_auto}", Priors),
         p.table("PRIORS_TABLE", tr("Table of priors"), tr("The columns class and prior.")),
     ]
 
@@ -48,7 +45,7 @@ def threshold_input() -> p.Parameter:
 
 
 def read_priors(
-    choice: Priors, layers: Layers, legend: Legend, in_sites: Array | None, monitor: Monitor
+    choice: Priors, layers: Layers, legend: Legend, in_sites: Array, monitor: Monitor
 ) -> Array | None:
     """None for `auto`. `in_sites` is what `proportional` gives."""
     if layers.given("PRIORS_TABLE"):

@@ -9,9 +9,10 @@ import numpy as np
 from ...core.accuracy.error_matrix import ErrorMatrix
 from ...core.arrays import Array
 from ...core.learn.diagnostics import SiteDoubts, confused_pairs
+from ...core.learn.importance import Importance
 from ...core.learn.training import Trained
 from ...core.legend import UNCLASSIFIED, Legend
-from ..text import number, percent, points
+from ..text import number, percent
 from . import charts
 from .accuracy import shading
 from .labels import NOT_VALIDATED, add_rates, validation_figures
@@ -19,6 +20,7 @@ from .page import Page
 
 _MAX_SITES = 15
 _MAX_PAIRS = 10
+_MAX_RANKED = 15
 
 
 def add_reliability(page: Page, reliability: tuple[Array, Array]) -> None:
@@ -118,18 +120,24 @@ def add_methods(
     add_rates(page, legend.names, compared)
 
 
-def add_importance(page: Page, names: Sequence[str], groups: Sequence[range], loss: Array) -> None:
-    titles = [
-        names[group[0]] + (f" to {names[group[-1]]}" if len(group) > 1 else "") for group in groups
-    ]
+def add_importance(page: Page, noun: str, importance: Importance) -> None:
+    """`noun` is what was shuffled: band or date."""
     page.section(
-        "What the classifier relies on",
-        "How far the probability of the right class falls when a band or layer is shuffled. Bands "
-        "that say the same thing cover for each other, so each of them scores low.",
+        f"Which {noun}s matter",
+        f"The accuracy lost on held-out sites when one {noun} is shuffled among them, in points. "
+        f"{noun.capitalize()}s that say the same thing cover for each other, so each of them "
+        "scores low; the fall in the right class's probability then shows which are used.",
     )
-    if len(titles) > 12:
-        page.chart(charts.lines(titles, [charts.Series("Fall", loss)], "", "Fall", percent))
-    order = np.argsort(-loss, kind="stable")[:12]
+    names, order = importance.names, importance.order[:_MAX_RANKED]
+    if noun == "date" or len(names) > _MAX_RANKED:
+        lost = [charts.Series("Accuracy lost", importance.accuracy_lost)]
+        page.chart(charts.lines(names, lost, "", "Accuracy lost", percent))
     page.table(
-        {"Source": [titles[i] for i in order], "Change, in points": map(points, -loss[order])}
+        {
+            noun.capitalize(): [names[place] for place in order],
+            "Accuracy lost": [f"{100 * share:.1f}" for share in importance.accuracy_lost[order]],
+            "Probability lost": [
+                f"{100 * share:.1f}" for share in importance.probability_lost[order]
+            ],
+        }
     )

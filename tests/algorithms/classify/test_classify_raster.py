@@ -225,3 +225,13 @@ def test_default_priors_do_not_flood_carolina_with_shrubland(data):
     sites = {"SITES": str(folder / "landsat96_polygons.shp"), "CLASS_FIELD": "id"}
     table = fields(run("classifyraster", INPUT=bands, **sites, OUTPUT_TABLE=True)["OUTPUT_TABLE"])
     assert 0.03 < table["area_ha"][3] / sum(table["area_ha"]) < 0.15
+
+
+@pytest.mark.parametrize("name", ["classifyraster", "bayesfusion"])
+@pytest.mark.parametrize("each", [3, 8])
+def test_one_mistyped_site_floods_no_map(name, each):
+    covers = np.repeat(COVERS, each).tolist()
+    shapes = [box(20 * stripe + 5, 6 * row, 5, 5) for stripe in range(3) for row in range(each)]
+    sites = vector([*shapes, box(5, 52, 5, 5)], cover=[*covers, "forrest"])
+    result = run(name, INPUT=[raster(IMAGE)], SITES=sites, CLASS_FIELD="cover")
+    assert np.mean(named_pixels(result["OUTPUT"])[:, :20] == "forrest") < 0.1

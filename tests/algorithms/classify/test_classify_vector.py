@@ -166,3 +166,10 @@ def test_settings_that_could_have_no_effect_are_refused():
     given = {"INPUT": layer, "FIELDS": ["v"], "KNOWN_FIELD": "known"}
     assert "on rasters" in refusal("classifyvector", **given, SPREAD=True)
     assert "not both" in refusal("classifyvector", **given, SITES=layer, CLASS_FIELD="known")
+
+
+def test_a_known_class_that_looks_like_a_slip_is_kept():
+    known = ["beach", *["beech" if kind == "forest" else kind for kind in KNOWN[1:]]]
+    result = classify(vector(SHAPES, known=known), RASTERS=[raster(IMAGE)], KNOWN_FIELD="known")
+    classes = fields(result["OUTPUT"])["class"]
+    assert classes[:18] == known[:18] and "beach" not in classes[18:]
