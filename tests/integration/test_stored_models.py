@@ -1,10 +1,8 @@
 """Models that a released version saved still give their maps. These files are never regenerated."""
 
-import json
-
 import numpy as np
 import pytest
-from helpers import COVERS, ROOT, landscape, named_pixels, raster, run
+from helpers import COVERS, ROOT, landscape, named_pixels, pixels, raster, run
 
 IMAGE, TRUTH = landscape(seed=5)
 
@@ -21,19 +19,13 @@ def test_models_with_a_categorical_layer(sample):
     assert right(sample, CATEGORICAL=[raster(TRUTH)]).all()
 
 
-def test_the_spectral_angle_gives_the_class_whose_stored_direction_is_nearest():
-    """The covers differ mostly in brightness, which the angle ignores, so some pixels are wrong."""
-    path = ROOT / "tests" / "stored" / "supervised-2-angle.json"
-    stored = json.loads(path.read_text())["classifier"]
-    (committee,) = stored["committees"]
-    (member,) = committee["members"]
-    cosines = np.einsum("cd,dyx->cyx", member["directions"], IMAGE / np.linalg.norm(IMAGE, axis=0))
-    ranked = np.sort(np.arccos(cosines) ** 2, axis=0)
-    # The priors are nearly equal, and settle only the near-ties.
-    is_clear = ranked[1] - ranked[0] > 0.1 * member["variance"] * committee["temperature"]
-    expected = cosines.argmax(axis=0) == TRUTH
-    assert is_clear.mean() > 0.95 and not expected[is_clear].all()
-    assert np.array_equal(right("supervised-2-angle")[is_clear], expected[is_clear])
+def test_the_spectral_angle_gives_the_map_that_its_version_gave():
+    """The covers differ mostly in brightness, which the angle ignores, so its map is not the truth.
+    It is kept beside the model, a digit for each pixel."""
+    folder = ROOT / "tests" / "stored"
+    result = run("applymodel", INPUT=[raster(IMAGE)], MODEL=str(folder / "supervised-2-angle.json"))
+    expected = np.genfromtxt(folder / "supervised-2-angle-map.txt", int, delimiter=1)
+    assert np.array_equal(pixels(result["OUTPUT"]), expected)
 
 
 def test_a_model_that_repairs_a_dead_band():
