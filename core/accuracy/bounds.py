@@ -36,7 +36,7 @@ class SampledShare(NamedTuple):
     """(strata, kinds). Each row sums to 1."""
     hits: Array
     misses: Array
-    """(kinds,). How much of each a unit of that kind has; about 1 in all."""
+    """(kinds,) or (strata, kinds). How much of each a unit of that kind has; about 1 in all."""
     area: Array
     size: Array
     """(strata,). The number of independent units that each stratum's sample is worth."""
@@ -49,7 +49,7 @@ def share_bounds(shares: Sequence[SampledShare], monitor: Monitor = SILENT) -> A
     """The lower and the upper bound of each, (shares, 2)."""
     sides = [side for share in shares for side in (share, share.complement())]
     lowest = np.zeros(len(sides))
-    has_hits = np.flatnonzero([np.any(side.frequency @ side.hits > 0) for side in sides])
+    has_hits = np.flatnonzero([np.any(side.frequency * side.hits > 0) for side in sides])
     cells = np.cumsum([sides[place].frequency.size for place in has_hits], dtype=np.int64)
     for batch in np.split(has_hits, run_starts(cells // _MAX_CELLS_AT_A_TIME))[1:]:
         monitor.check()
@@ -66,10 +66,9 @@ class _Profile:
         self.share_of_stratum = np.repeat(np.arange(len(shares)), strata)
         self.stratum = np.repeat(np.arange(strata.sum()), np.repeat(kinds, strata))
         self.share = self.share_of_stratum[self.stratum]
-        observed = np.concatenate([share.frequency.ravel() for share in shares])
+        cells = [np.broadcast_arrays(share.frequency, share.hits, share.misses) for share in shares]
+        observed, self.hits, self.misses = (np.concatenate(part, axis=None) for part in zip(*cells))
         self.observed = np.maximum(observed, _UNSEEN_FREQUENCY)
-        self.hits = np.concatenate([np.tile(share.hits, len(share.area)) for share in shares])
-        self.misses = np.concatenate([np.tile(share.misses, len(share.area)) for share in shares])
         self.size = np.concatenate([share.size for share in shares])[self.stratum]
         # Scaled so that the heaviest unit of each share has a weight of 1.
         areas = [share.area / np.max(share.area / share.size) for share in shares]

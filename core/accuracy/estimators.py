@@ -60,6 +60,8 @@ class Ratio(NamedTuple):
     whole: Array
     strata: Array | None = None
     """A mask of the only strata that can hold any of the whole, if that is known."""
+    part_strata: Array | None = None
+    """Likewise for the part."""
 
 
 @dataclass(frozen=True)
@@ -152,9 +154,9 @@ class Design:
         hits, whole = (np.bincount(stratum, self.weight * amount) / area for amount in share[:2])
         frequency = np.column_stack([hits, whole - hits, 1 - whole]).clip(0, 1)
         size = area**2 / np.bincount(self._collapsed, self.area**2 / self.count)
-        possible = np.ones(len(area), bool)
-        if share.strata is not None:
-            possible = np.bincount(self._collapsed, share.strata) > 0
+        possible, may_hit = (
+            np.bincount(self._collapsed, mask) > 0 for mask in (share.strata, share.part_strata)
+        )
         # Each stratum's own mean uses up a point, which tells where many small strata add up.
         influence = np.where(possible, area**2 / size, 0)
         size = np.maximum(size - 1 + influence / influence.sum(), 1)
@@ -163,7 +165,7 @@ class Design:
             size = size / np.maximum(1 - sampled_share, _MIN_UNSAMPLED_SHARE)
         return SampledShare(
             frequency[possible],
-            hits=np.array([1.0, 0, 0]),
+            hits=np.outer(may_hit[possible], [1.0, 0, 0]),
             misses=np.array([0.0, 1, 0]),
             area=area[possible],
             size=size[possible],
@@ -264,8 +266,10 @@ def _accuracies(observed: Observations, design: Design) -> Iterator[Ratio]:
     for place in range(observed.classes):
         hits = observed.per_unit(right & (observed.mapped == place), design)
         mapped = observed.per_unit(observed.mapped == place, design)
-        yield Ratio(hits, observed.per_unit(observed.reference == place, design))
-        yield Ratio(hits, mapped, strata=np.bincount(design.stratum, mapped) > 0)
+        truly = observed.per_unit(observed.reference == place, design)
+        on_map = np.bincount(design.stratum, mapped) > 0
+        yield Ratio(hits, truly, part_strata=on_map if on_map.any() else None)
+        yield Ratio(hits, mapped, strata=on_map)
 
 
 def _kappa(matrix: ErrorMatrix, observed: Observations, design: Design) -> Estimate:

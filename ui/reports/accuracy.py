@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -125,15 +124,26 @@ def _add_accuracies(page: Page, result: AccuracyResult) -> None:
     page.table(columns)
 
 
+def _area_text(value: float, low: float, high: float) -> tuple[str, str]:
+    """An estimate and its bounds, with no more decimals than the upper bound has."""
+    decimals = len(hectares(high).partition(".")[2])
+
+    def rounded(area: float) -> str:
+        return f"{area:,.{decimals}f}"
+
+    return rounded(value), between(low, high, rounded)
+
+
 def _add_areas(page: Page, result: AccuracyResult) -> None:
     matrix, names, areas = result.assessment.matrix, result.legend.names, result.areas
     page.section("Estimated area of each class, in hectares", "Adjusted for the map's errors.")
+    value, bounds = zip(*(_area_text(area.value, area.low, area.high) for area in areas))
     page.table(
         {
             "Class": names,
             "Mapped": map(hectares, result.mapped_hectares),
-            "Adjusted": [hectares(area.value) for area in areas],
-            "95% bounds": [between(area.low, area.high, hectares) for area in areas],
+            "Adjusted": value,
+            "95% bounds": bounds,
         }
     )
     page.section("Estimated error matrix, in shares of the area")
@@ -156,6 +166,10 @@ def _add_zones(page: Page, areas: AreasByZone, legend: Legend) -> None:
         note += f" A zone with under {MIN_ZONE_POINTS} points has only its bounds."
     page.section("Area of each class in each zone, in hectares", note)
     table = areas.table(legend)
+    too_few = np.repeat(areas.too_few[areas.shown], len(legend))
+    value, bounds = zip(
+        *map(_area_text, table["area_ha"], table["area_ha_low"], table["area_ha_high"])
+    )
     is_first = np.arange(len(table["zone"])) % len(legend) == 0
     names = [OUTSIDE if name is None else str(name) for name in table["zone"]]
     columns = {
@@ -163,16 +177,9 @@ def _add_zones(page: Page, areas: AreasByZone, legend: Legend) -> None:
         "Points": np.where(is_first, list(map(number, table["points"])), ""),
         "Class": legend.names * len(areas.shown),
         "Mapped": map(hectares, table["mapped_ha"]),
-        "Adjusted": [
-            UNDEFINED if few else hectares(area)
-            for area, few in zip(table["area_ha"], table["note"])
-        ],
-        "95% bounds": map(
-            partial(between, style=hectares), table["area_ha_low"], table["area_ha_high"]
-        ),
-        "Note": np.where(
-            is_first & np.repeat(areas.too_few[areas.shown], len(legend)), TOO_FEW_POINTS, ""
-        ),
+        "Adjusted": np.where(too_few, UNDEFINED, value),
+        "95% bounds": bounds,
+        "Note": np.where(is_first & too_few, TOO_FEW_POINTS, ""),
     }
     if not areas.too_few.any():
         del columns["Note"]

@@ -113,3 +113,9 @@ def test_bounds_cover_with_many_small_strata(points):
     design = Design(stratum, rng.uniform(1, 3, 80))
     estimates = design.shares(Ratio(row * 1.0, np.ones(len(row))) for row in right)
     assert 0.92 <= bounds.coverage_and_width(estimates, 0.7)[0] <= 0.99
+
+
+def test_a_class_is_found_only_where_the_map_has_it():
+    """However heavy the other stratum's points, none of them can raise its producer's accuracy."""
+    producers = stratified([[15, 15], [20, 280]], [10, 1000]).producers[0]
+    assert producers.value < producers.high < 2 * producers.value
