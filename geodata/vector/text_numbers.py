@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ _QUANTITY = re.compile(
     r"(?P<digits>[-+]?[.,]?\d(?:[\d.,]|[ '’](?=\d{3}))*(?:[eE][-+]?\d+)?)"
     r"(?P<space> ?)(?P<unit>[^\d\s.,+-]\S*)?"
 )
-_NO_NUMBER = re.compile(r"(?i)|n/?a|#n/a|nan|null|no ?data|[-–.?]")
+_NO_NUMBER = re.compile(r"(?i)|n/?a|#n/a|nan|-?inf|null|no ?data|[-–.?]")
+_MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 _AS_CODES = "If it holds codes, choose it under “Coded fields” (CATEGORY_FIELDS)."
 
 
@@ -48,8 +50,11 @@ def text_numbers(
     """The values as floats, with NaN for NULL. “14%” is 14, and “$1,200.50” is 1200.5.
 
     Where most of them are words, this gives None unless numbers are `required`."""
-    if str not in set(map(type, values)):
-        return _finite(values)
+    with_points = [value for value in values if isinstance(value, str) and "." in value]
+    if not with_points or not all(map(_MAYBE_THOUSANDS.fullmatch, with_points)):
+        # Plain numbers, which are the usual case, are read many times faster so.
+        with suppress(ValueError):
+            return _finite([None if value == "" else value for value in values])
     counts = Counter(value for value in values if value is not None)
     texts = {value: tidy(value).replace("−", "-") for value in counts}
     blanks = {value for value, text in texts.items() if _NO_NUMBER.fullmatch(text)}

@@ -61,8 +61,10 @@ class MapView:
         to_degrees = QgsCoordinateTransform(crs, QgsCoordinateReferenceSystem(_DEGREES), context)
         box = to_degrees.transformBoundingBox(extent)
         span, centre = max(box.width(), box.height()), to_degrees.transform(extent.center())
-        if span > _MAX_SPAN_WITH_SCALE:
-            return cls(crs, extent, f"{name}.", False, span)
+        # In another projection, QGIS would not draw what lies past 180°.
+        passes_180 = crs.isGeographic() and (extent.xMinimum() < -180 or extent.xMaximum() > 180)
+        if span > _MAX_SPAN_WITH_SCALE or passes_180:
+            return cls(crs, extent, f"{name}.", False, None if crs.isGeographic() else span)
         local = QgsCoordinateReferenceSystem.fromProj(
             f"+proj=laea +lat_0={centre.y():.3f} +lon_0={centre.x():.3f} +datum=WGS84 +units=m"
         )

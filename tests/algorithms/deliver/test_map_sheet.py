@@ -128,6 +128,14 @@ def test_a_map_in_degrees_is_projected_so_that_its_scale_bar_is_true():
     assert sheet(INPUT=raster(HALVES, epsg=None)).itemById("Scale bar") is None
 
 
+def test_a_map_across_180_degrees_is_drawn_whole():
+    layout = sheet(INPUT=raster(HALVES, transform=(179.8, 0.01, 0, -16, 0, -0.01), epsg=4326))
+    page = QgsLayoutExporter(layout).renderPageToImage(0, dpi=25.4)
+    box = layout.itemById("Map").sceneBoundingRect()
+    east = page.pixelColor(int(box.left() + 0.85 * box.width()), int(box.center().y()) - 9)
+    assert east.name() == "#e69f00"
+
+
 def test_polygons_keep_their_stored_style_and_a_second_sheet_spares_the_first():
     layer = cells(v=[[0, 1, 9, np.nan]])
     clusters = run("kmeansvector", INPUT=layer, FIELDS=["v"], CLUSTERS=2)["OUTPUT"]
