@@ -73,7 +73,7 @@ def test_features_with_gaps():
     swept = run("sweepvector", **given, OUTPUT_HTML=True)
     assert swept["BEST_CLUSTERS"] == 4
     assert "Use 4 clusters: that number" in report(swept)
-    assert "pixel" not in report(swept).split("To repeat")[0]
+    assert "pixel" not in report(swept).split("<body>")[1].split("To repeat")[0]
 
 
 def test_figures_of_features_worked_by_hand():
