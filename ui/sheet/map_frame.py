@@ -55,7 +55,10 @@ class MapView:
         crs, extent = layer.crs(), layer.extent()
         if not crs.isValid() or not crs.ellipsoidAcronym():
             return cls(crs, extent, tr("The map has no coordinate reference system."), False)
-        name = " ".join(filter(None, (crs.description(), crs.authid() and f"({crs.authid()})")))
+        # One that is in no register is often called “unnamed”, so its projection says more.
+        name = crs.operation().description()
+        if crs.authid():
+            name = f"{crs.description()} ({crs.authid()})"
         if not crs.isGeographic() and _is_true_to_scale(crs, extent, context):
             return cls(crs, extent, f"{name}." if name else "", True)
         to_degrees = QgsCoordinateTransform(crs, QgsCoordinateReferenceSystem(_DEGREES), context)
