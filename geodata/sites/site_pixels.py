@@ -108,7 +108,7 @@ class SitePixels:
                 "and are left out."
             )
         kept = self.sites.keeping(
-            found=columns[0],
+            on_data=columns[0],
             where=stack.title,
             extent=Frame.of_grid(self.grid).extent,
             placed=self.outlines.extent(),

@@ -193,11 +193,11 @@ class Sites:
         return rest
 
     def keeping(
-        self, found: Array, where: str, extent: Extent, placed: Extent, monitor: Monitor
+        self, on_data: Array, where: str, extent: Extent, placed: Extent, monitor: Monitor
     ) -> Sites:
-        """Only the sites among `found`, which are those that have data beneath them. `extent` is
+        """Only the sites among `on_data`, which are those that have data beneath them. `extent` is
         that of the data, and `placed` that of the sites in the same coordinates."""
-        if not len(found):
+        if not len(on_data):
             advice = "Check that their CRSs are right."
             if placed.meets(extent):
                 advice = (
@@ -208,7 +208,7 @@ class Sites:
                 f"No site of “{self.features.name}” ({placed}) lies on data in {where} ({extent}). "
                 f"{advice}"
             )
-        missed = np.bincount(found, minlength=len(self.classes)) == 0
+        missed = np.bincount(on_data, minlength=len(self.classes)) == 0
         reason = f"lie off {where}, on nodata, or wholly under other sites"
         return self.without(missed, reason, monitor)
 

@@ -164,8 +164,8 @@ def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> d
         raise LandClassError("Give either test sites or a reference raster.")
     zones = read_zones(layers, given.zones, maps[0], job.monitor)
     options = AssessmentOptions(
-        merges=read_merges(job),
-        training=training_sites(job, maps),
+        merges=read_merges(layers),
+        training=training_sites(layers, maps, job.monitor),
         exclude_training=given.exclude_training,
         with_errors=job.outputs.wants("OUTPUT_ERRORS"),
         context=layers.transform_context,

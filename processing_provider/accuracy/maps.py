@@ -10,12 +10,14 @@ from qgis.core import Qgis, QgsProcessingParameterMapLayer
 from ...core.accuracy.matching import Merges
 from ...core.errors import MAX_CLASSES, LandClassError
 from ...core.legend import ClassKey, class_key
+from ...core.monitor import Monitor
 from ...geodata.accuracy.maps import Map, PolygonMap
 from ...geodata.accuracy.training_sites import TrainingSites
 from ...geodata.raster.class_raster import ClassRaster
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
+from ..framework.layers import Layers
 from ..framework.site_inputs import SITE_SHAPES, given_scheme
 
 
@@ -63,16 +65,16 @@ def training_parameters(exclude_help: str) -> list[p.Parameter]:
     return p.advanced(p.optional(layer), exclude)
 
 
-def training_sites(job: Job, maps: Sequence[Map]) -> TrainingSites:
-    given = job.layers.features("TRAINING_SITES") if job.layers.given("TRAINING_SITES") else None
-    return TrainingSites(maps, given, job.layers.transform_context, job.monitor)
+def training_sites(layers: Layers, maps: Sequence[Map], monitor: Monitor) -> TrainingSites:
+    given = layers.features("TRAINING_SITES") if layers.given("TRAINING_SITES") else None
+    return TrainingSites(maps, given, layers.transform_context, monitor)
 
 
-def read_merges(job: Job, sides: tuple[str, str] = ("map", "reference")) -> Merges:
+def read_merges(layers: Layers, sides: tuple[str, str] = ("map", "reference")) -> Merges:
     """The table MERGE, whose column side may hold either of those words."""
-    if not job.layers.given("MERGE"):
+    if not layers.given("MERGE"):
         return Merges()
-    table = job.layers.table("MERGE", ["class", "merged"])
+    table = layers.table("MERGE", ["class", "merged"])
     chosen_sides = table.text("side") if "side" in table.header else [""] * len(table.rows)
     renames: dict[str, dict[ClassKey | None, str]] = {side: {} for side in sides}
     for row, (name, merged, side) in enumerate(

@@ -140,7 +140,7 @@ class SampleSites(Algorithm):
         zones = read_zones(job.layers, options.zones, thematic, monitor)
         training = []
         if options.exclude_training:
-            training = training_sites(job, [thematic]).placed_in(thematic.frame)
+            training = training_sites(job.layers, [thematic], monitor).placed_in(thematic.frame)
         frame = sampling_frame(thematic, zones, training, monitor.span(0, 0.9))
         if options.design is Sampling.SYSTEMATIC:
             drawn = _on_grid(frame, thematic.frame, options)

@@ -84,7 +84,10 @@ def _matched(job: Job, pair: MapPair) -> tuple[Legend, dict[ClassKey | None, int
         places.append(positions(codes))
         if not len(legend):
             raise LandClassError(f"“{raster.name}” is unclassified wherever it has data.")
-    merges, shown = read_merges(job, ("before", "after")), np.ones(len(sides[0].legend), bool)
+    merges, shown = (
+        read_merges(job.layers, ("before", "after")),
+        np.ones(len(sides[0].legend), bool),
+    )
     matched = match_classes(sides[0], sides[1], merges, shown, job.monitor)
 
     lookups = matched.of_map, matched.of_reference

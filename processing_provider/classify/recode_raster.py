@@ -155,7 +155,7 @@ def _require_known(
 
 def _targets(job: Job, raster: ClassRaster, old: Legend) -> list[Any]:
     """What each of the map's classes becomes."""
-    merges, known, targets = read_merges(job).map, old.positions(), list(old.names)
+    merges, known, targets = read_merges(job.layers).map, old.positions(), list(old.names)
     _require_known(list(merges), known, raster, old)
     for key, merged in merges.items():
         targets[known[key]] = merged
