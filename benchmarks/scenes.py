@@ -100,6 +100,18 @@ def full_scene(path, size):
     _landsat(path, size, 6, "tiled", None)
 
 
+@_once(".tif")
+def taizhou(path, size, year):
+    """One date of a real pair, mirrored, with noise so that no two tiles are equal."""
+    rng = np.random.default_rng(year)
+    real = gdal.Open(str(DATA / "taizhou-change" / f"landsat7_{year}.tif")).ReadAsArray()
+
+    def noisy(strip):
+        return 40 * (strip + rng.random(strip.shape, np.float32))
+
+    _write(path, size, real, np.uint16, noisy)
+
+
 @_once(".tif", "tilted")
 def band(path, size, number):
     gdal.Translate(path, scene(size), bandList=[number], creationOptions=["TILED=YES"])

@@ -50,3 +50,10 @@ def change_legend(change: Change) -> Legend:
         if before[row] != after[row]:
             colours[row] = next(violet if gains[row] else warm)
     return replace(change.legend, colours=tuple(colours))
+
+
+def year_legend(years: Sequence[int]) -> Legend:
+    """From yellow for the first year to dark red for the last, after a pale 0 for no change."""
+    steps = np.linspace(1, 0, len(years), endpoint=len(years) > 1)[::-1]
+    colours = [from_hls(0.14 - 0.17 * step, 0.55 - 0.27 * step, 0.9) for step in steps]
+    return Legend((0, *years), ("unchanged", *map(str, years)), False, ("#e3e3e3", *colours))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..arrays import Array, spread
+from ..errors import LandClassError, listed
 from ..legend import Legend, class_key
 
 
@@ -20,6 +21,7 @@ class Transitions:
     classes: Legend
     is_loss_and_gain: bool = False
     """Whether the classes are just one that was chosen, and all the others."""
+    has_classes: ClassVar[bool] = True
 
     @classmethod
     def of_chosen(cls, classes: Legend, chosen: Sequence[int]) -> tuple[Transitions, Array]:
@@ -45,6 +47,10 @@ class Transitions:
         return len(self.classes) + 2
 
     @property
+    def last_unchanged_code(self) -> int:
+        return len(self.classes)
+
+    @property
     def codes(self) -> Array:
         """(before, after). The unchanged classes come first, from 1, and then the changes."""
         count = len(self.classes)
@@ -66,6 +72,55 @@ class Transitions:
     def pairs(self, before: Array, after: Array) -> Array:
         kind = np.min_scalar_type(self.states**2)
         return before.astype(kind, copy=False) * kind.type(self.states) + after
+
+
+class _ChangedOrNot(Transitions):
+    """With no classes. Every pixel starts as unchanged, and the map's codes are 1 and 2."""
+
+    has_classes = False
+
+    @property
+    def last_unchanged_code(self) -> int:
+        return 1
+
+    @property
+    def codes(self) -> Array:
+        return np.array([[1, 2], [1, 2]])
+
+    def name(self, before: int, after: int) -> str:
+        return self.classes.names[after]
+
+
+CHANGED_OR_NOT: Transitions = _ChangedOrNot(
+    Legend((1, 2), ("unchanged", "changed"), False, ("#b0b0b0", "#b0b0b0"))
+)
+
+
+def joined_legend(earlier: Legend, later: Legend) -> tuple[Legend, Array]:
+    """The earlier classes and then those that are new, and the position of each later one."""
+    known, joined, places = earlier.positions(), earlier, []
+    for code, name, value in zip(later.codes, later.names, later.values):
+        place = known.get(class_key(value), known.get(class_key(name), len(joined)))
+        places.append(place)
+        if place < len(joined):
+            continue
+        needs_code = later.made_up or code in joined.codes
+        joined = replace(
+            joined,
+            codes=(*joined.codes, max(*joined.codes, *later.codes) + 1 if needs_code else code),
+            names=(*joined.names, name),
+            colours=(*joined.colours, ""),
+            made_up=joined.made_up or needs_code,
+        )
+    has_names = [
+        any(isinstance(class_key(name), str) for name in side.names) for side in (earlier, later)
+    ]
+    if min(places) >= len(earlier) and has_names[0] != has_names[1]:
+        raise LandClassError(
+            f"The earlier sites have the classes {listed(earlier.names)}, and the later ones "
+            f"{listed(later.names)}. Give both by name or both by code, or give a class scheme."
+        )
+    return joined, np.array(places)
 
 
 @dataclass(frozen=True)
@@ -105,6 +160,7 @@ class Change:
         """The earlier and later class of each row of the legend. Loss and gain are there even if
         the map has none, since a sample can still find some."""
         shown = (self.hectares > 0) | self.transitions.is_loss_and_gain
+        shown[0] |= not self.transitions.has_classes
         before, after = np.nonzero(shown)
         order = np.argsort(self.transitions.codes[before, after])
         return before[order], after[order]
@@ -113,7 +169,8 @@ class Change:
     def legend(self) -> Legend:
         before, after = self.listed
         codes = self.transitions.codes[before, after].tolist()
-        return Legend(tuple(codes), tuple(map(self.transitions.name, before, after)), True)
+        names = tuple(map(self.transitions.name, before, after))
+        return Legend(tuple(codes), names, made_up=self.transitions.has_classes)
 
     def transition_table(self) -> dict[str, Any]:
         (before, after), legend = self.listed, self.legend

@@ -46,7 +46,7 @@ class ChangeMap:
 
     def strata(self, written: ClassRaster, width: int, monitor: Monitor) -> ChangeBlocks:
         """The written map, with the buffer's code on unchanged pixels that are near a change."""
-        last_unchanged = len(self._transitions.classes)
+        last_unchanged = self._transitions.last_unchanged_code
 
         def work(block: Block) -> tuple[Window, list[Array]]:
             codes = block.values.reshape(block.window.shape)

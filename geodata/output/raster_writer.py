@@ -115,8 +115,8 @@ def _create(path: Path, grid: Grid, encoding: Encoding, first: Window) -> gdal.D
 
 def _set_colour_table(dataset: gdal.Dataset, encoding: Encoding) -> None:
     """For other software; QGIS prefers the attribute table. A GeoTIFF has room for one only with
-    unsigned codes of 8 or 16 bits."""
-    if encoding.legend and encoding.dtype in (np.uint8, np.uint16):
+    one band of unsigned codes of 8 or 16 bits."""
+    if encoding.legend and encoding.dtype in (np.uint8, np.uint16) and dataset.RasterCount == 1:
         palette = gdal.ColorTable()
         for code, _, colour in legend_rows(encoding, True):
             palette.SetColorEntry(code, (*colour, 255))

@@ -1,5 +1,6 @@
 """Change between dates."""
 
+from .change_images import ChangeImages
 from .change_raster import ChangeRaster
 
-ALGORITHMS = (ChangeRaster,)
+ALGORITHMS = (ChangeImages, ChangeRaster)

@@ -80,7 +80,7 @@ class Inputs:
         """The layers that the results are about."""
         if source := self.sources.get("FEATURES") or self.sources.get("INPUT"):
             return [source.name]
-        return [one.name for one in self.rasters.get("INPUT", [])]
+        return [one.name for one in self.rasters.get("INPUT") or self.rasters.get("AFTER", [])]
 
     def names(self) -> dict[str, str]:
         """The layers given for each parameter. A source would not do: it can hold a password."""

@@ -60,6 +60,9 @@ class Job:
     def scratch_file(self) -> IO[bytes]:
         return self._cleanup.enter_context(tempfile.TemporaryFile(dir=self._scratch))
 
+    def scratch_path(self, name: str) -> Path:
+        return self._scratch / name
+
     def finish(self) -> dict[str, str]:
         self.monitor.check()
         if page := self.outputs.page:

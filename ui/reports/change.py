@@ -9,6 +9,8 @@ import numpy as np
 
 from ...core.arrays import Array, ratio
 from ...core.change.transitions import Change
+from ...geodata.change.carried_sites import DateTraining
+from ...geodata.change.dated_images import DatedImage
 from ..change_colours import change_legend
 from ..text import hectares, percent
 from .page import Page
@@ -24,6 +26,9 @@ def change_summary(change: Change) -> str:
         loss, gain = hectares(changes[0, 1]), hectares(changes[1, 0])
         name = transitions.classes.names[0]
         return f"As mapped, {name} lost {loss} ha and gained {gain} ha, in {compared}."
+    if not transitions.has_classes:
+        share = percent(changes.sum() / change.compared)
+        return f"As mapped, {hectares(changes.sum())} ha changed, which is {share} of {compared}."
     if not changes.any():
         return f"None of {compared} changed class."
     before, after = divmod(int(changes.argmax()), len(changes))
@@ -55,6 +60,34 @@ def errors_add_up(accuracies: Sequence[float | None]) -> str:
             "ground as changed. "
         )
     return text + "Quote the adjusted area, and not these."
+
+
+def decided_together(has_sites: bool) -> str:
+    text = "A pixel has changed if the two images differ there far more than on most of the ground."
+    if has_sites:
+        text = (
+            "The dates were decided together: a pixel changes class only if the images show a "
+            "change there, and the classifiers give it different classes."
+        )
+    return f"{text} These areas count pixels. For an area with bounds, take the steps below."
+
+
+def add_dates(page: Page, images: Sequence[DatedImage], trainings: Sequence[DateTraining]) -> None:
+    note = (
+        "A later date is trained on the sites and the earlier map, where the ground is unchanged."
+    )
+    if np.isfinite(accuracy := trainings[0].validated.overall):
+        note += (
+            f" The earlier date's classifier alone was {percent(accuracy)} right, cross-validated "
+            "over whole sites."
+        )
+    page.section("Training", note)
+    columns = {
+        "Image": [image.name for image in images],
+        "Bands": [len(image.stack.bands) for image in images],
+        "Pixels of sites": [f"{training.site_pixels:,.0f}" for training in trainings],
+    }
+    page.table(columns)
 
 
 def _add_classes(page: Page, change: Change) -> None:
@@ -122,8 +155,9 @@ def change_report(
     page.map(picture, legend.subset(sorted(largest, key=lambda row: before[row] == after[row])))
     if len(legend) > _MAX_KEY_ROWS:
         page.paragraph(f"The key has the {_MAX_KEY_ROWS} largest of {len(legend):,} transitions.")
-    _add_classes(page, change)
-    _add_transitions(page, change)
+    if change.transitions.has_classes:
+        _add_classes(page, change)
+        _add_transitions(page, change)
     _add_left_out(page, change, names)
     page.section("The adjusted area, with a confidence interval")
     example = legend.names[int(change.changes[before, after].argmax())]

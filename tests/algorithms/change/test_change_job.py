@@ -18,7 +18,7 @@ def empty_project():
 
 def change_model(before, after, sites, field, **options):
     given = {"IMAGE_BEFORE": [before], "IMAGE_AFTER": [after], "change_report": "report.html"}
-    given.update(SITES_BEFORE=sites, SITES_AFTER=sites, FIELD_BEFORE=field, FIELD_AFTER=field)
+    given.update(SITES_BEFORE=sites, FIELD_BEFORE=field)
     results, layers = load("Change between two images", OUTPUTS, **given, **options)
     return report({"OUTPUT_HTML": results["change_report"]}), layers
 
@@ -34,22 +34,28 @@ def test_the_bounds_hold_the_true_loss_where_the_mapped_loss_is_far_off():
 def test_the_model_finds_a_clearing_in_another_season():
     before, after = landscape(seed=0)[0], landscape(seed=1)[0]
     after[:, 40:50, :10] = after[:, 40:50, 25:35]
-    text, layers = change_model(raster(before), raster(after // 2), stripe_sites(), "cover")
+    later = {"SITES_AFTER": stripe_sites(), "FIELD_AFTER": "cover"}
+    text, layers = change_model(
+        raster(before), raster(after // 2), stripe_sites(), "cover", **later
+    )
     table = fields(layers["Transitions"])
     assert (table["name"][-1], table["pixels"][-1]) == ("forest → urban", pytest.approx(100, 0.05))
     assert list(legend_rows(layers["Change"])) == table["name"]
     assert list(legend_rows(layers["Later map"])) == list(COVERS)
     assert "near change" in fields(layers["Sample points"])["stratum"]
-    assert "Change from the earlier map to the later map" in text
+    assert "decided together" in text
 
 
 def test_chiapas_from_two_images_to_the_report(data):
     before, after = map(str, sorted((data / "chiapas-landsat7").glob("LE7*_stack.tif")))
     sites = str(data / "chiapas-landsat7" / "training_data.shp")
     options = {"BANDS": "1-7", "CLOUDS_AFTER": [after], "CLOUD_BAND": 8, "CLASSES": "forest"}
+    options.update(MIN_PATCH=0.5, TARGET_CLASS="forest loss")
     text, layers = change_model(before, after, sites, "class", **options)
     cloud = np.isin(pixels(after)[7], (2, 4))
     assert np.array_equal(pixels(layers["Change"].source()) == 0, cloud)
     assert f"<b>{cloud.sum() * 0.09 / 0.9996**2:,.0f}</b>ha of cloud" in text
-    assert "right in cross-validation" in text
+    table = fields(layers["Transitions"])
+    hectares = dict(zip(table["name"], table["area_ha"]))
+    assert hectares["forest gain"] < hectares["forest loss"] < 0.02 * sum(hectares.values())
     assert {"forest loss", "near change"} <= set(fields(layers["Sample points"])["stratum"])

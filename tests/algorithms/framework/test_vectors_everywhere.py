@@ -247,7 +247,7 @@ def test_spellings_of_a_class_are_one(role):
 def test_a_site_smaller_than_a_pixel_and_a_class_with_one_site(role):
     shapes, columns = table_for(role)
     made = play(role, vector([*shapes[:8], box(45.1, 5.1, 0.2, 0.2)], cover=columns["cover"][:9]))
-    assert "left out" not in made["log"]
+    assert "left out: ids" not in made["log"]
     if role in ASSESSORS:
         assert fields(made["OUTPUT"])["producers"][2] == 1
     else:
