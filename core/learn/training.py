@@ -169,7 +169,7 @@ def _train(
     )
     priors = options.priors
     if priors is None:
-        priors = _scene_priors(classifier, scene)
+        priors = _scene_priors(classifier, data, scene)
     priors = priors / priors.sum()
 
     adjustment = prior_adjustment(priors, shares)
@@ -283,11 +283,11 @@ def train_quickly(data: TrainingSet, scene: Predictors, monitor: Monitor) -> Sup
         priors=shares,
         familiarity=Familiarity.fit(data.rows.bands, classes, data.site),
     )
-    priors = _scene_priors(classifier, scene)
+    priors = _scene_priors(classifier, data, scene)
     return replace(classifier, priors=priors / priors.sum())
 
 
-def _scene_priors(classifier: Supervised, scene: Predictors) -> Array:
+def _scene_priors(classifier: Supervised, data: TrainingSet, scene: Predictors) -> Array:
     shares, scene = classifier.shares, scene.take(spread_evenly(scene.size, _MAX_SCENE_ROWS))
     own = classifier.own_probabilities(scene)
     priors = (0.98 * own.mean(axis=1) + 0.02 * shares) ** _PRIOR_POWER
@@ -298,6 +298,10 @@ def _scene_priors(classifier: Supervised, scene: Predictors) -> Array:
         np.maximum(_MAX_TIMES_CLEAR_SHARE * clear / clear.sum(), _MIN_FLOOD_SHARE),
         np.ones(len(shares)),
     )
+    # Nor is it a flood to take as much of the map as of the sites: a forest is large, and need not
+    # stand out clearly.
+    in_sites = np.bincount(data.site_class[data.site], data.pixels, data.classes)
+    limit = np.maximum(limit, in_sites / in_sites.sum())
     for _ in range(20):
         labels = (own * (priors * lowered / shares)[:, None]).argmax(axis=0)
         excess = np.maximum(np.bincount(labels, minlength=len(shares)) / scene.size / limit, 1)

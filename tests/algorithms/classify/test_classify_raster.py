@@ -235,3 +235,13 @@ def test_one_mistyped_site_floods_no_map(name, each):
     sites = vector([*shapes, box(5, 52, 5, 5)], cover=[*covers, "forrest"])
     result = run(name, INPUT=[raster(IMAGE)], SITES=sites, CLASS_FIELD="cover")
     assert np.mean(named_pixels(result["OUTPUT"])[:, :20] == "forrest") < 0.1
+
+
+def test_a_large_class_that_never_stands_out_clearly_is_not_taken_for_a_flood(data):
+    """On these five dates, Slovenia's forest lies within the spread of its grass and shrubs. It is
+    three quarters of the ground."""
+    folder, dates = data / "slovenia-ndvi", [1, 4, 5, 10, 11]
+    gdal.Translate("dates.tif", str(folder / "ndvi.tif"), bandList=dates).Close()
+    gdal.VectorTranslate("sites.gpkg", str(folder / "parcels.gpkg"), where="code IN (2,3,4,8)").Close()
+    result = run("classifyraster", INPUT=["dates.tif"], SITES="sites.gpkg", CLASS_FIELD="code")
+    assert np.mean(pixels(result["OUTPUT"]) == 2) > 0.6
