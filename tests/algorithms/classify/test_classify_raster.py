@@ -242,6 +242,8 @@ def test_a_large_class_that_never_stands_out_clearly_is_not_taken_for_a_flood(da
     three quarters of the ground."""
     folder, dates = data / "slovenia-ndvi", [1, 4, 5, 10, 11]
     gdal.Translate("dates.tif", str(folder / "ndvi.tif"), bandList=dates).Close()
-    gdal.VectorTranslate("sites.gpkg", str(folder / "parcels.gpkg"), where="code IN (2,3,4,8)").Close()
+    gdal.VectorTranslate(
+        "sites.gpkg", str(folder / "parcels.gpkg"), where="code IN (2,3,4,8)"
+    ).Close()
     result = run("classifyraster", INPUT=["dates.tif"], SITES="sites.gpkg", CLASS_FIELD="code")
     assert np.mean(pixels(result["OUTPUT"]) == 2) > 0.6
