@@ -175,7 +175,7 @@ class InterpretPage(PanelPage):
         write_settings(self.layer, map=thematic.id(), map_field=self.map_field.currentField())
         self.needs = {self.layer.id(), thematic.id()}
         self._hide_maps()
-        read = map_reader(self, self.map_field.parameters(thematic))
+        read = map_reader(self, self.map_field.map_inputs(thematic))
         self.status.setText(tr("Reading the map…"))
         self._reader.add(read, lambda classes_and_grid: self._open(*classes_and_grid))
 
@@ -302,13 +302,13 @@ class InterpretPage(PanelPage):
     def _sampled(self) -> dict[str, Any]:
         """The parameters that give the map which the points were drawn on."""
         maps = layers_of([self._saved["sampled"]]) or surroundings.strata_rasters(self._strata)
-        return self.map_field.parameters(maps[0] if maps else self._thematic())
+        return self.map_field.map_inputs(maps[0] if maps else self._thematic())
 
     def _assess(self) -> None:
         if not any(point.answer for point in self.points):
             raise LandClassError(tr("Give some points their class first."))
         thematic = self._thematic()
-        given = self.map_field.parameters(thematic)
+        given = self.map_field.map_inputs(thematic)
         self.results.assess(thematic.name(), given, self._legend, self.points)
         self.tabs.setCurrentIndex(_RESULTS_TAB)
 

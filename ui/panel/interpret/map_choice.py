@@ -52,8 +52,8 @@ class MapField(QgsFieldComboBox):
         self.setEnabled(is_polygons(layer))
         self.blockSignals(False)
 
-    def parameters(self, layer: QgsMapLayer) -> dict[str, Any]:
-        """Those that give an algorithm the map."""
+    def map_inputs(self, layer: QgsMapLayer) -> dict[str, Any]:
+        """The parameters that give an algorithm the map."""
         if not is_polygons(layer):
             return {"INPUT": layer.id()}
         if not self.currentField():
@@ -64,7 +64,7 @@ class MapField(QgsFieldComboBox):
 def map_reader(
     page: PanelPage, given: dict[str, Any]
 ) -> Callable[[Monitor], tuple[Legend, Grid | None]]:
-    """For a worker thread, from `MapField.parameters`: the classes, and the pixels if any."""
+    """For a worker thread, from `MapField.map_inputs`: the classes, and the pixels if any."""
     if "MAP_FIELD" in given:
         project = QgsProject.instance()
         source, context = (

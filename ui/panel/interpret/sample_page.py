@@ -60,7 +60,7 @@ class SamplePage(PanelPage):
                 write_settings(points, map=self.layer.id(), map_field=field)
             self.wants.emit(InterpretPage, points)
 
-        parameters = {**self.map_field.parameters(self.layer), "COUNT": self.count.value()}
+        parameters = {**self.map_field.map_inputs(self.layer), "COUNT": self.count.value()}
         self.apply(
             "samplesites", parameters, new_path(f"{self.layer.name()} sample", ".gpkg"), interpret
         )
