@@ -172,13 +172,15 @@ class Design:
         )
 
     def _of_sites(self, share: Ratio) -> SampledShare:
-        """Each site is a kind of its own. Two more kinds may have gone unseen: a site that is
-        wholly right, and one that is wholly wrong."""
+        """Sites with the same amounts are one kind. Two more kinds may have gone unseen: a site
+        that is wholly right, and one that is wholly wrong."""
         part, whole = share.part[share.whole > 0], share.whole[share.whole > 0]
         # The root mean square, because a large site matters more than a small one.
         sites, unseen_size = len(whole), np.sqrt(np.mean(whole**2))
+        kinds, counts = np.unique(part + 1j * whole, return_counts=True)
+        part, whole = kinds.real, kinds.imag
         return SampledShare(
-            np.append(np.full(sites, 1 / sites), [0, 0])[None],
+            np.append(counts / sites, [0, 0])[None],
             hits=np.append(part / unseen_size, [1, 0]),
             misses=np.append((whole - part).clip(0) / unseen_size, [0, 1]),
             area=np.ones(1),
