@@ -22,6 +22,16 @@ def _write(distance, profile, output):
         target.write(1 + changed.reshape(profile["height"], -1), 1)
 
 
+def _no_change(squares, bands):
+    """The chi-square's tail for an even number of bands, many times as fast as scipy's."""
+    half = np.minimum(squares / 2, 60)
+    term = total = np.exp(-half)
+    for order in range(1, bands // 2):
+        term = term * half / order
+        total = total + term
+    return total
+
+
 def irmad(before, after, output, most_rounds=50):
     """Nielsen's (2007), until no correlation moves by 0.001, and then Otsu's threshold."""
     (earlier, profile), later = pixel_rows(before), pixel_rows(after)[0]
@@ -35,7 +45,7 @@ def irmad(before, after, output, most_rounds=50):
         rounds += 1
         total, sums, products = 0.0, np.zeros(2 * bands), np.zeros((2 * bands, 2 * bands))
         for part, square in zip(parts, squares):
-            weight = stats.chi2.sf(square, bands).astype(np.float32)
+            weight = _no_change(square, bands)
             total += weight.sum(dtype=float)
             sums += part @ weight
             products += (part * weight) @ part.T

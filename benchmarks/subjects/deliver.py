@@ -9,7 +9,7 @@ from pathlib import Path
 
 from measure import COLUMNS, grass, heading, ours, program, row, scratch, versus
 from osgeo import gdal
-from scenes import DATA, ROOT, classes, squares
+from scenes import DATA, ROOT, classes, squares, taizhou
 
 import landclass
 
@@ -110,6 +110,10 @@ def change_coverage():
 def interface_cases(given):
     return {
         "changeraster": {"INPUT": classes(given.side, 0), "AFTER": given.cover},
+        "changeimages": {
+            "BEFORE": [taizhou(given.side, 2000)],
+            "AFTER": [taizhou(given.side, 2003)],
+        },
         "exportclasses": {"INPUT": given.cover, "ZONES": given.units["INPUT"]},
     }
 
