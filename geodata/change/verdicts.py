@@ -32,7 +32,9 @@ def computed_verdicts(
     def read(window: Window) -> Verdict:
         return model.predict([image.read(window, HALO) for image in images], with_probability)
 
-    return read, images[0].stack.windows(*(image.stack for image in images[1:]))
+    first, *later = (image.stack for image in images)
+    as_floats = sum(4 * len(image.stack.bands) for image in images)
+    return read, first.windows(*later, extra_bytes=as_floats)
 
 
 def kept_verdicts(

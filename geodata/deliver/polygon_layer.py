@@ -19,31 +19,31 @@ from ..raster.grid import Grid
 from .bulk_writer import Batches, BulkResult
 from .classes import recoded
 
-_COUNT, _HEADER = struct.Struct("<I"), struct.Struct("<BII")
 _LITTLE_ENDIAN, _POLYGON, _MULTIPOLYGON = 1, 3, 6
-_POINT_BYTES = 16
 
 
-def _grouped(kind: int, members: list[bytes], starts: list[int]) -> list[bytes]:
-    """WKB of that kind for each group of rings or polygons, given where each group starts."""
-    return [
-        _HEADER.pack(_LITTLE_ENDIAN, kind, stop - start) + b"".join(members[start:stop])
-        for start, stop in zip(starts, [*starts[1:], len(members)])
-    ]
+def _polygon_wkb(outlines: Outlines, grid: Grid) -> list[bytes]:
+    """For each shell and its holes, from outlines in the grid's pixels."""
+    is_shell = ~outlines.ring_is_hole
+    shells = np.flatnonzero(is_shell)
+    # All is laid out in words of four bytes: a shell's three of header, a ring's size, its points.
+    words_in_ring = 3 * is_shell + 1 + 4 * outlines.ring_size.astype(np.int64)
+    ring_start = np.cumsum(words_in_ring) - words_in_ring
+    headers = ring_start[shells] + np.arange(3)[:, None]
+    sizes = ring_start + 3 * is_shell
+    words, is_point = np.empty(words_in_ring.sum(), "<u4"), np.ones(words_in_ring.sum(), bool)
+    is_point[headers] = is_point[sizes] = False
+    words[is_point] = np.column_stack(grid.to_map(outlines.x, outlines.y)).ravel().view("<u4")
+    words[sizes] = outlines.ring_size
+    # The byte order is a single byte, so WKB begins with the last byte of the first word.
+    words[headers[0]], words[headers[1]] = _LITTLE_ENDIAN * 256**3, _POLYGON
+    words[headers[2]] = np.diff(shells, append=len(is_shell))
+    data, starts = words.tobytes(), [*(4 * headers[0]).tolist(), words.nbytes]
+    return [data[start + 3 : stop] for start, stop in zip(starts, starts[1:])]
 
 
-def _as_wkb(outlines: Outlines, grid: Grid, multipart: bool) -> list[bytes]:
-    """A shape for each feature, from outlines in the grid's pixels."""
-    points = np.column_stack(grid.to_map(outlines.x, outlines.y)).astype("<f8").tobytes()
-    rings = [
-        _COUNT.pack(size) + points[_POINT_BYTES * first : _POINT_BYTES * (first + size)]
-        for first, size in zip(outlines.first_vertices().tolist(), outlines.ring_size.tolist())
-    ]
-    shells = np.flatnonzero(~outlines.ring_is_hole)
-    polygons = _grouped(_POLYGON, rings, shells.tolist())
-    if not multipart:
-        return polygons
-    return _grouped(_MULTIPOLYGON, polygons, run_starts(outlines.ring_owner[shells]).tolist())
+def _multipolygon_wkb(parts: list[bytes]) -> bytes:
+    return struct.pack("<BII", _LITTLE_ENDIAN, _MULTIPOLYGON, len(parts)) + b"".join(parts)
 
 
 def polygon_layer(
@@ -53,7 +53,13 @@ def polygon_layer(
     fields = [np.array([None, *values], object) for values in of_classes.values()]
 
     def columns(batch: Batch) -> list[Sequence[Any]]:
-        shapes = _as_wkb(batch.outlines, grid, polygons.is_multipart)
+        outlines = batch.outlines
+        shapes = _polygon_wkb(outlines, grid)
+        if polygons.is_multipart:
+            starts = [*run_starts(outlines.ring_owner[~outlines.ring_is_hole]).tolist(), None]
+            shapes = [
+                _multipolygon_wkb(shapes[start:stop]) for start, stop in zip(starts, starts[1:])
+            ]
         described = (values[batch.classes].tolist() for values in fields)
         return [shapes, *described, batch.hectares.tolist()]
 
@@ -72,7 +78,7 @@ def region_polygons(raster: ClassRaster, count: int, monitor: Monitor) -> list[Q
     polygons = Polygons(read, grid.hectares, grid.shape, monitor.span(0, 0.3))
 
     def parts_in(batch: Batch) -> list[tuple[int, bytes]]:
-        return list(zip(batch.classes.tolist(), _as_wkb(batch.outlines, grid, multipart=False)))
+        return list(zip(batch.classes.tolist(), _polygon_wkb(batch.outlines, grid)))
 
     parts: list[list[bytes]] = [[] for _ in codes]
     for batch in polygons.map(parts_in, 0, monitor.span(0.3, 1)):
@@ -81,5 +87,5 @@ def region_polygons(raster: ClassRaster, count: int, monitor: Monitor) -> list[Q
     shapes = [QgsGeometry() for _ in codes]
     for shape, members in zip(shapes, parts):
         monitor.check()
-        shape.fromWkb(_grouped(_MULTIPOLYGON, members, [0])[0])
+        shape.fromWkb(_multipolygon_wkb(members))
     return shapes
