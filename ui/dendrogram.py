@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, best_in_group, sum_by_pair
 from ..core.regions.merging import Tree
 
 
@@ -16,8 +16,9 @@ class Dendrogram:
 
     links: list[list[tuple[float, float]]]
     leaf_x: list[float]
-    leaf_unit: list[int]
-    """One of the units in each leaf."""
+    units: Array
+    leaf: Array
+    """Of each of those units, counted from the left."""
     heights: Array
 
     @classmethod
@@ -29,14 +30,14 @@ class Dendrogram:
         heights = np.sqrt(np.maximum.accumulate(tree.cost[first:]))
         heights = heights / (1.05 * heights.max(initial=0) or 1)
         count = tree.leaves - first
-        links, leaf_unit = [], []
+        links, first_members = [], []
 
         def place(node: int) -> tuple[float, float]:
             if node < tree.leaves + first:
                 while node >= tree.leaves:
                     node = children[node][0]
-                leaf_unit.append(int(units[node]))
-                return (len(leaf_unit) - 0.5) / count, 0.0
+                first_members.append(node)
+                return (len(first_members) - 0.5) / count, 0.0
             left, right = map(place, children[node])
             top = float(heights[node - tree.leaves - first])
             links.append([left, (left[0], top), (right[0], top), right])
@@ -44,7 +45,14 @@ class Dendrogram:
 
         for top in np.setdiff1d(np.arange(tree.leaves + len(tree)), [tree.left, tree.right]):
             place(int(top))
-        return cls(links, [(leaf + 0.5) / count for leaf in range(count)], leaf_unit, heights)
+        group = tree.cut(count)
+        leaf = np.argsort(group[first_members])[group]
+        return cls(links, [(place + 0.5) / count for place in range(count)], units, leaf, heights)
+
+    def leaf_labels(self, labels: Array) -> list[int]:
+        """The commonest of the units' labels in each leaf."""
+        leaf, label, count = sum_by_pair(self.leaf, labels[self.units])
+        return label[best_in_group(leaf, -count)].tolist()
 
     def level(self, regions: int) -> float:
         """A height at which that many regions are left."""

@@ -93,12 +93,12 @@ def _bordered_symbol(layer: QgsVectorLayer, colour: str, level: int) -> QgsSymbo
 
 
 def bordered(field: str, legend: Legend) -> Style:
-    """Regions numbered from 1, with their borders heavier than those of their units. If they are
+    """Regions with their borders heavier than those of their units. If they are numbered from 1 and
     too many to list, those of one colour share a row."""
-    rows: list[tuple[Any, str, str]] = list(zip(legend.codes, legend.colours, legend.names))
+    rows: list[tuple[Any, str, str]] = list(zip(legend.values, legend.colours, legend.names))
     column = QgsExpression.quotedColumnRef(field)
     key = field if field.isidentifier() else column
-    if len(legend) > MAX_LEGEND_ROWS:
+    if len(legend) > MAX_LEGEND_ROWS and legend.values == tuple(range(1, len(legend) + 1)):
         letter = {c: chr(ord("a") + n) for n, c in enumerate(dict.fromkeys(legend.colours))}
         rows = [(letter[colour], colour, "") for colour in letter]
         key = f"substr('{''.join(map(letter.__getitem__, legend.colours))}', {column}, 1)"

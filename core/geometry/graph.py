@@ -21,7 +21,9 @@ from ..monitor import SILENT, Monitor
 
 # The length of a contact at a single point: positive, so that it still counts as an edge.
 POINT_CONTACT = 1e-30
-# The length of an edge that links two land masses, which do not touch at all.
+# That of a link which the user gave, such as a ferry. It counts as a way over land.
+GIVEN_LINK = 1e-40
+# That of a link between two land masses which nothing else joins.
 LINK = 1e-90
 # The weight of a unit that has no say in its region's mean, relative to its own.
 WEIGHTLESS = 1e-9
@@ -143,12 +145,12 @@ class RegionGraph:
             self, first=self.first[kept], second=self.second[kept], length=self.length[kept]
         )
 
-    def with_links(self, near: Array, far: Array) -> RegionGraph:
-        """With an edge between each of these pairs of nodes, which lie on different land masses."""
+    def with_links(self, near: Array, far: Array, link: float = LINK) -> RegionGraph:
+        """With an edge between each of these pairs of nodes, which need not touch."""
         first = np.append(self.first, np.minimum(near, far))
         second = np.append(self.second, np.maximum(near, far))
         first, second, length = sum_by_pair(
-            first, second, np.append(self.length, np.full(len(near), LINK))
+            first, second, np.append(self.length, np.full(len(near), link))
         )
         return replace(self, first=first, second=second, length=length)
 
@@ -156,9 +158,9 @@ class RegionGraph:
         """Without the links."""
         return self.with_edges(self.length > np.sqrt(LINK * POINT_CONTACT))
 
-    def without_weight(self, nodes: Array, share: float = WEIGHTLESS) -> RegionGraph:
+    def without_weight(self, nodes: Array) -> RegionGraph:
         """The graph in which these nodes, a mask, have next to no say in their regions' means."""
-        return replace(self, weight=np.where(nodes, self.weight * share, self.weight))
+        return replace(self, weight=np.where(nodes, self.weight * WEIGHTLESS, self.weight))
 
     def within(self, labels: Array) -> RegionGraph:
         """Without the edges that cross from one label to another."""
@@ -252,6 +254,10 @@ class RegionGraph:
         """The weighted sum of squares about each group's mean."""
         centres = group_means(labels, self.means, int(labels.max()) + 1, self.weight)
         return float(self.weight @ ((self.means - centres[labels]) ** 2).sum(axis=1))
+
+    @property
+    def has_varying_values(self) -> bool:
+        return self.within_squares(np.zeros(len(self), np.intp)) > 1e-18 * self.weight.sum()
 
     def scatter(self, labels: Array) -> float:
         """The mean squared distance of a unit or a pixel from its group's mean."""

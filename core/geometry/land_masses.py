@@ -9,12 +9,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, best_in_group, pair_keys, per_group, renumber
+from ..arrays import Array, best_in_group, number_chosen, pair_keys, per_group, renumber
 from ..monitor import Monitor
 from .graph import WEIGHTLESS, RegionGraph
 
 Shore = Callable[[], tuple[Array, Array]]
 """Gives points (n, 2) on the outlines of the land masses, and the node of each."""
+Rescale = Callable[[Array], tuple[Array, float]]
+"""Given a mask of nodes whose values are not to count, gives every node's values on the scale that
+the others set, and the `inner_squares` of those others."""
+Divide = Callable[[Array], RegionGraph]
+"""Given a mask of nodes, gives the graph of the others once they have shared out its ground."""
 
 # A speck has under this share of its district's units, and land is scattered if over this share
 # of the units are on specks.
@@ -25,8 +30,17 @@ class Land:
     """A graph with the places of its nodes. No edge and no link passes from one district to
     another."""
 
-    def __init__(self, graph: RegionGraph, shore: Shore, district: Array | None = None) -> None:
+    def __init__(
+        self,
+        graph: RegionGraph,
+        shore: Shore,
+        district: Array | None = None,
+        rescale: Rescale | None = None,
+        divide: Divide | None = None,
+    ) -> None:
+        """Without `rescale` the scale is fixed, and without `divide` no node can be cut up."""
         self.graph, self.shore = graph, shore
+        self._rescale, self._divide = rescale, divide
         self.district = np.zeros(len(graph), np.intp) if district is None else renumber(district)
         self.districts = int(self.district.max()) + 1
         self._hosts: dict[bytes, Array] = {}
@@ -34,8 +48,42 @@ class Land:
     def with_values(self, means: Array) -> Land:
         """The same land, with all that is known of it, but other values (nodes, variables)."""
         other = copy(self)
-        other.graph = replace(self.graph, means=means)
+        other.graph, other._rescale = replace(self.graph, means=means), None
         return other
+
+    def with_graph(self, graph: RegionGraph) -> Land:
+        """The same nodes with other edges."""
+        return Land(graph, self.shore, self.district, self._rescale, self._divide)
+
+    def rescaled(self, removed: Array) -> RegionGraph:
+        """The graph with its values on the scale that the nodes outside this mask set."""
+        if self._rescale is None or not removed.any():
+            return self.graph
+        means, inner_squares = self._rescale(removed)
+        return replace(self.graph, means=means, inner_squares=inner_squares)
+
+    def without(self, removed: Array) -> tuple[Land, Array]:
+        """The land in which each node of the mask has become part of the nearest other one, and
+        each node's number there. A lake is thus shared among its shores, which then touch.
+
+        What is removed adds to the size and the outline alone. With its area, the fringe of a
+        large lake would pass for a large region.
+        """
+        if not removed.any():
+            return self, np.arange(len(removed))
+        graph, kept = self.rescaled(removed), ~removed
+        node = graph.flood(number_chosen(kept))
+        joined = self._divide(removed) if self._divide else graph.contract(node)
+        own = {
+            name: getattr(graph, name)[kept] for name in ("means", "weight", "area", "importance")
+        }
+
+        def shore() -> tuple[Array, Array]:
+            points, owner = self.shore()
+            return points, node[owner]
+
+        joined = replace(joined, inner_squares=graph.inner_squares, **own)
+        return Land(joined, shore, self.district[kept]), node
 
     def has_values(self, mass: Array) -> Array:
         """Which masses have a node with weight."""
@@ -100,7 +148,7 @@ class Land:
 
         if specks(self.mass)[self.mass].mean() <= _MAX_SHARE_ON_SPECKS:
             return self
-        return Land(self.linked(specks, monitor), self.shore, self.district)
+        return self.with_graph(self.linked(specks, monitor))
 
     def linked(self, needs_link: Callable[[Array, Array], Array], monitor: Monitor) -> RegionGraph:
         """The graph in which masses are linked to the nearest other until none needs a link.

@@ -10,16 +10,29 @@ from ..arrays import Array, best_in_group, per_group, renumber, spread_evenly
 from ..geometry.graph import Linkage, RegionGraph
 from ..geometry.land_masses import Land
 from ..monitor import SILENT, Monitor
-from .islands import DETACHED, PLAIN, Cleaned, Thresholds, clean_regions, stark
+from .islands import (
+    BARRIER,
+    DETACHED,
+    ISLAND,
+    PLAIN,
+    Cleaned,
+    Threshold,
+    Thresholds,
+    clean_regions,
+    count_bodies,
+    stark,
+)
 from .limits import Limits, SizeLimits
+from .lookalikes import lake_lookalikes
 from .merging import Tree, merge
 from .refinement import DEFAULT_COMPACTNESS, Refinement, refine
 from .sizing import most_zones, require_possible, upper_bound
 
 _CURVE_POINTS = 60
 _MAX_LOWERINGS = 5
-# With this share of its weight a lake still prefers the more similar region, but cannot sway it.
-_FAINT = 1e-4
+# Merging starts again without the lakes, up to so often, if it has swallowed some, or if they have
+# distorted the scale so that one variable is stretched by more than this factor against another.
+_MAX_RESTARTS, _MAX_STRETCH = 2, 1.25
 # A number of regions is suggested from among the last mergers: this many, or one for so many units.
 _MERGERS_TO_JUDGE, _UNITS_TO_A_MERGER = 50, 3
 
@@ -35,8 +48,6 @@ class RegionOptions:
     compactness: float = DEFAULT_COMPACTNESS
     subregions: int = 0
     seed: int = 0
-    every_mass_counts: bool = False
-    """Whether even a small land mass keeps a region of its own, while there are enough."""
 
     @property
     def refinement(self) -> Refinement:
@@ -44,11 +55,25 @@ class RegionOptions:
 
 
 @dataclass(frozen=True)
-class RegionPartition(Cleaned):
-    """Labels run from 0, in order of the regions' mean values."""
-
-    options: RegionOptions = RegionOptions(1)
+class RegionPartition:
+    labels: Array
+    """From 0, in order of the regions' mean values."""
+    fate: Array
+    """What befell each node: a position in FATES."""
+    removed: Array
+    """Which nodes lie in an island or a barrier. Their values count for nothing."""
+    remaining: Land
+    """The other nodes, among which the ground of those is shared."""
+    options: RegionOptions
+    islands: int = 0
+    barriers: int = 0
     sublabels: Array | None = None
+    is_divided: bool = True
+    """Whether the removed ground goes with the nearest land. Limits of size can prevent that."""
+
+    @property
+    def r_squared(self) -> float:
+        return self.remaining.graph.r_squared(self.labels[~self.removed])
 
 
 @dataclass(frozen=True)
@@ -101,8 +126,6 @@ class Hierarchy:
         count = max(min(options.regions, len(graph)), self.land.districts)
         limits = replace(options.thresholds.limits(graph, count), sizes=options.sizes)
         area, large = np.bincount(mass, graph.area), limits.large_groups(graph, mass)
-        if options.every_mass_counts and len(area) <= count:
-            large = np.bincount(mass, graph.size) >= options.sizes.floor
         large &= self.land.has_values(mass)
         chief = np.zeros(len(area), bool)
         chief[best_in_group(per_group(mass, self.land.district), -area - area.max() * large)] = True
@@ -133,39 +156,99 @@ class Hierarchy:
     def regions(self, options: RegionOptions, monitor: Monitor = SILENT) -> RegionPartition:
         require_possible(self.land, options.sizes)
         count, small, kept = self._scope(options)
-        limits = small if options.clean else Limits(options.sizes)
-        graph, host, thresholds = self.graph, self.land.hosts(kept), options.thresholds
-        cleaned = self._cut(count, limits, kept, options.linkage, monitor)
-        for _ in range(_MAX_LOWERINGS):
-            if not (lower := thresholds.lowered(graph, cleaned)):
-                break
-            thresholds, limits = lower, replace(lower.limits(graph, count), sizes=options.sizes)
-            cleaned = self._cut(count, limits, kept, options.linkage, monitor)
+        cleaned, limits = self._cleaned_without_lakes(options, count, kept, monitor)
+        removed = cleaned.fate != PLAIN
+        remaining, node = self.land.without(removed)
+        # From here on, a unit is one node with all that is removed beside it or detached from it.
+        unit = renumber(node[self.land.hosts(kept)][~removed])
+        graph, labels = remaining.graph, cleaned.labels[~removed]
+        if removed.any() or not kept.all():
+            graph, labels, node = graph.contract(unit), per_group(unit, labels), unit[node]
+        if removed.any():
+            labels = graph.connected(labels)
 
-        size, rebuilt = np.bincount(cleaned.labels, graph.size), False
-        broken = bool(options.sizes.breach(size[:, None]).any())
-        if broken or len(size) < min(count, upper_bound(self.land, options.sizes)):
+        sizes, rebuilt = graph.group_sizes(labels), False
+        broken = bool(options.sizes.breach(sizes).any())
+        if broken or len(sizes) < min(count, upper_bound(self.land, options.sizes)):
             rng = np.random.default_rng(options.seed)
-            zones = most_zones(
-                self.land, options.sizes, count, rng, monitor.span(0, 0.3), small.island
-            )
-            if rebuilt := broken or int(zones.labels.max()) >= len(size):
-                graph, host = zones.graph, np.arange(len(graph))
-                cleaned = Cleaned(zones.labels, np.full(len(graph), PLAIN))
+            land = self.land.with_graph(self.land.rescaled(removed).without_weight(removed))
+            zones = most_zones(land, options.sizes, count, rng, monitor.span(0, 0.3), small.island)
+            if rebuilt := broken or int(zones.labels.max()) >= len(sizes):
+                graph, labels, node = zones.graph, zones.labels, np.arange(len(removed))
 
-        labels, sublabels = cleaned.labels, None
         # Zones that were built for their sizes alone have yet to take the values into account.
         if options.refine or rebuilt:
-            rigid, node = _rigid(graph, labels, cleaned.fate, host)
-            start = per_group(node, labels)
-            labels = refine(rigid, start, limits, options.refinement, monitor.span(0.3, 1))[node]
+            labels = refine(graph, labels, limits, options.refinement, monitor.span(0.3, 1))
         labels = graph.ranked(labels)
-        if options.subregions:
-            rigid, node = _rigid(graph, labels, cleaned.fate, host)
-            finer = _subregions(rigid.within(per_group(node, labels)), options, monitor)[node]
-            sublabels = graph.ranked(finer, labels)
-        fate = np.where(self.land.detached(labels), DETACHED, cleaned.fate)
-        return RegionPartition(labels, fate, cleaned.islands, cleaned.barriers, options, sublabels)
+        return RegionPartition(
+            labels[node],
+            np.where(self.land.detached(labels[node]) & ~removed, DETACHED, cleaned.fate),
+            removed,
+            remaining,
+            options,
+            islands=count_bodies(self.graph, cleaned.fate == ISLAND),
+            barriers=count_bodies(self.graph, cleaned.fate == BARRIER),
+            sublabels=subregions(graph, labels, options, monitor)[node]
+            if options.subregions
+            else None,
+            is_divided=not rebuilt,
+        )
+
+    def _cleaned_without_lakes(
+        self, options: RegionOptions, count: int, kept: Array, monitor: Monitor
+    ) -> tuple[Cleaned, Limits]:
+        """As `_cleaned`, but repeated without the lakes and rivers if they had a say in it."""
+        hierarchy, node, fate = self, np.arange(len(self.graph)), np.full(len(self.graph), PLAIN)
+        water = np.zeros(len(node), bool)
+        for attempt in range(_MAX_RESTARTS + 1):
+            cleaned, limits = hierarchy._cleaned(options, count, per_group(node, kept), monitor)
+            labels, fate = cleaned.labels[node], np.where(water, fate, cleaned.fate[node])
+            if attempt == _MAX_RESTARTS or not cleaned.fate.any():
+                break
+            graph, removed = hierarchy.graph, cleaned.fate != PLAIN
+            alike = (
+                lake_lookalikes(graph, cleaned.labels, removed, limits.island)[node] & kept & ~water
+            )
+            unlike_land = water | alike | stark(graph, cleaned.labels, removed)[node]
+            before, after = graph.means[node], self.land.rescaled(unlike_land).means
+            if _is_stretched(before[~unlike_land], after[~unlike_land]):
+                # What was an island on a wrong scale need not be one on the right scale.
+                water = unlike_land
+            elif alike.any():
+                # The barriers are known. Each further search would peel off the next ragged region.
+                water = unlike_land | removed[node]
+                options = replace(
+                    options, thresholds=replace(options.thresholds, barrier=Threshold(0))
+                )
+            else:
+                break
+            # A fringe shares the fate of what it lines.
+            fate = self.graph.within(water).flood(np.where(alike, -1, fate))
+            fate = np.where(fate < 0, ISLAND, fate)
+            land, node = self.land.without(water)
+            stop = max(count - 1, 1)
+            hierarchy = Hierarchy(
+                land, merge(land.graph, options.linkage, stop, monitor.cancel_only())
+            )
+        return Cleaned(labels, fate), limits
+
+    def _cleaned(
+        self, options: RegionOptions, count: int, kept: Array, monitor: Monitor
+    ) -> tuple[Cleaned, Limits]:
+        """The cut without its islands and barriers, and the limits that its regions are to keep."""
+        thresholds = options.thresholds
+        limits = thresholds.limits(self.graph, count) if options.clean else Limits()
+        limits = replace(limits, sizes=options.sizes)
+        cleaned = self._cut(count, limits, kept, options.linkage, monitor)
+        for _ in range(_MAX_LOWERINGS):
+            if not (lower := thresholds.lowered(self.graph, cleaned)):
+                break
+            thresholds, limits = (
+                lower,
+                replace(lower.limits(self.graph, count), sizes=options.sizes),
+            )
+            cleaned = self._cut(count, limits, kept, options.linkage, monitor)
+        return cleaned, limits
 
     def _cut(
         self, count: int, limits: Limits, kept: Array, linkage: Linkage, monitor: Monitor
@@ -184,21 +267,19 @@ class Hierarchy:
         )
 
 
-def _rigid(
-    graph: RegionGraph, labels: Array, fate: Array, host: Array
-) -> tuple[RegionGraph, Array]:
-    """The graph in which each island and barrier is one node, so that it cannot fall apart, and
-    a stark one has no weight to pull its region with. What is detached is part of its host.
-    Also each unit's node."""
-    forced, inside = fate != PLAIN, graph.within(labels)
-    node = inside.with_edges(forced[inside.first] & forced[inside.second]).components()
-    node = renumber(node[host])
-    nodes, labels = graph.contract(node), per_group(node, labels)
-    return nodes.without_weight(stark(nodes, labels, per_group(node, forced[host])), _FAINT), node
+def _is_stretched(before: Array, after: Array) -> bool:
+    """Whether two scalings of the same values (n, variables) weigh the variables differently."""
+    varies = (np.ptp(before, axis=0) > 0) & (np.ptp(after, axis=0) > 0)
+    stretch = after[:, varies].std(axis=0) / before[:, varies].std(axis=0)
+    return bool(varies.any() and stretch.max() > _MAX_STRETCH * stretch.min())
 
 
-def _subregions(parted: RegionGraph, options: RegionOptions, monitor: Monitor) -> Array:
+def subregions(
+    graph: RegionGraph, labels: Array, options: RegionOptions, monitor: Monitor
+) -> Array:
     """The finer level. With no edge from one region to another, it cannot but nest."""
-    count, monitor = options.subregions, monitor.cancel_only()
+    parted, count, monitor = graph.within(labels), options.subregions, monitor.cancel_only()
     finer = merge(parted, options.linkage, count, monitor).cut(count)
-    return refine(parted, finer, Limits(), options.refinement, monitor) if options.refine else finer
+    if options.refine:
+        finer = refine(parted, finer, Limits(), options.refinement, monitor)
+    return graph.ranked(finer, labels)

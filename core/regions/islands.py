@@ -18,6 +18,7 @@ from .merging import Tree, merge
 
 PLAIN, ISLAND, BARRIER, DETACHED, NO_VALUE = range(5)
 FATES = (None, "island", "barrier", "detached", "no value")
+REMOVED = (ISLAND, BARRIER)
 
 # A bank lines at least this share of a strip's outline; a patch that meets its tip does not.
 BANK_SHARE = 0.1
@@ -104,6 +105,11 @@ class Cleaned:
     barriers: int = 0
 
 
+def count_bodies(graph: RegionGraph, nodes: Array) -> int:
+    """How many connected pieces the nodes of a mask form."""
+    return int(graph.take(np.flatnonzero(nodes)).components().max(initial=-1)) + 1
+
+
 def _hosts(regions: RegionGraph, small: Array) -> Array:
     """For each region itself or, if it is small, the large one that takes it in: the most similar
     neighbour or, with no values, the one with the longest border. -1 where none is in reach."""
@@ -126,8 +132,13 @@ def severed_banks(
     return source[near][alike], target[near][alike], target[far][alike]
 
 
-def clean_classes(graph: RegionGraph, classes: Array, thresholds: Thresholds) -> Cleaned:
-    """Clean any partition, whose patches count as its regions."""
+def clean_classes(
+    graph: RegionGraph, classes: Array, thresholds: Thresholds, protected: Array | None = None
+) -> Cleaned:
+    """Clean any partition, whose patches count as its regions. The `protected` nodes, a mask of
+    whole classes, neither change nor absorb anything."""
+    if protected is not None:
+        graph = graph.within(np.where(protected, classes, -1))
     patch = graph.within(classes).components()
     patches = graph.contract(patch)
     limits = thresholds.limits(graph, len(patches))
@@ -233,7 +244,7 @@ def _across_barriers(
         in_barrier = _parting_strips(graph, in_strip, labels)
         if np.array_equal(in_barrier, in_strip):
             fate = np.where(in_barrier, BARRIER, PLAIN)
-            return Cleaned(labels, fate, barriers=len(set(patch[in_barrier].tolist())))
+            return Cleaned(labels, fate)
         in_strip = in_barrier
     return None
 
@@ -264,11 +275,11 @@ def clean_regions(
         graph, tree, regions, limits, linkage, monitor
     )
     if bridged:
-        labels, in_barrier, barriers = bridged.labels, bridged.fate == BARRIER, bridged.barriers
+        labels, in_barrier = bridged.labels, bridged.fate == BARRIER
     else:
         level = _last_cut(graph, tree, regions, limits)
         labels = tree.cut(level) if level else _grow_to_size(graph, limits, monitor)
-        in_barrier, barriers = np.zeros(len(graph), bool), 0
+        in_barrier = np.zeros(len(graph), bool)
 
     monitor.check()
     patches = graph.without_weight(in_barrier).contract(labels)
@@ -280,4 +291,4 @@ def clean_regions(
     if labels.max() >= regions:
         rest = graph.without_weight(fate != PLAIN).contract(labels)
         labels = merge(rest, linkage, regions, monitor.cancel_only()).cut(regions)[labels]
-    return Cleaned(labels, fate, int(absorbed.sum()), barriers)
+    return Cleaned(labels, fate)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -46,6 +46,17 @@ class SizeLimits:
     def of_groups(self, labels: Array) -> SizeLimits:
         """From each node's limits, which its whole group shares, each group's."""
         return self.of(per_group(labels, np.arange(len(labels))))
+
+    def weighed(self, graph: RegionGraph) -> SizeLimits:
+        """With the mean unit worth as much in each of the other amounts as in size."""
+        worths = (graph.size.sum() / graph.sizes.sum(axis=0)[1:]).tolist()
+        others = (replace(limit, worth=worth) for limit, worth in zip(self.others, worths))
+        return replace(self, others=tuple(others))
+
+    def around(self, target: Array, tolerance: float) -> SizeLimits:
+        """Narrowed, so that each size is also within this share of its target."""
+        least = np.maximum(target * (1 - tolerance), self.least)
+        return SizeLimits(least, np.minimum(target * (1 + tolerance), self.most), self.others)
 
     @property
     def each(self) -> tuple[SizeLimits, ...]:

@@ -11,17 +11,13 @@ from ..arrays import Array, group_means, per_group, renumber
 from ..geometry.graph import RegionGraph
 from ..monitor import Monitor
 from .batch_merging import BatchMerger
-from .cost import merge_costs, partition_cost, raggedness
+from .cost import merge_costs, partition_cost, raggedness, shape_price, with_short_coasts
 from .cuts import Pairs, RandomOrders
 from .limits import Limits
 from .merging import merge
 from .moves import Mover
 
 DEFAULT_COMPACTNESS = 0.5
-# What it costs, at the default compactness, that the regions' mean raggedness rises by 1, as a
-# share of the sum of squares within them. The fewer units a region has, the more it gains by
-# reaching out for stray ones, so the price rises below so many units, up to that of zones.
-_REGION_PRICE, _ZONE_PRICE, _MANY_UNITS = 0.0095, 0.14, 300
 # The price is doubled, up to so often, while the regions come out less compact than they went in,
 # or while that makes them so much more compact and still leaves this share of their R².
 _MAX_DOUBLINGS, _MIN_COMPACTNESS_GAIN, _MIN_R2_KEPT = 3, 1.05, 0.99
@@ -29,9 +25,6 @@ _MAX_DOUBLINGS, _MIN_COMPACTNESS_GAIN, _MIN_R2_KEPT = 3, 1.05, 0.99
 _PRICES = (0.01, 0.1, 0.25, 0.45, 0.7, 1, 1.5, 2.2, 3.3, 5, 8)
 # Compactness counts as changed only by this share, more than two ways of measuring it differ.
 _MIN_COMPACTNESS_CHANGE = 0.005
-# A unit's coast counts for at most this many times its side. Nothing can straighten a coast, and
-# one region would otherwise creep along it to spare the others.
-_MAX_COAST = 3
 
 # Work is counted in units visited, and not in time, so that the result is repeatable.
 _TRIAL_WORK = 70_000
@@ -64,6 +57,11 @@ class Refinement:
     seed: int = 0
     for_zones: bool = False
     """Zones are made for their sizes. They are not regrouped, and shape counts for more."""
+
+    @property
+    def price_factor(self) -> float:
+        """The price of shape, relative to the default's."""
+        return _PRICES[round(self.compactness * (len(_PRICES) - 1))]
 
 
 class _Effort(NamedTuple):
@@ -261,16 +259,9 @@ def refine(
     count = int(labels.max()) + 1
     if count in (1, len(graph)):
         return labels
-    coast = np.clip(graph.perimeter - graph.inland, 0, _MAX_COAST * np.sqrt(graph.area))
-    smoothed, rng = (
-        replace(graph, perimeter=graph.inland + coast),
-        np.random.default_rng(options.seed),
-    )
-    total = graph.within_squares(np.zeros_like(labels))
-    has_values = total > 1e-18 * graph.weight.sum()
-    price = min(_REGION_PRICE * max(_MANY_UNITS * count / len(graph), 1), _ZONE_PRICE)
-    price = _ZONE_PRICE if options.for_zones else price
-    price *= max(graph.within_squares(labels), 1e-6 * total) / count if has_values else 1
+    smoothed, rng = with_short_coasts(graph), np.random.default_rng(options.seed)
+    total, has_values = graph.within_squares(np.zeros_like(labels)), graph.has_varying_values
+    price = shape_price(graph, labels, options.for_zones)
 
     def improved(start: Array, price: float, effort: _Effort, part: Monitor) -> Array:
         search = _Search(smoothed, limits, price, rng, monitor)

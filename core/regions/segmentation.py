@@ -13,12 +13,13 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, distinct, group_means, per_group, sum_by_pair
+from ..arrays import Array, distinct, group_means, group_sums, per_group, ratio, sum_by_pair
 from ..geometry.graph import RegionGraph
 from ..geometry.patches import Patches, image_borders
 from ..geometry.runs import Window, tiles
 from ..geometry.seams import Pieces, stitch
 from ..monitor import Monitor
+from ..scaling import ScalingMethod
 from .batch_merging import BatchMerger
 
 ValueReader = Callable[[Window], tuple[Array, Array]]
@@ -46,6 +47,25 @@ class Segments:
     graph: RegionGraph
     zone: Array
     """Of each node."""
+    squares: Array
+    """Of the pixels about their node's mean, (nodes, bands)."""
+
+    def rescaled(self, method: ScalingMethod, removed: Array) -> tuple[Array, float]:
+        """As `Rescale`, for values that this method scaled. A range is that of the nodes' means."""
+        graph = self.graph
+
+        def spread(nodes: Array) -> Array:
+            means, weight = graph.means[nodes], graph.weight[nodes]
+            if method is ScalingMethod.RANGE:
+                return np.ptp(means, axis=0)
+            between = weight @ (means - np.average(means, axis=0, weights=weight)) ** 2
+            return np.sqrt((between + self.squares[nodes].sum(axis=0)) / weight.sum())
+
+        before, after = spread(np.ones_like(removed)), spread(~removed)
+        # A band that is flat on the land would have nothing but its rounding enlarged.
+        changes = (after > 1e-6 * before) & (method is not ScalingMethod.NONE)
+        stretch = np.where(changes, ratio(before, after), 1)
+        return graph.means * stretch, float(self.squares[~removed].sum(axis=0) @ stretch**2)
 
     def strips(
         self, per_node: Array, fill: int, monitor: Monitor
@@ -131,9 +151,9 @@ def _schedule(
 
 def _merge_tile(
     read: ValueReader, core: Window, shape: tuple[int, int], schedule: _Schedule
-) -> tuple[Pieces, Array, float]:
-    """The tile's pieces, whose code is their zone; their image; and the sum of the squares of the
-    pixels' values."""
+) -> tuple[Pieces, Array, Array]:
+    """The tile's pieces, whose code is their zone; their image; and the sums of the squares of
+    their pixels' values (pieces, bands)."""
     window = core.grown(schedule.margin, *shape)
     values, zones = read(window)
     merger = _pixel_merger([(window, values, zones)], shape[1])
@@ -156,8 +176,8 @@ def _merge_tile(
     labels = patches.labels()
     count = int(labels.max()) + 1
     kept = values.reshape(*window.shape, -1)[inner][valid]
-    zone = np.zeros(count, np.int32)
-    zone[labels[valid]] = zones[inner][valid]
+    owner, zone = labels[valid].astype(np.intp), np.zeros(count, np.int32)
+    zone[owner] = zones[inner][valid]
     sides = [labels[0], labels[-1], labels[:, 0], labels[:, -1]]
     pieces = Pieces(
         core,
@@ -167,9 +187,9 @@ def _merge_tile(
         borders=sum_by_pair(*image_borders(labels)),
         sides=sides,
         open_sides=[np.where(goes_on, side, -1) for goes_on, side in zip(reaches, sides)],
-        means=group_means(labels[valid], kept, count),
+        means=group_means(owner, kept, count),
     )
-    return pieces, labels, float(np.einsum("nd,nd", kept, kept, dtype=float))
+    return pieces, labels, group_sums(owner, np.square(kept.T, dtype=float, order="C").T, count)
 
 
 def _pieces(
@@ -178,9 +198,9 @@ def _pieces(
     schedule: _Schedule,
     scratch: IO[bytes],
     monitor: Monitor,
-) -> tuple[Segments, float]:
+) -> Segments:
     """Merge every tile, and join the pieces that both tiles at a seam take for one region.
-    Also gives the pixels' total sum of squares."""
+    The `squares` are about 0, and of each tile's pieces in turn."""
     windows, squares = tiles(*shape, TILE, TILE), []
     scratch.seek(0)
 
@@ -193,8 +213,7 @@ def _pieces(
             yield pieces
 
     graph, zone, nodes = stitch(parts(), monitor)
-    about_mean = sum(squares) - float(((graph.area @ graph.means) ** 2).sum() / graph.area.sum())
-    return Segments(shape, scratch, nodes, graph.within(zone), zone), about_mean
+    return Segments(shape, scratch, nodes, graph.within(zone), zone, np.vstack(squares))
 
 
 def segment(
@@ -211,11 +230,11 @@ def segment(
     numbers of some valid pixels spread over the scene."""
     largest = min(max(valid / _MANY_REGIONS, _TILE_REGION), _MAX_TILE_REGION)
     schedule = _schedule(read, shape, seeds, min(valid / nodes / 1.5, largest))
-    pieces, squares = _pieces(read, shape, schedule, scratch, monitor.span(0, 0.8))
+    pieces = _pieces(read, shape, schedule, scratch, monitor.span(0, 0.8))
     # The pilot patches can miss a large flat area, which merges much further.
     while schedule.ceilings and len(pieces.graph) < nodes / 2:
         schedule = schedule._replace(ceilings=schedule.ceilings[: len(schedule.ceilings) // 2])
-        pieces, squares = _pieces(read, shape, schedule, scratch, monitor.span(0, 0.8))
+        pieces = _pieces(read, shape, schedule, scratch, monitor.span(0, 0.8))
     graph = pieces.graph
     monitor.check()
     # Specks cut off by nodata can merge with nothing, so they do not count towards the goal.
@@ -229,12 +248,8 @@ def segment(
     del merger
     monitor.check()
     graph = graph.contract(labels, monitor)
-    inner = max(squares - graph.within_squares(np.zeros(len(graph), np.int64)), 0)
-    graph = replace(graph, inner_squares=inner)
-    return Segments(
-        shape,
-        scratch,
-        [labels[node] for node in pieces.node],
-        graph,
-        per_group(labels, pieces.zone),
-    )
+    node = [labels[patch] for patch in pieces.node]
+    squares = group_sums(np.concatenate(node), pieces.squares, len(graph))
+    squares = np.maximum(squares - graph.weight[:, None] * graph.means**2, 0)
+    graph = replace(graph, inner_squares=float(squares.sum()))
+    return Segments(shape, scratch, node, graph, per_group(labels, pieces.zone), squares)

@@ -29,6 +29,11 @@ class ZonePartition:
     sizes: SizeLimits
     """For each node."""
 
+    @property
+    def at_fault(self) -> Array:
+        """Which nodes lie in a zone that breaks a limit."""
+        return breaches(self.graph, self.labels, self.sizes)[self.labels] > 0
+
 
 def amount(size: float) -> str:
     return f"{size:,.0f}" if size >= 1000 else f"{size:.4g}"
@@ -196,10 +201,10 @@ def most_zones(
         return balance(graph, labels, sizes, rng, monitor, any_count=True)
 
     zones = _with_links_as_needed(land, sizes, also_needs_link, attempt, monitor)
-    if np.any(breach := breaches(zones.graph, zones.labels, sizes)):
+    if zones.at_fault.any():
         raise UnmetLimit(
             f"No way was found to put these into connected parts of {in_words(sizes)}",
-            np.flatnonzero(breach[zones.labels]),
+            np.flatnonzero(zones.at_fault),
             "Move the limits further apart, or use smaller units.",
         )
     return zones
@@ -226,14 +231,11 @@ def equal_zones(
     rng: np.random.Generator,
     monitor: Monitor,
 ) -> ZonePartition:
-    """So many zones, each within this share of the mean size of those in its district."""
+    """So many zones, each within this share of the mean size of those in its district, or as
+    close as the search gets."""
     counts, mean = _equal_shares(land, count, limits)
     target, size = mean[land.district], land.graph.size
-    sizes = SizeLimits(
-        np.maximum(target * (1 - tolerance), limits.least),
-        np.minimum(target * (1 + tolerance), limits.most),
-        limits.others,
-    )
+    sizes = limits.around(target, tolerance)
     if np.any(large := size > sizes.ceiling):
         worst = np.argmax(np.where(large, size / np.maximum(target, 1e-300), 0))
         fewer = int(count * sizes.most[worst] / size[worst])
@@ -261,19 +263,4 @@ def equal_zones(
         labels = split(graph, mass, shares, rng, monitor)
         return balance(graph, labels, sizes, rng, monitor, any_count=False)
 
-    zones = _with_links_as_needed(land, sizes, also_needs_link, attempt, monitor)
-    if np.any(breach := breaches(zones.graph, zones.labels, sizes)):
-        reached_size = np.bincount(zones.labels, size)[zones.labels]
-        reached = np.max(np.abs(reached_size - target) / np.maximum(target, 1e-300))
-        remedy = (
-            f"Raise the tolerance to {np.ceil(100 * reached):.0f}%"
-            if reached > tolerance
-            else "Widen the limits of size"
-        )
-        raise UnmetLimit(
-            f"No way was found to make the zones equal enough. At best they are {reached:.1%} off, "
-            "around these",
-            np.flatnonzero(breach[zones.labels]),
-            f"{remedy}, ask for fewer zones, or use smaller units.",
-        )
-    return zones
+    return _with_links_as_needed(land, sizes, also_needs_link, attempt, monitor)

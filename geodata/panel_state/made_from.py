@@ -15,7 +15,7 @@ from ...core.stored import DAMAGE, Stored, read_number
 from ..vector.units import GraphOptions
 
 PROPERTY = "landclass/made_from"
-VERSION = 2
+VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,10 @@ class RegionOrigin:
     """The fields that hold categories."""
     weights: dict[str, float] = field(default_factory=dict)
     """Of the fields that do not have 1."""
+    results: dict[str, str] = field(default_factory=dict)
+    """The field that each of the run's columns got, such as region_2. From version 3 on."""
+    layers: dict[str, str] = field(default_factory=dict)
+    """The names of the layers that were given as LINKS and MASK."""
 
     def to_stored(self) -> Stored:
         options = self.graph_options
@@ -63,6 +67,8 @@ class RegionOrigin:
             "parameters": self.parameters,
             "coded": list(self.coded),
             "weights": self.weights,
+            "results": self.results,
+            "layers": self.layers,
         }
 
     @classmethod
@@ -85,6 +91,10 @@ class RegionOrigin:
             dict(stored.get("parameters", {})),
             [str(name) for name in stored.get("coded", ())],
             {name: read_number(weights, name, least=0) for name in dict(weights)},
+            *(
+                {str(key): str(name) for key, name in dict(stored.get(part, {})).items()}
+                for part in ("results", "layers")
+            ),
         )
 
 

@@ -126,7 +126,7 @@ def read_coverage(
     if tolerance is not None:
         reach = np.full(len(side), tolerance / crs.metres_per_unit)
     monitor.check()
-    found = find_neighbours(flat, reach, monitor, _upright(centres, shrink, crs))
+    adjacency = find_neighbours(flat, reach, monitor, _upright(centres, shrink, crs))
     monitor.check()
     # Lengths follow the same local scale as the true areas, so that shapes have no unit.
     scale = ratio(np.sqrt(np.abs(hectares)), side)
@@ -135,13 +135,15 @@ def read_coverage(
         means=np.empty((len(side), 0)),
         weight=ones,
         area=hectares,
-        perimeter=found.perimeter * scale,
+        perimeter=adjacency.perimeter * scale,
         size=ones,
         importance=ones,
-        first=found.first,
-        second=found.second,
-        length=found.length * (scale[found.first] + scale[found.second]) / 2,
+        first=adjacency.first,
+        second=adjacency.second,
+        length=adjacency.length * (scale[adjacency.first] + scale[adjacency.second]) / 2,
     )
     if contiguity is Contiguity.ROOK:
-        graph = graph.with_edges(found.length > 1e9 * POINT_CONTACT)
-    return Coverage(graph, found.shore, found.shore_owner, rows, polygon, places[rows], cells)
+        graph = graph.with_edges(adjacency.length > 1e9 * POINT_CONTACT)
+    return Coverage(
+        graph, adjacency.shore, adjacency.shore_owner, rows, polygon, places[rows], cells
+    )

@@ -211,6 +211,18 @@ class Features:
             return [ids[row] for row in rows]
         return [self.rows[row].id() for row in rows]
 
+    def without_fields(self, names: Sequence[str]) -> Features:
+        if not names:
+            return self
+        self.columns(names)
+        rest = copy.copy(self)
+        rest.fields, rest.rows = QgsFields(self.fields), list(map(QgsFeature, self.rows))
+        for place in sorted(set(map(self.fields.lookupField, names)), reverse=True):
+            rest.fields.remove(place)
+            for row in rest.rows:
+                row.deleteAttribute(place)
+        return rest
+
     def as_sites(self) -> Features:
         """With lines among the shapes, and a row for each part, under its feature's id."""
         parts = copy.copy(self)

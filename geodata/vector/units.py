@@ -11,19 +11,19 @@ from qgis.core import QgsGeometry
 from ...core.arrays import Array, members, pair_keys, per_group, spread
 from ...core.cluster.missing import known_means
 from ...core.errors import LandClassError
-from ...core.geometry.graph import WEIGHTLESS, Contiguity, RegionGraph
+from ...core.geometry.graph import GIVEN_LINK, WEIGHTLESS, Contiguity, RegionGraph, unit_weights
 from ...core.geometry.land_masses import Land
 from ...core.legend import classes_of
 from ...core.monitor import Monitor
+from ...core.regions.islands import FATES, PLAIN, REMOVED
 from ...core.scaling import ScalingMethod
 from .coverage import Coverage, read_coverage
 from .features import Features
+from .field_values import read_numbers
 from .shapes import dissolved
 from .variables import Variables
 
 _FIELD = "field:"
-# A unit of weight 0 still needs a mean, and so some weight.
-_LEAST_WEIGHT = 1e-6
 # A larger graph outgrows the processor's cache, unless neighbours lie together in memory.
 _MANY_NODES = 10_000
 
@@ -41,6 +41,10 @@ class GraphOptions:
     size: str = "count"
     within: str = ""
     """The field whose borders no edge crosses."""
+    other_sizes: tuple[str, ...] = ()
+    """Further fields whose totals are limited."""
+    nodata: float | None = None
+    """The number that stands for NULL in the fields of weights and sizes."""
 
 
 def by_field(name: str) -> str:
@@ -75,7 +79,31 @@ class Units:
         used = np.flatnonzero(self.node >= 0)
         return per_group(self.node[used], used)
 
-    def spread(self, per_node: Array, fill: int = -1) -> Array:
+    @property
+    def places(self) -> Array:
+        """Of the nodes (nodes, 2), on a plane where shapes are about right."""
+        return self.coverage.places[np.searchsorted(self.coverage.rows, self.rows)]
+
+    def shapes(self, monitor: Monitor) -> list[QgsGeometry]:
+        """Each node's polygon, in the layer's CRS."""
+        shapes = self.coverage.shapes(self.features, monitor)
+        return [shapes[polygon] for polygon in self.polygon.tolist()]
+
+    def with_links(self, pairs: Array, alone: bool) -> Units:
+        """With these pairs of nodes (n, 2) as neighbours too or, if `alone`, as the only ones."""
+        touching = self.touching.with_links(pairs[:, 0], pairs[:, 1], GIVEN_LINK)
+        edges = touching.within(self.land.district)
+        if alone:
+            given = pair_keys(pairs.min(axis=1), pairs.max(axis=1))
+            edges = edges.with_edges(np.isin(pair_keys(edges.first, edges.second), given))
+        graph = replace(self.graph, first=edges.first, second=edges.second, length=edges.length)
+        return replace(self, land=self.land.with_graph(graph), touching=touching)
+
+    def without_weight(self, nodes: Array) -> Units:
+        """In which the features of these nodes, a mask, count in no mean."""
+        return replace(self, weight=np.where(self.spread(nodes, False), 0, self.weight))
+
+    def spread(self, per_node: Array, fill: float = -1) -> Array:
         """Results for the nodes, laid out over all the features."""
         return np.where(self.node >= 0, per_node[self.node], fill)
 
@@ -89,21 +117,33 @@ class Units:
         return known_means(labels[self.node[valued]], values[valued], count, self.weight[valued])
 
     def dissolved(self, labels: Array, monitor: Monitor) -> list[QgsGeometry]:
-        shapes = self.coverage.shapes(self.features, monitor)
-        groups = members(labels, int(labels.max()) + 1)
-        return dissolved(
-            [[shapes[row] for row in self.polygon[nodes]] for nodes in groups], monitor
-        )
+        shapes, groups = self.shapes(monitor), members(labels, int(labels.max()) + 1)
+        return dissolved([[shapes[node] for node in nodes] for nodes in groups], monitor)
+
+
+def read_removed(features: Features, field: str) -> Array:
+    """Each feature's fate if the field calls it an island or a barrier, and otherwise PLAIN."""
+    if not field:
+        return np.full(len(features), PLAIN)
+    fates = {FATES[fate]: fate for fate in REMOVED}
+    return np.array(
+        [fates.get(str(value).strip().lower(), PLAIN) for value in features.column(field)], np.intp
+    )
 
 
 def _measure(
-    features: Features, measure: str, hectares: Array, usable: Array, monitor: Monitor
+    features: Features,
+    measure: str,
+    hectares: Array,
+    usable: Array,
+    nodata: float | None,
+    monitor: Monitor,
 ) -> Array:
     """For each of the usable features."""
     if not measure.startswith(_FIELD):
         return hectares if measure in ("area", "hectares") else np.ones(len(hectares))
     name = measure.removeprefix(_FIELD)
-    values = features.numbers(name)[0]
+    values = read_numbers(features, name, nodata, monitor)
     if np.any(negative := usable & (values < 0)):
         raise LandClassError(
             f"“{name}” is negative for some features, so it cannot weigh or size them: "
@@ -132,7 +172,7 @@ def _districts(
             f"ids {features.ids(blank)}."
         )
     present, district = np.unique(place[usable], return_inverse=True)
-    return district, [legend.names[one] if one >= 0 else "NULL" for one in present]
+    return district, [legend.names[place] if place >= 0 else "NULL" for place in present]
 
 
 def read_units(
@@ -180,8 +220,21 @@ def read_units(
     graph = _with_gaps_filled(graph, np.bincount(node, valued) > 0)
     if not any(measure.startswith(_FIELD) for measure in (options.weight, options.size)):
         graph = graph.with_bodies_as_one()
+
+    def rescale(removed: Array) -> tuple[Array, float]:
+        counted = valued & ~removed[node]
+        if not variables or not counted.any():
+            return graph.means, graph.inner_squares
+        chosen_rows = spread(counted, rows, len(features), False)
+        values = variables.scaled_without_gaps(options.scaling, chosen_rows, monitor)[usable]
+        rest = replace(each, means=np.where(counted[:, None], values, 0))
+        nodes = replace(graph, means=rest.contract(node).means)
+        return _with_gaps_filled(nodes, np.bincount(node, counted) > 0).means, rest.within_squares(
+            node
+        )
+
     return Units(
-        Land(graph, partial(_shore, coverage, polygon), district),
+        Land(graph, partial(_shore, coverage, polygon), district, rescale),
         touching=touching,
         features=features,
         node=spread(node, rows, len(features)),
@@ -222,24 +275,30 @@ def _described(
         if not rows.any():
             raise LandClassError(f"No feature of “{features.name}” has both a shape and a value.")
         values = variables.scaled_without_gaps(options.scaling, rows, monitor)[usable]
+    other_sizes = list(map(by_field, options.other_sizes))
     measures = {
-        m: _measure(features, m, hectares, usable, monitor) for m in (options.weight, options.size)
+        measure: _measure(features, measure, hectares, usable, options.nodata, monitor)
+        for measure in dict.fromkeys([options.weight, options.size, *other_sizes])
     }
-    weight = np.maximum(measures[options.weight] / measures[options.weight].mean(), _LEAST_WEIGHT)
+    weight = unit_weights(measures[options.weight])
     weight[~np.isfinite(values).all(axis=1)] = WEIGHTLESS
-    fields = [one / one.mean() for measure, one in measures.items() if measure.startswith(_FIELD)]
-    importance = np.max(fields, axis=0) if fields else np.ones(len(hectares))
-    none = np.zeros(0, np.intp)
+    fields = [
+        size / size.mean() for measure, size in measures.items() if measure.startswith(_FIELD)
+    ]
+    no_edges = np.zeros(0, np.intp)
     return RegionGraph(
-        values,
-        weight,
-        hectares,
-        hectares,
-        measures[options.size],
-        importance,
-        none,
-        none,
-        np.zeros(0),
+        means=values,
+        weight=weight,
+        area=hectares,
+        perimeter=hectares,
+        size=measures[options.size],
+        importance=np.max(fields, axis=0) if fields else np.ones(len(hectares)),
+        first=no_edges,
+        second=no_edges,
+        length=np.zeros(0),
+        other_sizes=np.column_stack([measures[name] for name in other_sizes])
+        if other_sizes
+        else None,
     )
 
 

@@ -99,6 +99,10 @@ class Variables:
         values = self.weighted.values[self.valued]
         return filled(values, scaling.apply(values), monitor)
 
+    def without_rows(self, rows: Array) -> Variables:
+        """In which these features, a mask, have no values."""
+        return replace(self, values=np.where(rows[:, None], np.nan, self.values))
+
     def taking(self, order: Sequence[int]) -> Variables:
         """Some of the variables, in that order."""
         return replace(

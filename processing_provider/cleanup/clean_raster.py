@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from ...core.errors import MAX_SEGMENTS
 from ...core.geometry.graph import Contiguity
 from ...core.geometry.runs import Window
 from ...core.geometry.seams import CodeReader, TiledClassMap
-from ...core.legend import Legend
+from ...core.legend import ClassKey, Legend
+from ...core.regions.limits import ELONGATION
 from ...geodata.raster.class_raster import ClassRaster
 from ...geodata.raster.encoding import Encoding
 from ...ui import styles
@@ -28,8 +29,20 @@ from ..framework.algorithm import CLEANUP, Algorithm
 from ..framework.job import Job
 from ..regions import shared
 from . import patch_options
+from .patch_options import PatchSizeUnit
 
-_ISLAND_PIXELS = 9
+_ISLAND_PIXELS, _BARRIER_WIDTH = 9, 3
+
+
+@dataclass(frozen=True)
+class _Options:
+    island_size: float | None
+    size_unit: PatchSizeUnit
+    contiguity: Contiguity
+    barriers: bool
+    protect: str
+    barrier_width: float
+    elongation: float
 
 
 class CleanRaster(Algorithm):
@@ -58,21 +71,17 @@ class CleanRaster(Algorithm):
                 "SIZE_UNIT",
                 tr("Unit"),
                 tr("Of the minimum mapping unit, if you give one."),
-                patch_options.PatchSizeUnit,
+                PatchSizeUnit,
             ),
             patch_options.contiguity(),
             shared.barriers(False),
-            p.text(
-                "PROTECT",
-                tr("Classes to protect"),
-                tr("Names or codes with commas between them, such as water, roads."),
-            ),
+            patch_options.protect(),
             *p.advanced(
                 p.number(
                     "BARRIER_WIDTH",
                     tr("Widest barrier (pixels)"),
                     tr("A strip's mean width: twice its area over its perimeter."),
-                    3,
+                    _BARRIER_WIDTH,
                     1,
                     50,
                 ),
@@ -84,18 +93,31 @@ class CleanRaster(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
+        options = job.options.read(_Options)
+        if not options.barriers:
+            shared.refuse_unused(
+                "while barriers are not removed",
+                BARRIER_WIDTH=options.barrier_width != _BARRIER_WIDTH,
+                ELONGATION=options.elongation != ELONGATION,
+            )
         monitor, raster = job.monitor, job.layers.class_raster("INPUT", None)
         grid = raster.grid
         census = raster.census(monitor.span(0, 0.05), MAX_SEGMENTS * 20)
-        encoding, protected = _encoding(job, raster, census.codes)
-        diagonal = job.options.choice("CONTIGUITY", Contiguity) is Contiguity.QUEEN
+        encoding, protected = _encoding(
+            raster, census.codes, options.protect, job.inputs.colours["INPUT"]
+        )
+        diagonal = options.contiguity is Contiguity.QUEEN
         whole = TiledClassMap(_reader(raster, census.codes, protected), grid.shape, diagonal)
         barriers, start = 0, 0.05
-        if job.options.flag("BARRIERS"):
-            shape = Shape(job.options.number("BARRIER_WIDTH"), job.options.number("ELONGATION"))
-            found = find_barriers(whole, shape, job.scratch_file(), monitor.span(0.05, 0.5))
-            whole, barriers, start = found.removed_from(whole), found.count, 0.5
-        size = _island_pixels(job, grid.mean_hectares)
+        if options.barriers:
+            shape = Shape(options.barrier_width, options.elongation)
+            strips = find_barriers(whole, shape, job.scratch_file(), monitor.span(0.05, 0.5))
+            whole, barriers, start = strips.removed_from(whole), strips.count, 0.5
+        size = _ISLAND_PIXELS
+        if options.island_size is not None:
+            size = patch_options.size_in_pixels(
+                options.island_size, options.size_unit, grid.mean_hectares
+            )
         encoding = replace(encoding, mapping_unit=MappingUnit(size, diagonal))
         sieve = Sieve(whole, size, job.scratch_file(), monitor.span(start, 0.85))
 
@@ -118,21 +140,13 @@ class CleanRaster(Algorithm):
             remedy = "To keep them, protect them, or lower the minimum mapping unit."
             if not diagonal:
                 remedy += " Diagonal lines survive if pixels form a patch by the queen's rule."
-            shared.name_losses(job, legend, before, after, remedy)
+            shared.name_losses(legend, before, after, remedy, monitor)
         else:
             job.outputs.styles["OUTPUT"] = styles.segments(int(census.codes[-1]))
         if job.outputs.wants("OUTPUT_HTML"):
             picture = raster_picture(path, encoding)
             job.outputs.report(cleanup_report(islands, barriers, legend, before, after, picture))
         return {"ISLANDS_REMOVED": islands, "BARRIERS_REMOVED": barriers}
-
-
-def _island_pixels(job: Job, pixel_hectares: float) -> int:
-    size = job.options.optional_number("ISLAND_SIZE")
-    unit = job.options.choice("SIZE_UNIT", patch_options.PatchSizeUnit)
-    return (
-        _ISLAND_PIXELS if size is None else patch_options.size_in_pixels(size, unit, pixel_hectares)
-    )
 
 
 def _reader(raster: ClassRaster, present: Array, protected: list[int]) -> CodeReader:
@@ -147,19 +161,17 @@ def _reader(raster: ClassRaster, present: Array, protected: list[int]) -> CodeRe
     return read
 
 
-def _encoding(job: Job, raster: ClassRaster, present: Array) -> tuple[Encoding, list[int]]:
+def _encoding(
+    raster: ClassRaster, present: Array, protect: str, colours: dict[ClassKey | None, str]
+) -> tuple[Encoding, list[int]]:
     """The input's own encoding with a full legend, and the codes of the protected classes."""
     legend, _ = raster.legend(present)
-    protected = patch_options.listed_classes(
-        job.options.text("PROTECT"), job.options.label("PROTECT"), legend.positions(), legend.names
-    )
+    protected = patch_options.protected_classes(protect, legend)
     encoding = raster.encoding
     # A scaled band is read as 64 bits too, and few programs take integers of that size.
     if encoding.nodata is None or encoding.nodata in present or encoding.dtype.itemsize == 8:
         roomy = Encoding.for_codes(int(present[0]), int(present[-1]))
         encoding = replace(encoding, dtype=roomy.dtype, nodata=roomy.nodata)
     shown = len(legend) <= MAX_LEGEND_ROWS or encoding.legend
-    encoding = replace(
-        encoding, legend=coloured(legend, job.inputs.colours["INPUT"]) if shown else None
-    )
+    encoding = replace(encoding, legend=coloured(legend, colours) if shown else None)
     return encoding, [legend.codes[place] for place in protected]

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,21 @@ from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import CLEANUP, Algorithm
 from ..framework.job import Job
-from ..framework.variables import has_variables, read_variables, scaling_inputs, variable_inputs
-from ..regions import shared
+from ..framework.variables import has_variables, read_variables
+from ..regions import shared, unit_inputs
+from ..regions.shared import ThresholdOptions
+from ..regions.unit_inputs import NeighbourOptions
+from . import patch_options
 
 _DEFAULTS = Thresholds(island=Threshold(0.25))
+
+
+@dataclass(frozen=True)
+class _Options:
+    class_field: str
+    protect: str
+    cleanup: ThresholdOptions
+    neighbours: NeighbourOptions
 
 
 class CleanVector(Algorithm):
@@ -38,12 +50,16 @@ class CleanVector(Algorithm):
 
     def declare(self) -> list[Any]:
         return [
-            p.source("INPUT", tr("Polygons"), tr("A map of classes, clusters or regions.")),
+            p.source("INPUT", tr("Map"), tr("Polygons of classes, clusters or regions.")),
             p.field("CLASS_FIELD", tr("Class field"), tr("Each polygon's class or region.")),
-            *shared.island_size("25%"),
+            *shared.island_size(
+                tr("Minimum mapping unit (empty for 25% of the mean patch)"), tr("Unit")
+            ),
             shared.barriers(False),
-            *variable_inputs(),
-            *p.advanced(*shared.barrier_shape(), *scaling_inputs(), *shared.neighbours()),
+            patch_options.protect(),
+            *unit_inputs.main_variables(),
+            *p.advanced(*shared.barrier_shape(), *unit_inputs.neighbours()),
+            *unit_inputs.advanced_variables(),
             p.vector_output("OUTPUT", tr("Cleaned"), tr("Every feature, with its new class.")),
             p.report(),
             *shared.cleanup_results(),
@@ -51,41 +67,52 @@ class CleanVector(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
+        options = job.options.read(_Options)
+        thresholds = options.cleanup.thresholds(_DEFAULTS)
         features, monitor = job.layers.features("INPUT"), job.monitor
-        legend, before = classes_of(features.column(job.options.text("CLASS_FIELD")), monitor)
+        legend, before = classes_of(features.column(options.class_field), monitor)
         legend = coloured(legend, job.inputs.colours["INPUT"])
         variables = None
         if has_variables(job):
             fate = "They count with their neighbours' values"
             variables = read_variables(job, features, monitor.span(0.1, 0.3), fate, partial=True)
-        graph_options = shared.read_neighbours(job)
+        graph_options = options.neighbours.graph_options()
         units = read_units(features, variables, graph_options, monitor.span(0.3, 0.6), before >= 0)
-        found = clean_classes(
-            units.graph, before[units.rows], shared.read_thresholds(job, _DEFAULTS)
-        )
+        classes = before[units.rows]
+        protected = np.isin(classes, patch_options.protected_classes(options.protect, legend))
+        cleaned = clean_classes(units.graph, classes, thresholds, protected)
 
-        after = np.where(units.node >= 0, units.spread(found.labels), before)
+        after = np.where(units.node >= 0, units.spread(cleaned.labels), before)
         columns = {
             "cleaned": by_position(legend.values, after),
-            "cleanup": by_position(FATES, units.spread(found.fate)),
+            "cleanup": by_position(FATES, units.spread(cleaned.fate)),
         }
         result = VectorResult.extending(features, columns)
         job.outputs.vector("OUTPUT", result, monitor.span(0.7, 1))
         job.outputs.styles["OUTPUT"] = styles.categories(
             result.names["cleaned"], legend, bool(np.any(after < 0))
         )
-        job.summary = cleanup_summary(found.islands, found.barriers)
+        job.summary = cleanup_summary(cleaned.islands, cleaned.barriers)
         areas = [
-            np.bincount(m + 1, features.hectares, len(legend) + 1)[1:] for m in (before, after)
+            np.bincount(classes + 1, features.hectares, len(legend) + 1)[1:]
+            for classes in (before, after)
         ]
-        shared.name_losses(job, legend, areas[0], areas[1], "To keep them, lower the island size.")
+        shared.name_losses(
+            legend,
+            areas[0],
+            areas[1],
+            "To keep them, protect them, or lower the minimum mapping unit.",
+            monitor,
+        )
         if job.outputs.wants("OUTPUT_HTML"):
             picture = vector_picture(features, after, legend.colours)
             job.outputs.report(
-                cleanup_report(found.islands, found.barriers, legend, areas[0], areas[1], picture)
+                cleanup_report(
+                    cleaned.islands, cleaned.barriers, legend, areas[0], areas[1], picture
+                )
             )
         return {
-            "ISLANDS_REMOVED": found.islands,
-            "BARRIERS_REMOVED": found.barriers,
+            "ISLANDS_REMOVED": cleaned.islands,
+            "BARRIERS_REMOVED": cleaned.barriers,
             "FIELD": result.names["cleaned"],
         }

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from ...core.choices import Choice
 from ...core.errors import LandClassError, listed
 from ...core.geometry.graph import Contiguity
-from ...core.legend import ClassKey, class_key
+from ...core.legend import ClassKey, Legend, class_key
 from ...ui.text import tr
 from ..framework import parameters as p
 
@@ -29,6 +29,18 @@ def contiguity() -> p.Parameter:
         ),
         Contiguity,
     )
+
+
+def protect() -> p.Parameter:
+    return p.text(
+        "PROTECT",
+        tr("Classes to protect"),
+        tr("Names or codes with commas between them, such as water, roads."),
+    )
+
+
+def protected_classes(text: str, legend: Legend) -> list[int]:
+    return listed_classes(text, tr("Classes to protect"), legend.positions(), legend.names)
 
 
 def size_in_pixels(size: float, unit: PatchSizeUnit, pixel_hectares: float) -> int:

@@ -88,5 +88,7 @@ class Layers:
         return Features(self._inputs.sources[name], self.transform_context, self._monitor)
 
     def table(self, name: str, *headers: Sequence[str], any_width: int = 0) -> Table:
-        source = self._inputs.text_files.get(name) or self.features(name)
-        return read_table(source, *headers, any_width=any_width)
+        return read_table(self.table_source(name), *headers, any_width=any_width)
+
+    def table_source(self, name: str) -> Features | Path:
+        return self._inputs.text_files.get(name) or self.features(name)

@@ -66,6 +66,8 @@ class Options:
             return algorithm.parameterAsBoolean(*where)
         if annotation == "str":
             return self._text(name)
+        if algorithm.parameterDefinition(name).type() == "matrix":
+            return tuple(self._values[name] or ())
         if annotation == "tuple[str, ...]":
             return tuple(filter(None, dict.fromkeys(algorithm.parameterAsStrings(*where))))
         if annotation.startswith("tuple["):
@@ -132,7 +134,8 @@ def checked_values(
     for definition in algorithm.parameterDefinitions():
         name = definition.name()
         if not definition.isDestination():
-            value = _plain(parameters.get(name), context)
+            read = _cells if definition.type() == "matrix" else _plain
+            value: Any = read(parameters.get(name), context)
             if definition.type() == "enum" and value in range(len(definition.options())):
                 # A model's own choice of options arrives as a number.
                 value = definition.options()[int(value)]
@@ -149,6 +152,16 @@ def _plain(value: Any, context: QgsProcessingContext) -> Any:
     items = [_plain(item, context) for item in value]
     nested = [item if isinstance(item, list) else [item] for item in items if item is not None]
     return [item for part in nested for item in part] or None
+
+
+def _cells(value: Any, context: QgsProcessingContext) -> list[str] | None:
+    """A matrix as text, row after row. An empty cell keeps its place."""
+    if not isinstance(value, (list, tuple)):
+        value = str(_plain(value, context) or "").split(",")
+    rows = [row if isinstance(row, (list, tuple)) else [row] for row in value]
+    plain = [_plain(cell, context) for row in rows for cell in row]
+    cells = ["" if cell is None else str(cell).strip() for cell in plain]
+    return cells if any(cells) else None
 
 
 def _check(

@@ -1,42 +1,77 @@
 from __future__ import annotations
 
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
-from ...core.arrays import Array, by_position
-from ...core.errors import MAX_CLASSES, MAX_PAIR_TESTS, LandClassError, check_limit
-from ...core.legend import classes_of
-from ...core.regions.anova import evaluate, explained_share
+from ...core.arrays import Array, by_position, spread
+from ...core.cluster.missing import known_means
+from ...core.cluster.profiles import profile_groups
+from ...core.errors import MAX_CLASSES, MAX_PAIR_TESTS, LandClassError, check_limit, listed
+from ...core.legend import Legend, classes_of
+from ...core.monitor import Monitor
+from ...core.regions.anova import Evaluation, evaluate, explained_share
+from ...core.regions.islands import PLAIN
 from ...core.scaling import ScalingMethod
+from ...core.zones.measures import count_pieces, deviations, known_sums
+from ...geodata.vector.features import Features
+from ...geodata.vector.field_values import read_numbers
+from ...geodata.vector.units import read_removed, read_units
 from ...geodata.vector.variables import Variables
 from ...ui.palettes import coloured
 from ...ui.reports.page import Page
 from ...ui.reports.pictures import vector_picture
-from ...ui.reports.regions import CAVEAT, add_evaluation
+from ...ui.reports.profiles import add_profiles
+from ...ui.reports.regions import CAVEAT, RegionTable, add_evaluation, add_measures
 from ...ui.text import number, probability, tr
 from ..framework import parameters as p
 from ..framework.algorithm import REGIONS, Algorithm
 from ..framework.job import Job
-from ..framework.variables import read_variables, scaling_inputs, variable_inputs
+from ..framework.variables import has_variables, read_variables
+from . import grouped_units, shared, unit_inputs
+from .unit_inputs import LinkOptions, NeighbourOptions, TotalOptions
+
+_OWN_FIELD = re.compile(r"(?:sub)?region(_\d+)?")
+_TEST_RESULTS = ("R2", "F", "P_VALUE", "WILKS", "PILLAI")
+_SHAPE_RESULTS = ("MEAN_COMPACTNESS", "CUT_EDGES", "BROKEN_REGIONS")
+
+
+@dataclass(frozen=True)
+class _Options:
+    region_field: str
+    size_field: str
+    alpha: float
+    cleanup_field: str
+    totals: TotalOptions
+    neighbours: NeighbourOptions
+    links: LinkOptions
 
 
 class EvaluateRegions(Algorithm):
     ID = "evaluateregions"
-    TITLE = tr("Test whether regions differ")
+    TITLE = tr("Check regions or zones")
     GROUP = REGIONS
-    TAGS = tr("manova,anova,f-test,wilks,pillai,least-squares means,regionalization")
+    TAGS = tr(
+        "test whether regions differ,manova,anova,f-test,wilks,pillai,least-squares means,"
+        "regionalization,plan,districts,deviation,contiguity,compactness,cut edges"
+    )
     HELP = tr(
-        "Compares the regions of any partition with F-tests, and pair by pair.\n"
-        "Regions that were built from the same values pass these tests even on noise. Variables "
-        "that played no part in making the regions are the fairer test."
+        "Measures the regions or zones of any plan, and tests whether they differ.\n"
+        "Each one gets its total, its deviation from the mean, its pieces and its compactness. "
+        "With fields or rasters, they are also compared with F-tests, and pair by pair. Regions "
+        "that were built from the same values pass these tests even on noise. Variables that "
+        "played no part in making the regions are the fairer test."
     )
 
     def declare(self) -> list[Any]:
         return [
             p.source("INPUT", tr("Units"), tr("Features with a region field."), p.ANY_ROWS),
             p.field("REGION_FIELD", tr("Region field"), tr("Each unit's region.")),
-            *variable_inputs(),
+            unit_inputs.size_field(),
+            *unit_inputs.main_variables(),
             p.number(
                 "ALPHA",
                 tr("Significance level"),
@@ -45,11 +80,38 @@ class EvaluateRegions(Algorithm):
                 1e-12,
                 0.5,
             ),
-            *p.advanced(*scaling_inputs()),
-            p.table_output(
-                "OUTPUT", tr("Pairs of regions"), tr("Differences and adjusted p-values.")
+            *p.advanced(
+                *unit_inputs.totals(),
+                *unit_inputs.neighbours(),
+                *unit_inputs.links(),
+                unit_inputs.cleanup_field(
+                    tr(
+                        "Units for which it says island or barrier are left out of the means and "
+                        "tests. Empty takes cleanup where the region field is region."
+                    )
+                ),
             ),
+            *unit_inputs.advanced_variables(),
+            p.table_output(
+                "OUTPUT",
+                tr("Pairs of regions"),
+                tr("Differences and adjusted p-values. With no variables, a row for each region."),
+            ),
+            shared.outlines_output(
+                "OUTPUT_REGIONS",
+                tr("Regions"),
+                tr("Dissolved, with their sizes, shapes and means."),
+            ),
+            grouped_units.neighbours_output(),
             p.report(),
+            p.result("REGION_COUNT", tr("Number of regions")),
+            p.result("SMALLEST", tr("Size of the smallest region")),
+            p.result("LARGEST", tr("Size of the largest region")),
+            p.result(
+                "MAX_DEVIATION", tr("Greatest departure from the mean size, as a share of it")
+            ),
+            p.result("BROKEN_REGIONS", tr("Regions that are in more than one piece")),
+            *grouped_units.shape_results(),
             p.result("R2", tr("R²: the share of the variation that lies between regions")),
             p.result("F", tr("F, from Wilks' lambda")),
             p.result("P_VALUE", tr("p-value of F")),
@@ -58,67 +120,231 @@ class EvaluateRegions(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        features, field, alpha = (
-            job.layers.features("INPUT"),
-            job.options.text("REGION_FIELD"),
-            job.options.number("ALPHA"),
-        )
-        legend, region = classes_of(features.column(field), job.monitor)
-        check_limit(len(legend), MAX_CLASSES, "regions", f"Check that “{field}” holds regions.")
-        fate = "They are left out of the tests"
-        variables = read_variables(job, features, job.monitor.span(0.1, 0.7), fate)
-        used = variables.complete & (region >= 0)
-        present, labels = np.unique(region[used], return_inverse=True)
-        if not 2 <= len(present) < used.sum():
+        options, features = job.options.read(_Options), job.layers.features("INPUT")
+        monitor, outputs, field = job.monitor, job.outputs, options.region_field
+        legend, region = classes_of(features.column(field), monitor)
+        if not len(legend):
             raise LandClassError(
-                f"“{field}” puts {int(used.sum())} units in {len(present)} regions. The tests need "
-                "at least two regions, and more units than regions."
+                f"“{field}” is empty for every feature. Choose the field of the regions."
             )
-        legend, values = (
-            coloured(legend, job.inputs.colours["INPUT"]).subset(present),
-            variables.values[used],
+        legend, variables = coloured(legend, job.inputs.colours["INPUT"]), None
+        if has_variables(job, bool(options.size_field or options.totals)):
+            check_limit(len(legend), MAX_CLASSES, "regions", f"Check that “{field}” holds regions.")
+            variables = read_variables(
+                job, features, monitor.span(0.1, 0.5), "They are left out of the tests"
+            )
+            variables = _without_removed(variables, features, options, monitor)
+        table = _table(features, region, legend, variables, options, monitor)
+        results = dict.fromkeys(_TEST_RESULTS + _SHAPE_RESULTS)
+
+        # Finding the neighbours takes most of the time, and the tests alone do not need it.
+        asks_for_shapes = job.layers.given("LINKS") or outputs.wants("OUTPUT_NEIGHBOURS")
+        if _has_shapes(features) and (
+            asks_for_shapes
+            or options.size_field
+            or not variables
+            or outputs.wants("OUTPUT_REGIONS", "OUTPUT_HTML")
+        ):
+            table, shape_results = _measure_shapes(job, features, region, table, options)
+            results.update(shape_results)
+        else:
+            shared.refuse_unused(
+                f"as “{features.name}” has no polygons or points",
+                LINKS=job.layers.given("LINKS"),
+                OUTPUT_NEIGHBOURS=outputs.wants("OUTPUT_NEIGHBOURS"),
+            )
+            outputs.table("OUTPUT_REGIONS", table.columns())
+        size = np.nan_to_num(table.measures["total"])
+        furthest = np.abs(table.measures["deviation"]).max()
+        results.update(
+            REGION_COUNT=len(legend),
+            SMALLEST=size.min(),
+            LARGEST=size.max(),
+            MAX_DEVIATION=furthest,
         )
-        cells = len(present) * (len(present) - 1) // 2 * len(variables.names)
-        check_limit(cells, MAX_PAIR_TESTS, "tests (pairs × variables)", "Choose fewer variables.")
-        found = evaluate(values, labels)
-        r_squared = _r_squared(job, variables, region)
+        job.summary = conclusion = _plan_summary(table, results)
+        figures = {"regions": number(len(legend))}
 
-        first, second, difference, adjusted = found.pairs()
-        columns = {
-            "region_a": by_position(legend.values, first),
-            "region_b": by_position(legend.values, second),
-            "alike_in": np.sum(~(adjusted < alpha), axis=1),
-            **{f"diff_{name}": column for name, column in zip(variables.names, difference.T)},
-            **{f"p_{name}": column for name, column in zip(variables.names, adjusted.T)},
-        }
-        job.outputs.table("OUTPUT", columns)
-        figures = {
-            "R²": f"{r_squared:.4f}",
-            "F": number(found.wilks.f),
-            "p": probability(found.wilks.p),
-        }
-        job.monitor.info(CAVEAT)
-        job.summary = ", ".join(f"{name} {value}" for name, value in figures.items()) + "."
-        if job.outputs.wants("OUTPUT_HTML"):
-            conclusion = (
-                f"The {len(legend)} regions hold {r_squared:.1%} of the variation. {CAVEAT}"
+        if variables:
+            evaluation, tested = _test(variables, region, field)
+            r_squared = _r_squared(variables, region, options.neighbours.scaling, monitor)
+            wilks = evaluation.wilks
+            results.update(
+                R2=r_squared,
+                F=wilks.f,
+                P_VALUE=wilks.p,
+                WILKS=wilks.statistic,
+                PILLAI=evaluation.pillai.statistic,
             )
-            page = Page("Whether the regions differ", conclusion, figures)
-            shown = np.where(used, np.searchsorted(present, region), -1)
-            page.map(vector_picture(features, shown, legend.colours), legend)
-            add_evaluation(page, found, legend, variables.names, alpha)
-            job.outputs.report(page)
-        return {
-            "R2": r_squared,
-            "F": found.wilks.f,
-            "P_VALUE": found.wilks.p,
-            "WILKS": found.wilks.statistic,
-            "PILLAI": found.pillai.statistic,
-        }
+            outputs.table(
+                "OUTPUT", _pairs(evaluation, legend.subset(tested), variables.names, options.alpha)
+            )
+            figures = {"R²": f"{r_squared:.4f}", "F": number(wilks.f), "p": probability(wilks.p)}
+            monitor.info(conclusion)
+            monitor.info(CAVEAT)
+            job.summary = ", ".join(f"{name} {value}" for name, value in figures.items()) + "."
+            conclusion = (
+                f"The {len(tested)} regions hold {r_squared:.1%} of the variation. {CAVEAT}"
+            )
+        else:
+            outputs.table("OUTPUT", table.columns())
+            outputs.titles["OUTPUT"] = f"Table of {shared.counted(len(legend), 'region')}"
+
+        if outputs.wants("OUTPUT_HTML"):
+            if results["CUT_EDGES"] is not None:
+                figures["mean compactness"] = f"{results['MEAN_COMPACTNESS']:.3f}"
+                figures["cut edges"] = number(results["CUT_EDGES"])
+            page = Page(
+                "Whether the regions differ" if variables else "The plan", conclusion, figures
+            )
+            page.map(vector_picture(features, region, legend.colours), legend)
+            add_measures(page, table)
+            if variables:
+                add_profiles(page, "region", legend, variables.labels, table.profile())
+                add_evaluation(
+                    page, evaluation, legend.subset(tested), variables.names, options.alpha
+                )
+            outputs.report(page)
+        return results
 
 
-def _r_squared(job: Job, variables: Variables, region: Array) -> float:
+def _has_shapes(features: Features) -> bool:
+    return (
+        features.are_polygons
+        or QgsWkbTypes.geometryType(features.wkb_type) == Qgis.GeometryType.Point
+    )
+
+
+def _without_removed(
+    variables: Variables, features: Features, options: _Options, monitor: Monitor
+) -> Variables:
+    """The field of our own regions has a field `cleanup` beside it, with the same ending."""
+    field, own = options.cleanup_field, _OWN_FIELD.fullmatch(options.region_field)
+    if not field and own and features.has(beside := f"cleanup{own[1] or ''}"):
+        field = beside
+    removed = read_removed(features, field) != PLAIN
+    if not removed.any():
+        return variables
+    monitor.info(
+        f"Units that “{field}” marks as islands or barriers are left out of the means and tests: "
+        f"{removed.sum():,}."
+    )
+    return variables.without_rows(removed)
+
+
+def _table(
+    features: Features,
+    region: Array,
+    legend: Legend,
+    variables: Variables | None,
+    options: _Options,
+    monitor: Monitor,
+) -> RegionTable:
+    """All that needs no shapes."""
+    count, size, used = len(legend), np.ones(len(features)), region >= 0
+    if not used.all():
+        monitor.warn(f"These are in no region, and count in no total: ids {features.ids(~used)}.")
+    if options.size_field:
+        size = read_numbers(features, options.size_field, options.totals.nodata, monitor)
+        if np.any(unknown := used & np.isnan(size)):
+            monitor.warn(
+                f"“{options.size_field}” is NULL for some features, which are left out of its "
+                f"totals: ids {features.ids(unknown)}."
+            )
+    total = known_sums(region, size, count)
+    measures = {
+        "units": np.bincount(region[used]),
+        "total": total,
+        "deviation": deviations(np.nan_to_num(total), np.zeros(count, np.intp)),
+        **options.totals.read(features, monitor).columns(region, count),
+    }
+    values = variables.values if variables else np.empty((len(features), 0))
+    weight = np.maximum(np.nan_to_num(size), 0)
+    return RegionTable(
+        "region",
+        measures,
+        variables=variables.labels if variables else [],
+        means=known_means(region[used], values[used], count, weight[used]),
+        legend=legend,
+        profile=lambda: profile_groups(region, values, count, weight),
+    )
+
+
+def _measure_shapes(
+    job: Job, features: Features, region: Array, table: RegionTable, options: _Options
+) -> tuple[RegionTable, dict[str, Any]]:
+    """The table with each region's shape, and the results about those. Writes the layers."""
+    monitor, count = job.monitor, len(table)
+    graph_options = options.neighbours.graph_options()
+    units = read_units(features, None, graph_options, monitor.span(0.5, 0.7), region >= 0)
+    units = options.links.applied(units, job.layers, monitor)
+    # A region has no shape if none of its units has one.
+    present, labels = np.unique(region[units.rows], return_inverse=True)
+    pieces, compactness = count_pieces(units.graph, labels), units.touching.compactness(labels)
+    shapes = {
+        "pieces": spread(pieces, present, count, 0),
+        "area_ha": spread(np.bincount(labels, units.graph.area), present, count, 0),
+        "compactness": spread(compactness, present, count, np.nan),
+    }
+    table = replace(table, measures={**table.measures, **shapes})
+    if job.outputs.wants("OUTPUT_REGIONS"):
+        outlines = dict(zip(present.tolist(), units.dissolved(labels, monitor.span(0.7, 0.9))))
+        ordered = [outlines.get(place, QgsGeometry()) for place in range(count)]
+        shared.write_outlines(
+            job.outputs, "OUTPUT_REGIONS", ordered, features.qgis_crs, table, monitor
+        )
+    grouped_units.write_neighbours(job.outputs, units, labels, options.links.id_field, monitor)
+    return table, {
+        "MEAN_COMPACTNESS": compactness.mean(),
+        "CUT_EDGES": units.touching.cut_edges(labels),
+        "BROKEN_REGIONS": np.count_nonzero(pieces > 1),
+    }
+
+
+def _plan_summary(table: RegionTable, results: dict[str, Any]) -> str:
+    summary = (
+        f"{shared.counted(len(table), 'region')}, with sizes from {number(results['SMALLEST'])} to "
+        f"{number(results['LARGEST'])}. None is more than "
+        f"{100 * results['MAX_DEVIATION']:.3g}% from the mean."
+    )
+    if results["BROKEN_REGIONS"] is None or table.legend is None:
+        return summary
+    if broken := listed(np.compress(table.measures["pieces"] > 1, table.legend.names)):
+        return f"{summary} These are in several pieces: {broken}."
+    return f"{summary} Each is in one piece."
+
+
+def _test(variables: Variables, region: Array, field: str) -> tuple[Evaluation, Array]:
+    """And the regions that took part."""
+    used = variables.complete & (region >= 0)
+    present, labels = np.unique(region[used], return_inverse=True)
+    if not 2 <= len(present) < used.sum():
+        raise LandClassError(
+            f"“{field}” puts {int(used.sum())} units in {len(present)} regions. The tests need "
+            "at least two regions, and more units than regions."
+        )
+    cells = len(present) * (len(present) - 1) // 2 * len(variables.names)
+    check_limit(cells, MAX_PAIR_TESTS, "tests (pairs × variables)", "Choose fewer variables.")
+    return evaluate(variables.values[used], labels), present
+
+
+def _pairs(
+    evaluation: Evaluation, legend: Legend, names: list[str], alpha: float
+) -> dict[str, Any]:
+    first, second, difference, adjusted = evaluation.pairs()
+    return {
+        "region_a": by_position(legend.values, first),
+        "region_b": by_position(legend.values, second),
+        "alike_in": np.sum(~(adjusted < alpha), axis=1),
+        **{f"diff_{name}": column for name, column in zip(names, difference.T)},
+        **{f"p_{name}": column for name, column in zip(names, adjusted.T)},
+    }
+
+
+def _r_squared(
+    variables: Variables, region: Array, scaling: ScalingMethod, monitor: Monitor
+) -> float:
     """Gaps are filled as they are when regions are made, so that both report the same figure."""
-    rows, method = variables.valued & (region >= 0), job.options.choice("SCALING", ScalingMethod)
-    scaled = variables.scaled_without_gaps(method, rows, job.monitor)
+    rows = variables.valued & (region >= 0)
+    scaled = variables.scaled_without_gaps(scaling, rows, monitor)
     return explained_share(scaled[rows], np.unique(region[rows], return_inverse=True)[1])

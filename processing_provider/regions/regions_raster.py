@@ -1,24 +1,28 @@
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array, group_means, scramble
+from ...core.cleanup.lakes import LakeDivider
 from ...core.cluster.profiles import profile_groups
 from ...core.errors import MAX_MERGE_PIXELS, MAX_SEGMENTS, LandClassError, check_limit
 from ...core.geometry.land_masses import Land
 from ...core.geometry.runs import Window
+from ...core.monitor import Monitor
 from ...core.regions.hierarchy import Hierarchy, RegionOptions
 from ...core.regions.islands import Threshold, Thresholds
 from ...core.regions.limits import SizeLimits, UnmetLimit
 from ...core.regions.merging import merge
-from ...core.regions.segmentation import Segments, ValueReader, segment
+from ...core.regions.segmentation import ValueReader, segment
 from ...core.scaling import Scaling, ScalingMethod, Summary
 from ...geodata.deliver.polygon_layer import region_polygons
 from ...geodata.raster.encoding import Encoding
+from ...geodata.raster.grid import Grid
 from ...geodata.raster.pixel_sample import remark_on_bands, sample_pixels
 from ...geodata.raster.stack import Stack
 from ...geodata.sites.site_pixels import runs_of
@@ -34,10 +38,21 @@ from ..framework.algorithm import REGIONS, Algorithm
 from ..framework.images import apply_masks, image_input, image_options, read_bands
 from ..framework.job import Job
 from . import shared
+from .shared import ThresholdOptions
 
 _SAMPLE_VALUES = 2_000_000
 # At least this many of the last mergers are exact.
 _EXACT_MERGERS = 10_000
+
+
+@dataclass(frozen=True)
+class _Options:
+    regions: int
+    mean_size: float | None
+    scaling: ScalingMethod
+    clean: bool
+    min_size: int
+    cleanup: ThresholdOptions
 
 
 class RegionsRaster(Algorithm):
@@ -70,34 +85,34 @@ class RegionsRaster(Algorithm):
                 p.optional(
                     p.source("ZONES", tr("Zones"), tr("Polygons whose borders no region crosses."))
                 ),
-                *shared.island_size(tr("10%, or down to 1% with over 10 regions")),
-                shared.barriers(),
-                *shared.barrier_shape(),
+                *shared.cleanup_inputs(tr("10%, or down to 1% with over 10 regions")),
             ),
             *image_options(),
             p.raster_output("OUTPUT", tr("Regions"), tr("The region of each pixel.")),
-            p.vector_output("OUTPUT_REGIONS", tr("Region polygons"), tr("With their band means.")),
+            shared.outlines_output(
+                "OUTPUT_REGIONS", tr("Region polygons"), tr("With their band means.")
+            ),
             *shared.results(),
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        stack, monitor = read_bands(job), job.monitor
+        given, stack, monitor = job.options.read(_Options), read_bands(job), job.monitor
         grid = stack.grid
         remedy = "Clip the image or resample it to larger pixels."
         check_limit(grid.size, MAX_MERGE_PIXELS, f"pixels in {stack.title}", remedy)
         stack = apply_masks(job, stack)
         sample = sample_pixels(stack, _SAMPLE_VALUES // len(stack.bands), 0, monitor.span(0, 0.05))
         remark_on_bands(sample.values, stack.names, monitor)
-        scaling = Summary.of(sample.values).scaling(job.options.choice("SCALING", ScalingMethod))
-        count = job.options.integer("REGIONS")
-        if job.options.given("MEAN_SIZE"):
-            count = max(round(sample.population / job.options.number("MEAN_SIZE")), 1)
+        scaling = Summary.of(sample.values).scaling(given.scaling)
+        count = given.regions
+        if given.mean_size:
+            count = max(round(sample.population / given.mean_size), 1)
             check_limit(count, MAX_SEGMENTS, "regions", "Choose a larger mean size.")
 
-        options = _options(job, count, grid.mean_hectares)
+        options = _region_options(given, count, grid.mean_hectares)
         spare = count // 3 if options.clean or options.sizes.least else 0
-        zones = job.layers.features("ZONES") if job.options.given("ZONES") else None
-        read = _reader(job, stack, scaling, zones)
+        zones = job.layers.features("ZONES") if job.layers.given("ZONES") else None
+        read = _reader(stack, scaling, zones, monitor)
         nodes = count + spare + _EXACT_MERGERS
         segments = segment(
             read,
@@ -111,20 +126,32 @@ class RegionsRaster(Algorithm):
         # The report's dendrogram needs the whole tree; clean-up needs one merger past the count.
         stop = 1 if count <= MAX_LEGEND_ROWS else count - 1
         tree = merge(segments.graph, stop=stop, monitor=monitor.span(0.7, 0.8))
-        land = Land(segments.graph, partial(segments.shore, monitor.cancel_only()), segments.zone)
+        shore, lakes = (
+            partial(segments.shore, monitor.cancel_only()),
+            LakeDivider(segments, monitor.cancel_only()),
+        )
+        land = Land(
+            segments.graph,
+            shore,
+            segments.zone,
+            partial(segments.rescaled, given.scaling),
+            lakes.graph,
+        )
         hierarchy = Hierarchy(land, tree)
         try:
-            found = hierarchy.regions(options, monitor.cancel_only())
+            partition = hierarchy.regions(options, monitor.cancel_only())
         except UnmetLimit as unmet:
             raise _too_few_pixels(segments.zone[unmet.nodes], zones, unmet.remedy) from None
-        results = shared.conclude(job, found, land, "pixels")
+        job.summary, results = shared.conclude(partition, land, "pixels", monitor)
 
         count = results["REGION_COUNT"]
         job.outputs.titles["OUTPUT"] = shared.counted(count, "region")
         legend = numbered_legend(tr("Region"), count) if count <= MAX_LEGEND_ROWS else None
         if legend is None:
             # Similar neighbours would otherwise get close numbers, and so the same colour.
-            found = replace(found, labels=np.argsort(scramble(np.arange(count)))[found.labels])
+            partition = replace(
+                partition, labels=np.argsort(scramble(np.arange(count)))[partition.labels]
+            )
             job.outputs.styles["OUTPUT"] = styles.segments(count)
         encoding = replace(
             Encoding.for_codes(1, count),
@@ -132,69 +159,73 @@ class RegionsRaster(Algorithm):
             unclassified=None,
             record={"kind": "regions"},
         )
-        codes = (found.labels + 1).astype(encoding.dtype)
-        strips = segments.strips(codes, 0, monitor.span(0.8, 0.85))
+        codes = (partition.labels + 1).astype(encoding.dtype)
+        divided = partition.removed & partition.is_divided
+        strips = lakes.strips(divided, codes, 0, monitor.span(0.8, 0.85))
         job.outputs.rasters({"OUTPUT": encoding}, grid, ((at, [image]) for at, image in strips))
 
         if not job.outputs.wants("OUTPUT_REGIONS", "OUTPUT_HTML"):
             return results
-        graph = segments.graph
-        means = scaling.invert(group_means(found.labels, graph.means, count, graph.weight))
-        pixels = np.bincount(found.labels, graph.weight).astype(np.int64)
+        labels, values = partition.labels, scaling.invert(segments.graph.means)
+        weight = np.where(partition.removed, 0, segments.graph.weight)
+        sizes = lakes.graph(divided).size if divided.any() else segments.graph.size
+        pixels = np.bincount(labels[~divided], sizes).astype(np.int64)
         hectares = pixels * grid.mean_hectares
         if not grid.has_equal_pixels:
-            hectares = _hectares(job, stack, segments, codes)
+            hectares = _hectares(
+                grid, lakes.strips(divided, codes, 0, monitor.cancel_only()), count
+            )
         table = RegionTable(
             "region",
             {"pixels": pixels, "area_ha": hectares},
             stack.labels,
-            means,
+            group_means(labels, values, count, weight),
             legend,
-            profile=lambda: profile_groups(
-                found.labels, scaling.invert(graph.means), count, graph.weight
-            ),
+            profile=lambda: profile_groups(labels, values, count, weight),
         )
         if job.outputs.wants("OUTPUT_REGIONS"):
             shapes = region_polygons(written_map(job, grid), count, monitor.span(0.85, 0.95))
-            shared.write_outlines(job, "OUTPUT_REGIONS", shapes, grid.crs.to_qgis(), table)
+            shared.write_outlines(
+                job.outputs, "OUTPUT_REGIONS", shapes, grid.crs.to_qgis(), table, monitor
+            )
         if job.outputs.wants("OUTPUT_HTML"):
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
-            job.outputs.report(regions_page(found, hierarchy, table, results["R2"], picture))
+            job.outputs.report(regions_page(partition, hierarchy, table, picture))
         return results
 
 
-def _options(job: Job, count: int, pixel_hectares: float) -> RegionOptions:
+def _region_options(given: _Options, count: int, pixel_hectares: float) -> RegionOptions:
     # Among a few zones a lake is an island; among many segments it is one of the objects.
     island = Threshold(float(np.clip(1 / count, 0.01, 0.1)))
     defaults = Thresholds(island, Threshold(Thresholds.barrier.size))
     return RegionOptions(
         regions=count,
-        clean=job.options.flag("CLEAN"),
+        clean=given.clean,
         refine=False,
-        thresholds=shared.read_thresholds(job, defaults, hectare=1 / pixel_hectares),
-        sizes=SizeLimits(job.options.integer("MIN_SIZE")),
+        thresholds=given.cleanup.thresholds(defaults, given.clean, hectare=1 / pixel_hectares),
+        sizes=SizeLimits(given.min_size),
         compactness=0,
-        every_mass_counts=True,
     )
 
 
 def _too_few_pixels(zone: Array, zones: Features | None, remedy: str) -> LandClassError:
     """Zone 0 is what lies outside the features."""
-    places = ["the image"]
-    if zones:
-        places = [f"the zones with ids {zones.ids(np.unique(zone[zone > 0]) - 1)}"] * bool(
-            zone.any()
-        )
-        places += ["the part outside the zones"] * (not zone.all())
+    places = []
+    if zones and zone.any():
+        places.append(f"the zones with ids {zones.ids(np.unique(zone[zone > 0]) - 1)}")
+    if not zone.all():
+        places.append("the part outside the zones" if zones else "the image")
     return LandClassError(
         f"There are fewer pixels than the minimum size in {' and '.join(places)}. {remedy}"
     )
 
 
-def _reader(job: Job, stack: Stack, scaling: Scaling, zones: Features | None) -> ValueReader:
+def _reader(
+    stack: Stack, scaling: Scaling, zones: Features | None, monitor: Monitor
+) -> ValueReader:
     runs = None
     if zones:
-        runs = runs_of(*zones.placed_on(stack.grid), stack.grid, job.monitor)
+        runs = runs_of(*zones.placed_on(stack.grid), stack.grid, monitor)
 
     def read(window: Window) -> tuple[Array, Array]:
         block = stack.read(window)
@@ -211,9 +242,9 @@ def _reader(job: Job, stack: Stack, scaling: Scaling, zones: Features | None) ->
     return read
 
 
-def _hectares(job: Job, stack: Stack, segments: Segments, codes: Array) -> Array:
-    total = np.zeros(int(codes.max()) + 1)
-    for window, image in segments.strips(codes, 0, job.monitor.cancel_only()):
-        present, _, hectares = stack.grid.count_and_measure(window, None, image.ravel())
+def _hectares(grid: Grid, strips: Iterable[tuple[Window, Array]], count: int) -> Array:
+    total = np.zeros(count + 1)
+    for window, image in strips:
+        present, _, hectares = grid.count_and_measure(window, None, image.ravel())
         total[present] += hectares
     return total[1:]

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,18 @@ from ...core.arrays import Array, by_position
 from ...core.choices import Choice
 from ...core.errors import LandClassError
 from ...core.geometry.graph import Linkage
-from ...core.geometry.land_masses import Land
+from ...core.monitor import Monitor
 from ...core.regions.anova import evaluate
-from ...core.regions.hierarchy import Hierarchy, RegionOptions
-from ...core.regions.islands import Thresholds
+from ...core.regions.hierarchy import Hierarchy, RegionOptions, RegionPartition
+from ...core.regions.islands import BARRIER, ISLAND, PLAIN, Thresholds, count_bodies
 from ...core.regions.limits import SizeLimits
 from ...core.regions.merging import Tree, merge
+from ...core.regions.refinement import DEFAULT_COMPACTNESS
 from ...core.regions.surrogates import SurrogateTest, surrogate_test
+from ...core.zones.tidying import tidy_cut
 from ...geodata.output.vector_writer import VectorResult
 from ...geodata.panel_state.made_from import RegionOrigin
-from ...geodata.vector.units import GraphOptions, Units, by_field, read_units
+from ...geodata.vector.units import GraphOptions, Units, read_removed, read_units
 from ...geodata.vector.variables import Variables
 from ...ui import styles
 from ...ui.reports.page import Page
@@ -31,17 +33,12 @@ from ..framework.job import Job
 from ..framework.variables import (
     read_variables,
     remark_on_outliers,
-    scaling_inputs,
-    variable_inputs,
 )
-from . import grouped_units, shared
+from . import grouped_units, shared, unit_inputs
+from .shared import ThresholdOptions
+from .unit_inputs import LinkOptions, NeighbourOptions, TotalOptions
 
 _ALPHA = 0.05
-# What the panel needs to repeat a run, beside the values, the linkage and the graph's options.
-_REMEMBERED = (
-    *("REGIONS", "MAX_DISTANCE", "SUBREGIONS", "MIN_SIZE", "MAX_SIZE", "COMPACTNESS", "SEED"),
-    *("CLEAN", "REFINE", "BARRIERS", "ISLAND_SIZE", "BARRIER_SIZE", "SIZE_UNIT", "ELONGATION"),
-)
 
 
 class Weighting(Choice):
@@ -54,6 +51,41 @@ class SizeMeasure(Choice):
     COUNT = "count"
     HECTARES = "hectares"
     FIELD = "field"
+
+
+@dataclass(frozen=True)
+class _Method:
+    """What the panel needs to repeat a run, beside the values, the linkage and the graph."""
+
+    regions: int
+    max_distance: float | None
+    subregions: int | None
+    min_size: float
+    max_size: float | None
+    compactness: float
+    seed: int
+    clean: bool
+    refine: bool
+    keep_cut: bool
+    cleanup: ThresholdOptions
+    links: LinkOptions
+
+
+@dataclass(frozen=True)
+class _Options:
+    method: _Method
+    linkage: Linkage
+    neighbours: NeighbourOptions
+    weighting: Weighting
+    weight_field: str
+    min_size_by: SizeMeasure
+    size_field: str
+    within_field: str
+    cleanup_field: str
+    totals: TotalOptions
+    surrogates: int
+    reruns: int
+    drop_fields: tuple[str, ...]
 
 
 class RegionsVector(Algorithm):
@@ -73,28 +105,35 @@ class RegionsVector(Algorithm):
 
     def declare(self) -> list[Any]:
         return [
-            grouped_units.units_input(),
-            *variable_inputs(),
+            unit_inputs.units_input(),
+            *unit_inputs.main_variables(),
             shared.count(),
-            grouped_units.compactness(),
-            grouped_units.min_size(tr("Minimum region size")),
-            grouped_units.size_field(),
-            grouped_units.within_field(),
+            unit_inputs.compactness(),
+            unit_inputs.min_size(tr("Minimum region size")),
+            unit_inputs.size_field(),
+            unit_inputs.within_field(),
             *p.advanced(
-                grouped_units.max_size(tr("Maximum region size")),
+                unit_inputs.max_size(tr("Maximum region size")),
                 p.choice(
                     "MIN_SIZE_BY",
                     tr("Sizes are measured in"),
                     tr("The count of units, hectares, or the sum of the size field."),
                     SizeMeasure,
                 ),
-                *shared.neighbours(),
+                *unit_inputs.neighbours(),
+                *unit_inputs.links(),
+                *unit_inputs.totals(),
                 p.flag(
                     "REFINE",
                     tr("Refine the borders"),
                     tr("Moves units between regions to make those more uniform and compact."),
                 ),
-                *scaling_inputs(),
+                p.flag(
+                    "KEEP_CUT",
+                    tr("Only tidy the borders of plain merging"),
+                    tr("Replaces clean-up and refinement. Every region of the tree's cut is kept."),
+                    False,
+                ),
                 p.choice(
                     "LINKAGE",
                     tr("Similarity"),
@@ -109,7 +148,7 @@ class RegionsVector(Algorithm):
                     tr("equal, by area, or by the weight field."),
                     Weighting,
                 ),
-                p.numeric_field("WEIGHT_FIELD", tr("Weight field"), tr("Such as population.")),
+                unit_inputs.weight_field(),
                 p.number(
                     "MAX_DISTANCE",
                     tr("Stop at this distance"),
@@ -123,9 +162,10 @@ class RegionsVector(Algorithm):
                     None,
                 ),
                 shared.clean(),
-                *shared.island_size("15%"),
-                shared.barriers(),
-                *shared.barrier_shape(),
+                *shared.cleanup_inputs("15%"),
+                unit_inputs.cleanup_field(
+                    tr("Units that it calls island or barrier count for nothing.")
+                ),
                 p.integer(
                     "SURROGATES",
                     tr("Surrogate maps for the test"),
@@ -137,137 +177,210 @@ class RegionsVector(Algorithm):
                     0,
                     9999,
                 ),
+                unit_inputs.reruns(),
                 p.seed(),
+                p.fields(
+                    "DROP_FIELDS",
+                    tr("Fields to leave out of the output"),
+                    tr("Such as the region of an earlier run, whose name is then free again."),
+                ),
             ),
+            *unit_inputs.advanced_variables(),
             p.vector_output("OUTPUT", tr("Units by region"), tr("Every feature, with its region.")),
-            p.vector_output(
+            shared.outlines_output(
                 "OUTPUT_REGIONS", tr("Regions"), tr("Dissolved, with their sizes and means.")
             ),
             p.table_output("OUTPUT_TREE", tr("Merge table"), tr("Every merger, in order.")),
+            grouped_units.neighbours_output(),
             *shared.results(),
-            grouped_units.compactness_result(),
+            *grouped_units.shape_results(),
+            grouped_units.stability_result(),
             p.result("SUGGESTED_REGIONS", tr("Number of regions at the bend of the R² curve")),
             p.result("SURROGATE_P", tr("p-value against the surrogate maps")),
             p.field_result(),
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        features, monitor = job.layers.features("INPUT"), job.monitor
+        given, features, monitor = (
+            job.options.read(_Options),
+            job.layers.features("INPUT"),
+            job.monitor,
+        )
+        options, totals = _region_options(given), given.totals.read(features, monitor)
         variables = read_variables(
             job, features, monitor.span(0.05, 0.2), grouped_units.WITHOUT_VALUES, partial=True
         )
-        options = _options(job)
-        units = read_units(features, variables, _graph_options(job), monitor.span(0.2, 0.35))
-        land = units.land.gathered(monitor)
-        tree = merge(land.graph, options.linkage, monitor=monitor.span(0.35, 0.5))
-        hierarchy = Hierarchy(land, tree)
-        if job.options.given("MAX_DISTANCE"):
-            count = hierarchy.regions_within(job.options.number("MAX_DISTANCE"), options)
-            options = replace(options, regions=count)
+        marked = read_removed(features, given.cleanup_field)
+        counted = variables.without_rows(marked != PLAIN) if marked.any() else variables
+        units = read_units(features, counted, _graph_options(given), monitor.span(0.2, 0.35))
+        units = given.method.links.applied(units, job.layers, monitor)
+        hierarchy = Hierarchy.of(units.land, options.linkage, monitor.span(0.35, 0.5))
+        if given.method.max_distance is not None:
+            options = replace(
+                options, regions=hierarchy.regions_within(given.method.max_distance, options)
+            )
+        solve = tidy_cut if given.method.keep_cut else Hierarchy.regions
         with grouped_units.naming_units(units):
-            found = hierarchy.regions(options, monitor.span(0.5, 0.7))
-        results = shared.conclude(job, found, land, "units")
+            partition = solve(hierarchy, options, monitor.span(0.5, 0.7))
+        partition = (
+            _with_marked(partition, units, marked[units.rows]) if marked.any() else partition
+        )
+        job.summary, results = shared.conclude(partition, hierarchy.land, "units", monitor)
+        labels, units = partition.labels, units.without_weight(partition.removed)
         monitor.check()
-        remark_on_outliers(job, features, variables, units.spread(found.labels))
+        remark_on_outliers(
+            job, features, counted, np.where(units.weight > 0, units.spread(labels), -1)
+        )
         monitor.check()
         suggested = hierarchy.curve(options).elbow
         monitor.info(f"The curve of R² suggests {suggested:,} regions.")
-        test = _test(job, land, options) if job.options.integer("SURROGATES") else None
+        test = _surrogate_test(partition, given.surrogates, monitor.span(0.7, 0.75))
 
-        regions = grouped_units.Grouping("region", tr("Region"), units, variables, found.labels)
+        def rerun(seed: int) -> Array:
+            return solve(
+                hierarchy, replace(options, seed=seed, subregions=0), monitor.cancel_only()
+            ).labels
+
+        stability = grouped_units.measure_stability(
+            units, labels, rerun, options.seed, given.reruns, monitor.span(0.75, 0.8)
+        )
+        sums = totals.columns(units.spread(labels), results["REGION_COUNT"])
+        regions = grouped_units.Grouping(
+            "region", tr("Region"), units, variables, labels, sums, stability
+        )
         columns: dict[str, Any] = {}
-        if found.sublabels is not None:
-            finer = range(1, int(found.sublabels.max()) + 2)
-            columns["subregion"] = by_position(finer, units.spread(found.sublabels))
-        columns["cleanup"] = grouped_units.fate_names(units, found.fate)
-        result = regions.write_units(job, columns)
-        origin = _origin(job, variables, result, len(regions.legend))
+        if partition.sublabels is not None:
+            finer = range(1, int(partition.sublabels.max()) + 2)
+            columns["subregion"] = by_position(finer, units.spread(partition.sublabels))
+        columns["cleanup"] = grouped_units.fate_names(units, units.spread(partition.fate))
+        columns.update(variables.raster_columns())
+        source = features.without_fields(given.drop_fields)
+        result = regions.write_units(job.outputs, source, columns, monitor.span(0.8, 0.9))
+        origin = _origin(given, variables, result, len(regions.legend), job.inputs.names())
         job.outputs.styles["OUTPUT"] = styles.remembering(origin, job.outputs.styles["OUTPUT"])
-        regions.write_outlines(job, "OUTPUT_REGIONS")
+        regions.write_outlines(job.outputs, "OUTPUT_REGIONS", monitor.span(0.9, 1))
+        grouped_units.write_neighbours(
+            job.outputs, units, labels, given.method.links.id_field, monitor
+        )
         if job.outputs.wants("OUTPUT_TREE"):
-            job.outputs.table("OUTPUT_TREE", _merge_table(tree, units, options.linkage))
+            job.outputs.table("OUTPUT_TREE", _merge_table(hierarchy.tree, units, options.linkage))
         if job.outputs.wants("OUTPUT_HTML"):
-            page = regions_page(found, hierarchy, regions.table, results["R2"], regions.picture())
+            page = regions_page(partition, hierarchy, regions.table, regions.picture())
             add_surrogates(page, test)
             _add_tests(page, regions, variables)
             job.outputs.report(page)
         return {
             **results,
-            "MEAN_COMPACTNESS": regions.mean_compactness,
+            "STABILITY": None,
+            **regions.results(),
             "SUGGESTED_REGIONS": suggested,
             "SURROGATE_P": test.p if test else None,
             "FIELD": result.names["region"],
         }
 
 
-def _graph_options(job: Job, written_as: Callable[[str], str] = str) -> GraphOptions:
+def _graph_options(given: _Options, written_as: Callable[[str], str] = str) -> GraphOptions:
     """`written_as` gives a field's name in the layer that the options are for."""
-
-    def measure(name: str, kind: type[Weighting | SizeMeasure], field_name: str) -> str:
-        choice, field = job.options.choice(name, kind), job.options.text(field_name)
-        if choice is kind.FIELD and not field:
-            raise LandClassError(
-                f"“{job.options.label(name)}” is set to a field. Choose the field."
-            )
-        # Naming a field is enough to choose it.
-        by_area = choice in (Weighting.AREA, SizeMeasure.HECTARES)
-        return by_field(written_as(field)) if field and not by_area else choice.value
-
-    return replace(
-        shared.read_neighbours(job),
-        weight=measure("WEIGHTING", Weighting, "WEIGHT_FIELD"),
-        size=measure("MIN_SIZE_BY", SizeMeasure, "SIZE_FIELD"),
-        within=written_as(job.options.text("WITHIN_FIELD")),
+    return given.neighbours.graph_options(
+        weight=unit_inputs.chosen_measure(
+            given.weighting, written_as(given.weight_field), "WEIGHTING", "WEIGHT_FIELD"
+        ),
+        size=unit_inputs.chosen_measure(
+            given.min_size_by, written_as(given.size_field), "MIN_SIZE_BY", "SIZE_FIELD"
+        ),
+        within=written_as(given.within_field),
     )
 
 
-def _options(job: Job) -> RegionOptions:
+def _region_options(given: _Options) -> RegionOptions:
+    method = given.method
+    sizes = SizeLimits(method.min_size, method.max_size or np.inf)
+    if not (method.refine or method.keep_cut or sizes.bind):
+        is_set = method.compactness != DEFAULT_COMPACTNESS
+        shared.refuse_unused("while the borders are not refined (REFINE)", COMPACTNESS=is_set)
+    if method.max_distance is None and 0 < (method.subregions or 0) < method.regions:
+        raise LandClassError(
+            f"SUBREGIONS is their number in all, so it cannot be {method.subregions:,} where there "
+            f"are {method.regions:,} regions. Give a greater number."
+        )
+    clean = method.clean and not method.keep_cut
     return RegionOptions(
-        regions=job.options.integer("REGIONS"),
-        linkage=job.options.choice("LINKAGE", Linkage),
-        clean=job.options.flag("CLEAN"),
-        refine=job.options.flag("REFINE"),
-        thresholds=shared.read_thresholds(job, Thresholds()),
-        sizes=grouped_units.read_sizes(job),
-        compactness=job.options.number("COMPACTNESS"),
-        subregions=job.options.integer("SUBREGIONS"),
-        seed=job.options.integer("SEED"),
+        regions=method.regions,
+        linkage=given.linkage,
+        clean=clean,
+        refine=method.refine,
+        thresholds=method.cleanup.thresholds(Thresholds(), clean),
+        sizes=sizes,
+        compactness=method.compactness,
+        subregions=method.subregions or 0,
+        seed=method.seed,
     )
 
 
-def _origin(job: Job, variables: Variables, result: VectorResult, count: int) -> RegionOrigin:
+def _with_marked(partition: RegionPartition, units: Units, marked: Array) -> RegionPartition:
+    """With the nodes that the input called islands and barriers, which had no values all along."""
+    fate = np.where(marked != PLAIN, marked, partition.fate)
+    islands, barriers = (count_bodies(units.graph, fate == kind) for kind in (ISLAND, BARRIER))
+    return replace(partition, fate=fate, islands=islands, barriers=barriers)
+
+
+def _origin(
+    given: _Options, variables: Variables, result: VectorResult, count: int, layers: dict[str, str]
+) -> RegionOrigin:
+    """`layers` has the name of the layer that was given for each parameter."""
+    links = replace(given.method.links, id_field=result.written_as(given.method.links.id_field))
+    settings = {
+        **vars(given.method),
+        **vars(given.method.cleanup),
+        **vars(links),
+        "nodata": given.neighbours.nodata,
+    }
+    if given.cleanup_field:
+        settings["cleanup_field"] = result.names["cleanup"]
+    parameters = {
+        name.upper(): str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in settings.items()
+        if isinstance(value, (str, int, float)) and value != ""
+    }
     return RegionOrigin(
         fields=variables.fields_in(result),
         coded=variables.coded_in(result),
         weights=variables.weights_in(result),
-        linkage=job.options.choice("LINKAGE", Linkage),
+        linkage=given.linkage,
         regions=count,
-        graph_options=_graph_options(job, result.written_as),
-        parameters={name: text for name in _REMEMBERED if (text := job.options.text(name))},
+        graph_options=_graph_options(given, result.written_as),
+        parameters=parameters,
+        results={
+            name: result.names[name] for name in result.columns if name not in variables.columns
+        },
+        layers={name: layers[name] for name in ("LINKS", "MASK") if name in layers},
     )
 
 
-def _test(job: Job, land: Land, options: RegionOptions) -> SurrogateTest:
+def _surrogate_test(
+    partition: RegionPartition, repeats: int, monitor: Monitor
+) -> SurrogateTest | None:
+    if not repeats:
+        return None
     # Refinement would multiply the time by twenty, so it is left out on both sides, and with it
     # the limits of size, which can call for it.
-    plain = replace(options, refine=False, subregions=0, sizes=SizeLimits())
-    cancel_only = job.monitor.cancel_only()
+    plain = replace(partition.options, refine=False, subregions=0, sizes=SizeLimits())
+    land, cancel_only = partition.remaining, monitor.cancel_only()
 
     def score(values: Array) -> float:
         other = land.with_values(values)
         hierarchy = Hierarchy(other, merge(other.graph, plain.linkage, monitor=cancel_only))
         return other.graph.r_squared(hierarchy.regions(plain, cancel_only).labels)
 
-    repeats = job.options.integer("SURROGATES")
-    return surrogate_test(land.graph, score, repeats, options.seed, job.monitor.span(0.7, 0.8))
+    return surrogate_test(land.graph, score, repeats, plain.seed, monitor)
 
 
 def _add_tests(page: Page, regions: grouped_units.Grouping, variables: Variables) -> None:
     valued = (regions.units.weight > 0) & variables.complete
     present, labels = np.unique(regions.units.spread(regions.labels)[valued], return_inverse=True)
     if 2 <= len(present) < len(labels):
-        found = evaluate(variables.values[valued], labels)
-        add_evaluation(page, found, regions.legend.subset(present), variables.names, _ALPHA)
+        evaluation = evaluate(variables.values[valued], labels)
+        add_evaluation(page, evaluation, regions.legend.subset(present), variables.names, _ALPHA)
 
 
 def _merge_table(tree: Tree, units: Units, linkage: Linkage) -> dict[str, Any]:

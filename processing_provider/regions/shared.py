@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,25 +10,23 @@ from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsGeometry
 
 from ...core.arrays import Array, ratio
 from ...core.choices import Choice
-from ...core.errors import listed
-from ...core.geometry.graph import Contiguity
+from ...core.errors import LandClassError, listed
 from ...core.geometry.land_masses import Land
 from ...core.legend import Legend
+from ...core.monitor import Monitor
 from ...core.regions.hierarchy import RegionOptions, RegionPartition
 from ...core.regions.islands import DETACHED, Threshold, Thresholds
 from ...core.regions.limits import ELONGATION
 from ...core.regions.sizing import upper_bound
-from ...core.scaling import ScalingMethod
 from ...geodata.output.vector_writer import VectorResult
-from ...geodata.vector.units import GraphOptions
 from ...ui import styles
 from ...ui.reports.cleanup import cleanup_summary
 from ...ui.reports.regions import RegionTable
 from ...ui.text import tr
 from ..framework import parameters as p
-from ..framework.job import Job
+from ..framework.outputs import Outputs
 
-_GREAT_LOSS = 0.2
+_MAX_UNREMARKED_LOSS = 0.2
 
 
 class RegionSizeUnit(Choice):
@@ -63,31 +62,6 @@ def barriers(default: bool = True) -> p.Parameter:
     )
 
 
-def neighbours() -> list[p.Parameter]:
-    return [
-        p.choice(
-            "CONTIGUITY",
-            tr("Neighbours"),
-            tr("rook needs a shared border; queen also accepts a shared corner."),
-            Contiguity,
-        ),
-        p.number(
-            "TOLERANCE",
-            tr("Widest gap between neighbours (metres)"),
-            tr("Empty bridges slivers only: 0.5% of the smaller polygon's side."),
-            None,
-        ),
-    ]
-
-
-def read_neighbours(job: Job) -> GraphOptions:
-    return GraphOptions(
-        scaling=job.options.choice("SCALING", ScalingMethod),
-        contiguity=job.options.choice("CONTIGUITY", Contiguity),
-        tolerance=job.options.optional_number("TOLERANCE"),
-    )
-
-
 def elongation() -> p.Parameter:
     return p.number(
         "ELONGATION",
@@ -98,24 +72,30 @@ def elongation() -> p.Parameter:
     )
 
 
-def island_size(default: str) -> list[p.Parameter]:
+def island_size(label: str, unit_label: str) -> list[p.Parameter]:
     """The size and its unit. It has no number as its default, which would change with the unit."""
     return [
-        p.number(
-            "ISLAND_SIZE",
-            tr("Island size (empty for {})").format(default),
-            tr("Anything smaller is absorbed."),
-            None,
-        ),
+        p.number("ISLAND_SIZE", label, tr("Anything smaller is absorbed."), None),
         p.choice(
             "SIZE_UNIT",
-            tr("Unit of the island and barrier sizes that you give"),
+            unit_label,
             tr(
-                "percent is of the mean region, and spares what is small in area but has many "
-                "units, as a town does. hectares goes by area alone."
+                "Of the island and barrier sizes, if you give any. percent is of the mean region, "
+                "and spares what is small in area but has many units, as a town does. hectares "
+                "goes by area alone."
             ),
             RegionSizeUnit,
         ),
+    ]
+
+
+def cleanup_inputs(default_island: str) -> list[p.Parameter]:
+    """Those of `ThresholdOptions`, for an algorithm that makes regions."""
+    label = tr("Island size (empty for {})").format(default_island)
+    return [
+        *island_size(label, tr("Unit of the island and barrier sizes")),
+        barriers(),
+        *barrier_shape(),
     ]
 
 
@@ -131,30 +111,51 @@ def barrier_shape() -> list[p.Parameter]:
     ]
 
 
-def read_thresholds(job: Job, defaults: Thresholds, hectare: float = 1.0) -> Thresholds:
-    """`hectare` is a hectare in the unit of the graph's areas."""
-    absolute = job.options.choice("SIZE_UNIT", RegionSizeUnit) is RegionSizeUnit.HECTARES
-
-    def threshold(name: str, default: Threshold) -> Threshold:
-        if not job.options.given(name):
-            return default
-        return Threshold(job.options.number(name) * (hectare if absolute else 0.01), absolute)
-
-    barrier = threshold("BARRIER_SIZE", defaults.barrier)
-    return Thresholds(
-        threshold("ISLAND_SIZE", defaults.island),
-        barrier if job.options.flag("BARRIERS") else Threshold(0),
-        job.options.number("ELONGATION"),
-    )
+def refuse_unused(condition: str, **is_set: object) -> None:
+    """Stop if any of these parameters, by their names, is set though it could have no effect."""
+    if names := [name for name, value in is_set.items() if value]:
+        raise LandClassError(
+            f"{listed(names)} would have no effect {condition}. Change that, or leave out "
+            f"{listed(names)}."
+        )
 
 
-def name_losses(job: Job, legend: Legend, before: Array, after: Array, remedy: str) -> None:
+@dataclass(frozen=True)
+class ThresholdOptions:
+    island_size: float | None
+    barrier_size: float | None
+    size_unit: RegionSizeUnit
+    barriers: bool
+    elongation: float
+
+    def thresholds(
+        self, defaults: Thresholds, clean: bool = True, hectare: float = 1.0
+    ) -> Thresholds:
+        """`hectare` is a hectare in the unit of the graph's areas."""
+        absolute = self.size_unit is RegionSizeUnit.HECTARES
+        if not (clean and self.barriers):
+            refuse_unused(
+                "while barriers are not removed",
+                BARRIER_SIZE=self.barrier_size,
+                ELONGATION=self.elongation != ELONGATION,
+            )
+
+        def threshold(size: float | None, default: Threshold) -> Threshold:
+            if size is None:
+                return default
+            return Threshold(size * (hectare if absolute else 0.01), absolute)
+
+        barrier = threshold(self.barrier_size, defaults.barrier) if self.barriers else Threshold(0)
+        return Thresholds(threshold(self.island_size, defaults.island), barrier, self.elongation)
+
+
+def name_losses(legend: Legend, before: Array, after: Array, remedy: str, monitor: Monitor) -> None:
     """`before` and `after` are each class's area."""
     lost = 1 - ratio(after, before)
-    worst = [place for place in np.argsort(-lost) if lost[place] > _GREAT_LOSS]
+    worst = [place for place in np.argsort(-lost) if lost[place] > _MAX_UNREMARKED_LOSS]
     if worst:
         named = listed(f"“{legend.names[place]}” ({lost[place]:.0%})" for place in worst)
-        job.monitor.warn(f"These classes lost over a fifth of their area: {named}. {remedy}")
+        monitor.warn(f"These classes lost over a fifth of their area: {named}. {remedy}")
 
 
 def cleanup_results() -> list[Any]:
@@ -173,47 +174,57 @@ def results() -> list[Any]:
     ]
 
 
-def remark_on_pieces(job: Job, land: Land, fate: Array, units: str, group: str) -> None:
+def remark_on_pieces(land: Land, fate: Array, units: str, group: str, monitor: Monitor) -> None:
     if np.any(fate == DETACHED):
-        job.monitor.warn(
+        monitor.warn(
             f"The {units} form {land.pieces:,} separate pieces. Those that could not have "
             f"{group}s of their own joined the nearest {group}."
         )
     elif land.pieces > land.districts:
-        job.monitor.info(
+        monitor.info(
             f"The {units} form {land.pieces:,} separate pieces. Each has {group}s of its own."
         )
 
 
-def _why_not_the_count(land: Land, options: RegionOptions, made: int, units: str) -> str:
-    if made > options.regions:
-        if made == land.districts:
+def _why_not_the_count(land: Land, options: RegionOptions, count: int, units: str) -> str:
+    if count > options.regions:
+        if count == land.districts:
             return "each area whose border may not be crossed needs one"
         return "no way was found to keep fewer within the maximum size"
-    if made == len(land.graph):
+    if count == len(land.graph):
         return f"there are no more {units}"
     most = upper_bound(land, options.sizes)
-    if made == most and units != "pixels":
+    if count == most and units != "pixels":
         return "the minimum size allows no more"
     return "no way was found to fit in more within the limits of size"
 
 
-def conclude(job: Job, found: RegionPartition, land: Land, units: str) -> dict[str, Any]:
-    made, asked = int(found.labels.max()) + 1, found.options.regions
-    if made != asked:
-        reason = _why_not_the_count(land, found.options, made, units)
-        job.monitor.warn(f"There are {made:,} regions and not {asked:,}: {reason}.")
-    remark_on_pieces(job, land, found.fate, units, "region")
-    r_squared = land.graph.r_squared(found.labels)
-    job.summary = f"{made:,} regions, R² {r_squared:.4f}. " + cleanup_summary(
-        found.islands, found.barriers
+def conclude(
+    partition: RegionPartition, land: Land, units: str, monitor: Monitor
+) -> tuple[str, dict[str, Any]]:
+    """The run's summary, and its results."""
+    count, asked = int(partition.labels.max()) + 1, partition.options.regions
+    if count != asked:
+        reason = _why_not_the_count(land, partition.options, count, units)
+        monitor.warn(f"There are {count:,} regions and not {asked:,}: {reason}.")
+    remark_on_pieces(land, partition.fate, units, "region", monitor)
+    r_squared, removals = (
+        partition.r_squared,
+        cleanup_summary(partition.islands, partition.barriers),
     )
-    return {
+    return f"{count:,} regions, R² {r_squared:.4f}. {removals}", {
         "R2": r_squared,
-        "REGION_COUNT": made,
-        "ISLANDS_REMOVED": found.islands,
-        "BARRIERS_REMOVED": found.barriers,
+        "REGION_COUNT": count,
+        "ISLANDS_REMOVED": partition.islands,
+        "BARRIERS_REMOVED": partition.barriers,
     }
+
+
+def outlines_output(name: str, label: str, help_text: str) -> p.Parameter:
+    """Optional, but made by default in the dialog."""
+    parameter = p.vector_output(name, label, help_text)
+    parameter.setCreateByDefault(True)
+    return parameter
 
 
 def counted(count: int, noun: str) -> str:
@@ -221,15 +232,16 @@ def counted(count: int, noun: str) -> str:
 
 
 def write_outlines(
-    job: Job,
+    outputs: Outputs,
     name: str,
     shapes: list[QgsGeometry],
     crs: QgsCoordinateReferenceSystem,
     table: RegionTable,
+    monitor: Monitor,
 ) -> None:
     """A multipolygon for each region."""
     result = VectorResult(table.columns(), shapes, Qgis.WkbType.MultiPolygon, crs)
-    job.outputs.vector(name, result, job.monitor.cancel_only())
+    outputs.vector(name, result, monitor.cancel_only())
     legend, field = table.legend, table.noun
-    job.outputs.titles[name] = f"Outlines of {counted(len(table), field)}"
-    job.outputs.styles[name] = styles.bordered(field, legend) if legend else styles.varied(field)
+    outputs.titles[name] = f"Outlines of {counted(len(table), field)}"
+    outputs.styles[name] = styles.bordered(field, legend) if legend else styles.varied(field)

@@ -66,6 +66,9 @@ def outcome(results, ignored=()):
             continue
         if key == "LAYOUT":
             values[key] = legend_labels(QgsProject.instance().layoutManager().layoutByName(value))
+        elif key == "OUTPUT_NEIGHBOURS":
+            # Those are feature ids, which depend on the file.
+            values[key] = _columns(value, ("from", "to"))
         elif isinstance(value, str):
             values[key] = (
                 _north_up(value) if value.endswith((".tif", ".vrt")) else _columns(value, ignored)

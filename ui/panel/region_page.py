@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,22 +22,27 @@ from qgis.PyQt.QtWidgets import QFormLayout, QPushButton, QSpinBox
 
 from ...core.arrays import Array
 from ...core.errors import LandClassError
-from ...core.geometry.graph import Linkage
+from ...core.legend import ClassKey, class_key
 from ...core.monitor import Monitor
 from ...core.regions.hierarchy import Hierarchy, RegionOptions
-from ...core.regions.merging import merge
+from ...core.regions.islands import PLAIN
 from ...geodata.panel_state.made_from import RegionOrigin, read_origin
 from ...geodata.vector.features import Features, FeatureSource
-from ...geodata.vector.units import GraphOptions, read_units
+from ...geodata.vector.links import read_links
+from ...geodata.vector.units import GraphOptions, read_removed, read_units
 from ...geodata.vector.zonal import VariableOptions, variables_of
 from .. import styles
 from ..dendrogram import Dendrogram
 from ..palettes import MAX_LEGEND_ROWS, distinct_colour
 from ..text import tr
+from .files import new_path
 from .page import PanelPage
 from .plots import DendrogramPlot
 
 _FIRST_LETTER = 0x4E00
+# Of a run's own parameters, those that say what the units are, and those that a tidied cut keeps.
+_ABOUT_UNITS = ("NODATA", "ID_FIELD", "LINKS_ONLY")
+_KEPT_IN_TIDYING = ("MIN_SIZE", "MAX_SIZE", "SUBREGIONS", "COMPACTNESS", "SEED")
 
 
 def _by_id(ids: Array, labels: Array) -> str:
@@ -70,41 +76,69 @@ def _graph_parameters(options: GraphOptions) -> dict[str, Any]:
     }
 
 
+@dataclass(frozen=True)
+class _TreeInputs:
+    """What the run was given, as far as it shapes the tree."""
+
+    origin: RegionOrigin
+    fields: list[str]
+    variables: VariableOptions
+    others: dict[str, FeatureSource]
+    """The layers that were LINKS and MASK."""
+    region_field: str
+    cleanup_field: str
+
+
 class _TreeTask(QgsTask):
-    def __init__(
-        self,
-        layer: QgsVectorLayer,
-        fields: list[str],
-        options: VariableOptions,
-        graph_options: GraphOptions,
-        linkage: Linkage,
-    ) -> None:
+    def __init__(self, layer: QgsVectorLayer, inputs: _TreeInputs) -> None:
         super().__init__(tr("Merging neighbours"))
-        self._source = FeatureSource.of(layer)
-        self._choices = fields, options, graph_options, linkage
+        self._source, self._inputs = FeatureSource.of(layer), inputs
         self._context = QgsCoordinateTransformContext(QgsProject.instance().transformContext())
         self.hierarchy: Hierarchy | None = None
         self.ids = self.nodes = np.zeros(0, np.int64)
+        self.regions: list[ClassKey | None] = []
+        """The layer's own region of each node."""
         self.error = ""
 
     def run(self) -> bool:
-        fields, options, graph_options, linkage = self._choices
         monitor = Monitor(
             cancelled=self.isCanceled, show=lambda share: self.setProgress(100 * share)
         )
         try:
-            features = Features(self._source, self._context, monitor)
-            variables = variables_of(features, fields, [], "", monitor, options)
-            units = read_units(features, variables, graph_options, monitor.span(0.2, 0.6))
-            land = units.land.gathered(monitor)
-            tree = merge(land.graph, linkage, monitor=monitor.span(0.6, 1))
+            self._merge(monitor)
         except LandClassError as error:
             self.error = str(error)
-            return False
+        return not self.error
+
+    def _merge(self, monitor: Monitor) -> None:
+        inputs, origin = self._inputs, self._inputs.origin
+        features = Features(self._source, self._context, monitor)
+        others = {
+            name: Features(source, self._context, monitor) for name, source in inputs.others.items()
+        }
+        options = replace(inputs.variables, mask=others.get("MASK"))
+        variables = variables_of(features, inputs.fields, [], "", monitor, options)
+        variables = variables.without_rows(read_removed(features, inputs.cleanup_field) != PLAIN)
+        graph_options = replace(origin.graph_options, nodata=options.nodata)
+        units = read_units(features, variables, graph_options, monitor.span(0.2, 0.6))
+        if links := others.get("LINKS"):
+            id_field, only = (
+                origin.parameters.get("ID_FIELD", ""),
+                origin.parameters.get("LINKS_ONLY"),
+            )
+            units = units.with_links(
+                read_links(links, links, units, id_field, monitor), only == "true"
+            )
         rows = np.flatnonzero(units.node >= 0)
-        self.ids = np.array([features.rows[row].id() for row in rows], np.int64)
-        self.nodes, self.hierarchy = units.node[rows], Hierarchy(land, tree)
-        return True
+        self.ids, self.nodes = (
+            np.array([features.rows[row].id() for row in rows], np.int64),
+            units.node[rows],
+        )
+        own = (
+            features.column(inputs.region_field) if inputs.region_field else [None] * len(features)
+        )
+        self.regions = [class_key(own[row]) for row in units.rows]
+        self.hierarchy = Hierarchy.of(units.land, origin.linkage, monitor.span(0.6, 1))
 
 
 class RegionPage(PanelPage):
@@ -119,13 +153,15 @@ class RegionPage(PanelPage):
 
     def __init__(self, iface: QgisInterface, layer: QgsVectorLayer) -> None:
         super().__init__(iface, layer, tr("Explore regions"))
-        found = read_origin(layer)
-        origin = found if isinstance(found, RegionOrigin) else RegionOrigin()
+        stored = read_origin(layer)
+        origin = stored if isinstance(stored, RegionOrigin) else RegionOrigin()
         self._origin = origin
         self._as_made = bool(origin.parameters)
         """Whether running with the layer's own parameters would give the layer's own regions."""
         self._hierarchy: Hierarchy | None = None
         self._ids = self._nodes = np.zeros(0, np.int64)
+        self._own_colours: list[str] = []
+        """Each node's on the map of the finished regions."""
 
         self.fields = QgsCheckableComboBox()
         self.fields.addItems(layer.fields().names())
@@ -137,7 +173,7 @@ class RegionPage(PanelPage):
         self.count.setValue(origin.regions)
         self.count.setKeyboardTracking(False)
         self.apply_cut = QPushButton(tr("Apply this cut"))
-        self.apply_refined = QPushButton(tr("Clean up and refine at this number"))
+        self.apply_refined = QPushButton(tr("Apply it with tidied borders"))
         form = QFormLayout()
         form.addRow(tr("Fields"), self.fields)
         form.addRow(self.build)
@@ -146,16 +182,16 @@ class RegionPage(PanelPage):
         for widget in (self.plot, self.status, self.apply_cut, self.apply_refined):
             self.column.addWidget(widget)
 
-        self.build.clicked.connect(self._build)
+        self.build.clicked.connect(self.tried(self._build))
         self.fields.checkedItemsChanged.connect(lambda _: self._outdate())
         self.plot.dragged.connect(self.count.setValue)
         self.count.valueChanged.connect(lambda _: self._show_cut(True))
-        self.apply_cut.clicked.connect(lambda: self._apply(False))
-        self.apply_refined.clicked.connect(lambda: self._apply(True))
+        self.apply_cut.clicked.connect(self.tried(lambda: self._apply(False)))
+        self.apply_refined.clicked.connect(self.tried(lambda: self._apply(True)))
         layer.dataChanged.connect(self._outdate)
         self._set_ready(False)
         if self.fields.checkedItems():
-            self._build()
+            self.tried(self._build)()
         else:
             self.status.setText(tr("Choose the fields that the regions were made from."))
 
@@ -177,17 +213,51 @@ class RegionPage(PanelPage):
             coded=[name for name in fields if name in origin.coded],
             weights={name: origin.weights[name] for name in fields if name in origin.weights},
             partial=True,
+            nodata=float(origin.parameters["NODATA"]) if "NODATA" in origin.parameters else None,
         )
 
+    def _result_fields(self) -> dict[str, str]:
+        """The fields that the run added. Before these were recorded, they had their plain names."""
+        fields = self._origin.results or {name: name for name in ("region", "subregion", "cleanup")}
+        return {
+            name: field for name, field in fields.items() if field in self.layer.fields().names()
+        }
+
+    def _other_layers(self) -> dict[str, QgsVectorLayer]:
+        layers = {}
+        for parameter, name in self._origin.layers.items():
+            named = [
+                layer
+                for layer in QgsProject.instance().mapLayersByName(name)
+                if isinstance(layer, QgsVectorLayer)
+            ]
+            if len(named) != 1:
+                text = tr(
+                    "These regions were made with “{}”. The project needs one layer of that name."
+                )
+                raise LandClassError(text.format(name))
+            layers[parameter] = named[0]
+        return layers
+
     def _build(self) -> None:
-        origin, fields = self._origin, self.fields.checkedItems()
-        options = self._variable_options()
-        task = _TreeTask(self.layer, fields, options, origin.graph_options, origin.linkage)
+        results = self._result_fields()
+        inputs = _TreeInputs(
+            self._origin,
+            self.fields.checkedItems(),
+            self._variable_options(),
+            {name: FeatureSource.of(layer) for name, layer in self._other_layers().items()},
+            results.get("region", ""),
+            results.get("cleanup", ""),
+        )
+        task, colours = _TreeTask(self.layer, inputs), styles.class_colours(self.layer)
 
         def finish() -> None:
             self.status.setText(task.error)
             if task.hierarchy:
                 self._hierarchy, self._ids, self._nodes = task.hierarchy, task.ids, task.nodes
+                self._own_colours = [
+                    colours.get(key, styles.NO_RESULT_COLOUR) for key in task.regions
+                ]
                 self.count.blockSignals(True)
                 self.count.setMaximum(min(len(task.hierarchy.graph), MAX_LEGEND_ROWS))
                 self.count.blockSignals(False)
@@ -205,13 +275,13 @@ class RegionPage(PanelPage):
             return
         labels = self._hierarchy.regions(self._options()).labels
         count = int(labels.max()) + 1
-        self.plot.show_cut(
-            count, [distinct_colour(int(labels[unit])) for unit in self.plot.tree.leaf_unit]
-        )
-        r_squared = self._hierarchy.graph.r_squared(labels)
         if not on_map:
+            colours, own = np.unique(self._own_colours, return_inverse=True)
+            self.plot.show_cut(count, colours[self.plot.tree.leaf_labels(own)].tolist())
             self.status.setText(tr("The map shows the finished regions until you move the cut."))
             return
+        self.plot.show_cut(count, list(map(distinct_colour, self.plot.tree.leaf_labels(labels))))
+        r_squared = self._hierarchy.graph.r_squared(labels)
         text = tr("Plain merging to {} regions, with no limits of size: R² {:.3f}")
         self.status.setText(text.format(count, r_squared))
         categories = []
@@ -228,27 +298,35 @@ class RegionPage(PanelPage):
             QgsCategorizedSymbolRenderer(_by_id(self._ids, labels[self._nodes]), categories)
         )
 
-    def _apply(self, improved: bool) -> None:
-        origin = self._origin
-        cut = {
-            "REGIONS": self.count.value(),
-            "MAX_DISTANCE": None,
-            "CLEAN": improved,
-            "REFINE": improved,
-        }
-        if improved:
-            method = {**origin.parameters, **cut}
-        else:
-            method = cut if self.restyled else origin.parameters
-        options = self._variable_options()
-        given = {
+    def _apply(self, tidied: bool) -> None:
+        """Write what the map shows: the cut or, until that is moved, the finished regions."""
+        origin, results, options = self._origin, self._result_fields(), self._variable_options()
+        method = dict(origin.parameters)
+        if self.restyled:
+            kept = _ABOUT_UNITS + _KEPT_IN_TIDYING if tidied else _ABOUT_UNITS
+            method = {name: value for name, value in method.items() if name in kept}
+            if int(method.get("SUBREGIONS", 0)) < self.count.value():
+                method.pop("SUBREGIONS", None)
+            method.update(REGIONS=self.count.value(), CLEAN=False, REFINE=False, KEEP_CUT=tidied)
+            method["CLEANUP_FIELD"] = results.get("cleanup")
+        fields = self.fields.checkedItems()
+        parameters = {
             "INPUT": self.layer.id(),
-            "FIELDS": self.fields.checkedItems(),
+            "FIELDS": fields,
             "CATEGORY_FIELDS": options.coded,
             "VARIABLE_WEIGHTS": "; ".join(f"{name}={by:f}" for name, by in options.weights.items()),
             "LINKAGE": origin.linkage.value,
+            "DROP_FIELDS": [field for field in results.values() if field not in fields],
+            **{name: layer.id() for name, layer in self._other_layers().items()},
+            **_graph_parameters(origin.graph_options),
+            **method,
         }
-        self.apply("regionsvector", {**given, **_graph_parameters(origin.graph_options), **method})
+        source = self.layer.name().rpartition(" – ")[2]
+        self.apply(
+            "regionsvector",
+            parameters,
+            new_path(f"{self.count.value()} regions – {source}", ".gpkg"),
+        )
 
     def leave(self) -> None:
         self.layer.dataChanged.disconnect(self._outdate)

@@ -28,7 +28,11 @@ CAVEAT = (
     "not independent, so a small p-value is no proof. Variables that played no part in making the "
     "regions are the fairer test."
 )
-_COMPACTNESS = "Compactness is 4π × area / perimeter²: 1 for a disc, and near 0 for a thread."
+_EXPLANATIONS = {
+    "compactness": "Compactness is 4π × area / perimeter²: 1 for a disc, and near 0 for a thread.",
+    "stability": "Stability is the share that stays together when only the random seed changes.",
+    "rate": "The rate is the total count over the total base, with its exact 95% Poisson interval.",
+}
 _MAX_PAIRED_REGIONS = 80
 _MERGERS = 50
 # More rows than this are not read.
@@ -38,7 +42,13 @@ _HEADINGS = {
     "pixels": "Pixels",
     "total": "Total",
     "area_ha": "Hectares",
+    "deviation": "From the mean",
     "compactness": "Compactness",
+    "pieces": "Pieces",
+    "stability": "Stability",
+    "rate": "Rate",
+    "rate_low": "Rate, at least",
+    "rate_high": "Rate, at most",
 }
 
 
@@ -64,8 +74,10 @@ class RegionTable:
     def columns(self) -> dict[str, Any]:
         within = {"within": self.districts} if self.districts else {}
         values = mode_columns(self.variables, self.means)
-        values.update((f"mean_{one.name}", mean) for one, mean in zip(self.variables, self.means.T))
-        return {self.noun: np.arange(len(self)) + 1, **within, **self.measures, **values}
+        for variable, mean in zip(self.variables, self.means.T):
+            values[f"mean_{variable.name}"] = mean
+        numbers = self.legend.values if self.legend else np.arange(len(self)) + 1
+        return {self.noun: numbers, **within, **self.measures, **values}
 
 
 def _page(
@@ -80,74 +92,97 @@ def _page(
         conclusion += f" Detached pieces joined the nearest {table.noun}."
     if "compactness" in table.measures:
         figures["mean compactness"] = f"{table.measures['compactness'].mean():.3f}"
-    page, heading = Page(title, conclusion, figures), table.noun.capitalize()
+    page = Page(title, conclusion, figures)
     legend = table.legend if len(table) <= _MAX_LISTED else None
     page.map(picture, legend if len(set(legend.colours if legend else ())) == len(table) else None)
-    measures = {_HEADINGS[name]: column for name, column in table.measures.items()}
-    if "Total" in measures and np.array_equal(measures["Total"], measures["Units"]):
-        del measures["Total"]
-    if "Compactness" in measures:
-        measures["Compactness"] = measures["Compactness"].round(3)
-    page.section("Sizes and shapes", _COMPACTNESS * ("compactness" in table.measures))
-    if legend is None:
-        ranks = ["Least", "Lower quartile", "Median", "Upper quartile", "Greatest"]
-        spread = {
-            name: map(number, np.percentile(c, [0, 25, 50, 75, 100]))
-            for name, c in measures.items()
-        }
-        page.table({"": ranks, **spread})
-    if table.legend:
-        within = {"Within": table.districts} if table.districts else {}
-        cells = {name: map(number, column) for name, column in measures.items()}
-        page.table({heading: table.legend.codes, **within, **cells}, table.legend.colours)
+    add_measures(page, table)
     if legend and table.variables:
         add_profiles(page, table.noun, legend, table.variables, table.profile())
     return page
 
 
+def add_measures(page: Page, table: RegionTable) -> None:
+    measures = dict(table.measures)
+    if np.array_equal(measures.get("total", ()), measures.get("units", [0])):
+        del measures["total"]
+
+    def cells(name: str, values: Array) -> list[str]:
+        if name == "deviation":
+            return [f"{100 * value:+.3g}%" for value in values]
+        if name == "stability":
+            return list(map(percent, values))
+        return list(map(number, values.round(3) if name == "compactness" else values))
+
+    def columns(shown: Callable[[Array], Array]) -> dict[str, list[str]]:
+        return {
+            _HEADINGS.get(name) or f"Sum of {name.removeprefix('sum_')}": cells(name, shown(values))
+            for name, values in measures.items()
+        }
+
+    page.section(
+        "Sizes and shapes",
+        " ".join(_EXPLANATIONS[name] for name in measures if name in _EXPLANATIONS),
+    )
+    if table.legend is None or len(table) > _MAX_LISTED:
+        ranks = ["Least", "Lower quartile", "Median", "Upper quartile", "Greatest"]
+        page.table({"": ranks, **columns(_quartiles)})
+    if table.legend:
+        within = {"Within": table.districts} if table.districts else {}
+        numbers = {table.noun.capitalize(): table.legend.values}
+        page.table({**numbers, **within, **columns(np.asarray)}, table.legend.colours)
+
+
+def _quartiles(values: Array) -> Array:
+    known = values[np.isfinite(values)]
+    return np.percentile(known, [0, 25, 50, 75, 100]) if len(known) else np.full(5, np.nan)
+
+
 def zones_page(
-    table: RegionTable, summary: str, r_squared: float, fate: Array, picture: str
+    table: RegionTable, summary: str, figures: dict[str, str], fate: Array, picture: str
 ) -> Page:
+    """`figures` follow those of the zones' sizes."""
     total = table.measures["total"]
-    figures = {
+    sizes = {
         "zones": number(len(table)),
         "smallest": number(total.min()),
         "largest": number(total.max()),
     }
-    if table.variables:
-        figures["R²"] = number(round(r_squared, 4))
-    return _page("Zones", summary, figures, table, fate, picture)
+    return _page("Zones", summary, {**sizes, **figures}, table, fate, picture)
 
 
 def regions_page(
-    found: RegionPartition, hierarchy: Hierarchy, table: RegionTable, r_squared: float, picture: str
+    partition: RegionPartition, hierarchy: Hierarchy, table: RegionTable, picture: str
 ) -> Page:
-    count = len(table)
+    count, r_squared = len(table), partition.r_squared
     conclusion = f"{count:,} contiguous regions hold {percent(r_squared)} of the variation."
+    if partition.removed.any():
+        conclusion += " The values of the islands and barriers count in no figure here."
     figures = {
         "regions": number(count),
         "R²": number(round(r_squared, 4)),
-        "islands removed": number(found.islands),
-        "barriers removed": number(found.barriers),
+        "islands removed": number(partition.islands),
+        "barriers removed": number(partition.barriers),
     }
-    page = _page("Contiguous regions", conclusion, figures, table, found.fate, picture)
+    page = _page("Contiguous regions", conclusion, figures, table, partition.fate, picture)
     if table.legend is None or count > MAX_LEGEND_ROWS:
         return page
 
-    top = Dendrogram.of(*hierarchy.mainland_tree(found.options), _MERGERS)
+    top = Dendrogram.of(*hierarchy.mainland_tree(partition.options), _MERGERS)
     if len(top.leaf_x) <= 3 * _MERGERS and top.links:
         page.section(
             "The last mergers",
             "Plain merging, before clean-up and refinement. A leaf has the colour of the region "
-            "that one of its units ended in.",
+            "that most of its units ended in.",
         )
-        cuts = [count] + ([] if found.sublabels is None else [int(found.sublabels.max()) + 1])
-        colours = [table.legend.colours[found.labels[unit]] for unit in top.leaf_unit]
+        cuts = [count] + (
+            [] if partition.sublabels is None else [int(partition.sublabels.max()) + 1]
+        )
+        colours = [table.legend.colours[label] for label in top.leaf_labels(partition.labels)]
         page.chart(charts.dendrogram(top, colours, cuts))
     _add_curve(
         page,
-        hierarchy.curve(found.options, count),
-        hierarchy.curve(found.options).elbow,
+        hierarchy.curve(partition.options, count),
+        hierarchy.curve(partition.options).elbow,
         count,
         r_squared,
     )
@@ -189,10 +224,10 @@ def add_surrogates(page: Page, test: SurrogateTest | None) -> None:
 
 
 def add_evaluation(
-    page: Page, found: Evaluation, legend: Legend, names: Sequence[str], alpha: float
+    page: Page, evaluation: Evaluation, legend: Legend, names: Sequence[str], alpha: float
 ) -> None:
     page.section("Do the regions differ?", CAVEAT)
-    tests = found.wilks, found.pillai
+    tests = evaluation.wilks, evaluation.pillai
     page.table(
         {
             "All variables together": ["Wilks' lambda", "Pillai's trace"],
@@ -207,9 +242,9 @@ def add_evaluation(
     page.table(
         {
             "Variable": names,
-            "R²": map(percent, found.r_squared),
-            "F": map(number, found.f),
-            "p": map(probability, found.p),
+            "R²": map(percent, evaluation.r_squared),
+            "F": map(number, evaluation.f),
+            "p": map(probability, evaluation.p),
         }
     )
     if len(legend) <= _MAX_PAIRED_REGIONS:
@@ -218,7 +253,7 @@ def add_evaluation(
             f"The number of variables, out of {len(names)}, in which two regions' least-squares "
             f"means do not differ at the {alpha:g} level, after Holm's adjustment.",
         )
-        first, second, _, adjusted = found.pairs()
+        first, second, _, adjusted = evaluation.pairs()
         alike = np.full((len(legend),) * 2, np.nan)
         alike[first, second] = alike[second, first] = np.sum(~(adjusted < alpha), axis=1)
         codes = [str(value) for value in legend.values]

@@ -69,11 +69,18 @@ def test_regions_stay_within_zones_and_data():
     zones = vector([box(0, 0, 8, 20)])
     labels = pixels(run("regionsraster", INPUT=[raster(image)], ZONES=zones, REGIONS=4)["OUTPUT"])
     assert np.array_equal(labels == 0, np.isnan(image))
-    assert len({labels[5, 0], labels[5, 10], labels[5, 25], labels[0, 29]}) == 4
-    fewer = run("regionsraster", INPUT=[raster(image)], ZONES=zones, REGIONS=3)
-    labels = pixels(fewer["OUTPUT"])
-    assert labels[0, 29] == labels[5, 25] != labels[5, 10] != labels[5, 0]
-    assert "joined the nearest" in fewer["log"]
+    assert len({labels[5, 0], labels[5, 10], labels[5, 25]}) == 3
+    assert labels[0, 29] == labels[5, 25]
+
+
+@pytest.mark.parametrize("clean", [True, False])
+def test_a_speck_that_nodata_cuts_off_takes_no_region(clean):
+    quarters = np.add.outer(np.arange(40) >= 20, 2 * (np.arange(40) >= 20))
+    image = (5 * quarters + np.random.default_rng(0).normal(0, 0.2, (40, 40))).astype(np.float32)
+    image[1, :3] = image[0, 2] = np.nan
+    results = run("regionsraster", INPUT=[raster(image)], REGIONS=4, CLEAN=clean)
+    assert same_partition(pixels(results["OUTPUT"])[~np.isnan(image)], quarters[~np.isnan(image)])
+    assert "joined the nearest" in results["log"]
 
 
 def test_more_zones_than_regions_get_a_region_each():

@@ -53,7 +53,7 @@ def test_a_strip_between_unlike_regions_does_not_fuse_them():
     image = np.tile(np.where(np.arange(20) >= 10, 9.0, 0), (20, 1))
     image[:, 9] = 60
     made, region, fate = regions(image, 2)
-    assert same_partition(region, image > 0)
+    assert same_partition(np.delete(region, 9, 1), np.delete(image, 9, 1))
     assert set(fate[:, 9]) == {"island"}
     assert made["BARRIERS_REMOVED"] == 0
 
@@ -324,10 +324,18 @@ def test_imperfect_coverages_give_the_same_regions(data):
     assert found[0] == found[1]
 
 
-def test_made_from_version_2():
+@pytest.mark.parametrize(
+    ("version", "region_field", "layers"), [(2, None, {}), (3, "region_2", {"LINKS": "ferries"})]
+)
+def test_made_from(version, region_field, layers):
     layer = QgsVectorLayer("Polygon", "", "memory")
-    sample = ROOT / "tests" / "stored" / "made_from-2-regionsvector.json"
+    sample = ROOT / "tests" / "stored" / f"made_from-{version}-regionsvector.json"
     layer.setCustomProperty("landclass/made_from", sample.read_text())
-    found = read_origin(layer)
-    assert (found.graph_options.size, found.graph_options.within) == ("field:pop", "state")
-    assert (found.parameters["MIN_SIZE"], found.parameters["SEED"], found.regions) == ("3", "7", 2)
+    origin = read_origin(layer)
+    assert (origin.graph_options.size, origin.graph_options.within) == ("field:pop", "state")
+    assert (origin.parameters["MIN_SIZE"], origin.parameters["SEED"], origin.regions) == (
+        "3",
+        "7",
+        2,
+    )
+    assert (origin.results.get("region"), origin.layers) == (region_field, layers)

@@ -120,7 +120,7 @@ def test_null_values_and_sizes_keep_their_place_and_an_island_joins():
             {"GOAL": "equal", "ZONES": 3},
             "the largest with 50 where a zone should have 33.33: ids 3 of",
         ),
-        ({"GOAL": "equal", "ZONES": 2}, "At best they are 40.0% off"),
+        ({"GOAL": "equal", "ZONES": 2}, "At best they are 40% off"),
         ({"GOAL": "equal", "ZONES": 9}, "allow 1 to 5 zones"),
         ({"MIN_SIZE": 10, "MAX_SIZE": 40}, "larger than the maximum size of 40: ids 3 of"),
         ({"MIN_SIZE": 101}, "less than the minimum size of 101"),
