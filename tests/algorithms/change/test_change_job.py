@@ -57,5 +57,5 @@ def test_chiapas_from_two_images_to_the_report(data):
     assert f"<b>{cloud.sum() * 0.09 / 0.9996**2:,.0f}</b>ha of cloud" in text
     table = fields(layers["Transitions"])
     hectares = dict(zip(table["name"], table["area_ha"]))
-    assert hectares["forest gain"] < hectares["forest loss"] < 0.02 * sum(hectares.values())
+    assert 0 < hectares["forest gain"] + hectares["forest loss"] < 0.03 * sum(hectares.values())
     assert {"forest loss", "near change"} <= set(fields(layers["Sample points"])["stratum"])

@@ -8,6 +8,7 @@ from landclass.core.cleanup.mapping_unit import NO_UNIT, MappingUnit
 from landclass.core.deliver.areas import ZoneAreas
 from landclass.core.deliver.paths import chained
 from landclass.core.deliver.polygons import Polygons
+from landclass.core.deliver.whole_patches import WholePatches
 from landclass.core.geometry import seams
 from landclass.core.geometry.outlines import centre_runs
 from landclass.core.geometry.runs import Window
@@ -133,3 +134,15 @@ def test_a_zone_with_no_class_has_one_row():
     areas = ZoneAreas(np.array([0, 0, 2]), np.array([5, 6, 5]), np.array([1.0, 2, 4]), np.ones(3))
     assert areas.totals.tolist() == [3, 0, 4]
     assert np.array(areas.rows()).tolist() == [[0, 0, 1, 2], [0, 1, -1, 2]]
+
+
+def test_patches_are_measured_across_tiles(monkeypatch):
+    monkeypatch.setattr(seams, "TILE", (4, 5))
+    mask = blobs(2) == 1
+    whole = seams.TiledClassMap(lambda window: (mask[window.slices()],) * 2, mask.shape)
+    patches, labels = WholePatches(whole, SILENT), ndimage.label(mask)[0]
+    sizes = np.bincount(labels.ravel())
+    assert (patches.count, patches.smallest) == (labels.max(), sizes[1:].min())
+    for tile in seams.map_tiles(lambda tile: tile, whole, SILENT):
+        inside, own = mask[tile.window.slices()], labels[tile.window.slices()]
+        assert np.array_equal(tile.patches.image(patches.areas(tile))[inside], sizes[own][inside])
