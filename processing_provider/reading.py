@@ -11,7 +11,9 @@ from ..core.legend import Legend
 from ..core.monitor import Monitor
 from ..geodata.raster.class_raster import ClassRaster
 from ..geodata.raster.stack import Stack
+from ..geodata.sites.image_training import AncillaryLayers
 from .accuracy.maps import named_raster
+from .classify.ancillary import ancillary_parameters, ancillary_stack
 from .framework import images
 from .framework import parameters as p
 from .framework.algorithm import Algorithm
@@ -28,7 +30,12 @@ class _Parameters(Algorithm):
 
     def declare(self) -> list[Any]:
         layers = images.image_input(), p.raster("MAP", "Map", "")
-        return [*map(p.optional, layers), *images.image_options(), scheme_input()]
+        return [
+            *map(p.optional, layers),
+            *images.image_options(),
+            *ancillary_parameters(),
+            scheme_input(),
+        ]
 
 
 class AlgorithmReading:
@@ -50,6 +57,9 @@ class AlgorithmReading:
     def image(self, monitor: Monitor, filled: bool) -> Stack:
         job = self._opened(monitor)
         return (images.apply_masks if filled else images.with_gaps)(job, images.read_bands(job))
+
+    def ancillary(self, image: Stack) -> AncillaryLayers:
+        return AncillaryLayers(*ancillary_stack(self._job, image))
 
     def class_map(self, monitor: Monitor) -> ClassRaster:
         return named_raster(self._opened(monitor), "MAP")

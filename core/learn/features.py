@@ -34,6 +34,11 @@ class Predictors(NamedTuple):
         return len(self.bands)
 
     @classmethod
+    def without_layers(cls, bands: Array, layers: int) -> Predictors:
+        """With no value in any of so many ancillary layers, so that the bands alone decide."""
+        return cls(bands, np.full((layers, len(bands)), np.nan, np.float32))
+
+    @classmethod
     def split(cls, values: Array, bands: int) -> Predictors:
         """From (n, bands + layers)."""
         return cls(values[:, :bands], values[:, bands:].T)

@@ -29,7 +29,8 @@ _MAX_PIXELS_PER_PATCH = 12
 def doubt(classifier: Supervised, values: Array) -> Array:
     """For values (n, d): 0 where one class is certain, up to 1 where two tie or the pixel is
     unlike any site."""
-    shares = classifier.own_probabilities(Predictors.split(values, values.shape[1]))
+    layers = len(classifier.standardiser.layers)
+    shares = classifier.own_probabilities(Predictors.without_layers(values, layers))
     shares = shares * (classifier.priors / classifier.shares)[:, None]
     second, first = np.sort(shares / shares.sum(axis=0), axis=0)[-2:]
     return 1 - (first - second) * classifier.familiarity.score_samples(values)

@@ -70,6 +70,9 @@ def require_opens(uri: str, is_raster: bool, crs: Crs, shown_as: Location) -> No
         # A whole layer would work out statistics for its first style.
         options = QgsDataProvider.ProviderOptions()
         layer = QgsProviderRegistry.instance().createProvider("gdal", uri, options)
+        # PyQt hears of a provider's end on the main thread, too late: by then the next one may
+        # have its address, and would be taken for deleted.
+        layer.disconnect()
     else:
         layer = QgsVectorLayer(uri, "", "ogr", QgsVectorLayer.LayerOptions(False))
     valid, opened_in = layer.isValid(), Crs.of(layer.crs())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ...core.arrays import Array
 from ...core.classify.cross_validation import SitePixelSample
@@ -18,6 +19,12 @@ from .sites import Sites
 from .surroundings import neighbourhoods
 
 _MAX_WINDOW_VALUES = 8_000_000
+
+
+class AncillaryLayers(NamedTuple):
+    stack: Stack | None
+    categorical: Sequence[bool]
+    """For each of its bands."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,9 +17,10 @@ from ...core.learn.training_set import TrainingSet
 from ...core.monitor import Monitor
 from ..raster.pixel_sample import PixelSample, sample_pixels
 from ..raster.stack import Stack
-from ..sites.image_training import TrainingPixels, train_on_image
+from ..sites.image_training import AncillaryLayers, TrainingPixels, train_on_image
 from ..sites.site_pixels import SitePixels
 from ..sites.sites import Sites
+from ..sites.surroundings import ancillary_at
 
 _SEED = 0
 _MAX_QUICK_ROWS = 3_000
@@ -43,15 +45,11 @@ def scene_sample(stack: Stack, monitor: Monitor) -> PixelSample:
     return sample_pixels(stack, distillation.sample_size(len(stack.bands)), _SEED, monitor)
 
 
-def _rows(values: Array) -> Predictors:
-    return Predictors.split(values, values.shape[1])
-
-
 class SiteValues:
     """The pixels beneath each shape, so that an edit reads the image only under what is new."""
 
-    def __init__(self, stack: Stack) -> None:
-        self._stack = stack
+    def __init__(self, stack: Stack, ancillary: Stack | None = None) -> None:
+        self._stack, self._ancillary = stack, ancillary
         self._known: dict[bytes, tuple[Array, Array, Array]] = {}
         """The values, weights and pixels of each shape that lies on data."""
 
@@ -64,7 +62,8 @@ class SiteValues:
         wanted[[site for site in used if keys[site] in known][:1]] = True
         laid = SitePixels.of(sites, self._stack.grid, resolve_overlaps=False)
         laid = replace(laid, runs=laid.runs[wanted[laid.runs.owner]])
-        _, new = laid.sample(self._stack, replace(monitor.cancel_only(), threads=monitor.threads))
+        quiet = replace(monitor.cancel_only(), threads=monitor.threads)
+        _, new = laid.sample(self._stack, quiet, self._ancillary)
         order = np.argsort(new.site, kind="stable")
         for rows in np.split(order, run_starts(new.site[order])[1:]):
             beneath = new.values[rows], new.weight[rows], new.pixel[rows]
@@ -80,33 +79,44 @@ class SiteValues:
 
 
 def fit_quickly(
-    sites: Sites, sample: SitePixelSample, scene: Array | None, monitor: Monitor
+    sites: Sites,
+    sample: SitePixelSample,
+    scene: Array | None,
+    monitor: Monitor,
+    categorical: Sequence[bool] = (),
 ) -> LiveFit | None:
     """`scene` (n, bands) shows how common the classes are. There is no fit for a single class."""
     if len(sites.legend) < 2:
         return None
-    scene = scene if scene is not None and len(scene) else sample.values
     data = TrainingSet.of(
         sample.values,
         sites.classes[sample.site],
         sample.site,
         pixels=sample.weight,
         site_fold=np.full(len(sites.classes), -1),
+        categorical=categorical,
     )
+    scene = scene if scene is not None and len(scene) else data.rows.bands
     rows, chance = data.validation_rows(_MAX_QUICK_ROWS)
     few = replace(
         data, rows=data.rows.take(rows), site=data.site[rows], pixels=data.pixels[rows] / chance
     )
-    return LiveFit(sites, data, sample.pixel, train_quickly(few, _rows(scene), monitor))
+    return LiveFit(
+        sites,
+        data,
+        sample.pixel,
+        train_quickly(few, Predictors.without_layers(scene, len(categorical)), monitor),
+    )
 
 
 def fit_fully(
-    stack: Stack, sites: Sites, scene: PixelSample, monitor: Monitor
+    stack: Stack, ancillary: AncillaryLayers, sites: Sites, scene: PixelSample, monitor: Monitor
 ) -> tuple[Sites, Trained | None]:
     """As `classifyraster` does with its defaults. There is none for a single class."""
-    sites, sample = SitePixels.of(sites, stack.grid).sample(stack, monitor)
+    sites, sample = SitePixels.of(sites, stack.grid).sample(stack, monitor, ancillary.stack)
     sites = sites.compact()
     if len(sites.legend) < 2:
         return sites, None
-    training, options = TrainingPixels(stack, sites, sample), TrainingOptions(context=None)
-    return sites, train_on_image(training, _rows(scene.values), options, monitor)
+    training = TrainingPixels(stack, sites, sample, *ancillary)
+    rows = Predictors(scene.values, ancillary_at(ancillary.stack, scene.pixels, monitor))
+    return sites, train_on_image(training, rows, TrainingOptions(context=None), monitor)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.classify.classifier import no_ancillary
 from ...core.geometry.pixels import Pixels
 from ...core.geometry.runs import Window, tiles
 from ...core.learn.supervised import Supervised
@@ -28,10 +27,17 @@ class CanvasView:
     step: int
     cell: Array
     """For each pixel of the screen, its flat number in `image`, or -1."""
+    layers: Array
+    """(ancillary layers, rows, columns)."""
 
     @classmethod
     def read(
-        cls, stack: Stack, mesh: Array, shape: tuple[int, int], monitor: Monitor
+        cls,
+        stack: Stack,
+        mesh: Array,
+        shape: tuple[int, int],
+        monitor: Monitor,
+        ancillary: Stack | None = None,
     ) -> CanvasView:
         """`mesh` (2, n, n) has the map's x and y at even steps from corner to corner of a screen
         of that shape, with NaN where it has none."""
@@ -40,7 +46,7 @@ class CanvasView:
         inside = (row >= 0) & (row < grid.height) & (column >= 0) & (column < grid.width)
         cell = np.full(shape, -1, np.int64)
         if not inside.any():
-            return cls(np.empty((0, 0, bands)), 1, cell)
+            return cls(np.empty((0, 0, bands)), 1, cell, np.empty((0, 0, 0)))
         row, column = row[inside].astype(np.int64), column[inside].astype(np.int64)
         most = min(np.clip(_MAX_VALUES // bands, *_PIXEL_BOUNDS), len(row))
         step = int(np.ceil(np.sqrt((np.ptp(row) + 1) * (np.ptp(column) + 1) / most)))
@@ -52,8 +58,10 @@ class CanvasView:
             for part, size in ((row, grid.height), (column, grid.width))
         )
         cell[inside] = (row - row.min()) * len(columns) + column - column.min()
-        values = ancillary_at(stack, (rows[:, None] * grid.width + columns).ravel(), monitor)
-        return cls(np.ascontiguousarray(values.T).reshape(len(rows), len(columns), -1), step, cell)
+        pixels, size = (rows[:, None] * grid.width + columns).ravel(), (len(rows), len(columns))
+        values, layers = (ancillary_at(part, pixels, monitor) for part in (stack, ancillary))
+        image = np.ascontiguousarray(values.T).reshape(*size, -1)
+        return cls(image, step, cell, layers.reshape(len(layers), *size))
 
     def rows(self) -> Array:
         """The pixels (n, bands) that have data."""
@@ -71,7 +79,10 @@ class CanvasView:
             values = self.image[window.slices()].reshape(-1, bands)
             valid = ~np.isnan(values).any(axis=1)
             pixels = Pixels(window, values, valid)
-            classes = classifier.predict(pixels, no_ancillary(len(values)), False).labels
+            layers = self.layers[(slice(None), *window.slices())].reshape(
+                len(self.layers), len(values)
+            )
+            classes = classifier.predict(pixels, layers, False).labels
             return np.where(valid, classes, -1).reshape(window.shape)[tile.slices(window)]
 
         labels, parts = (

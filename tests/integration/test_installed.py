@@ -118,6 +118,7 @@ def test_from_a_bare_scene_to_an_accuracy_report_in_the_panel(environment, tmp_p
     assert (seen["sites"], seen["on_disk"]) == (["4", "4", "4"], 13)
     assert seen["flicker"]
     assert seen["legend"] == ["water", "woodland", "built-up"]
+    assert seen["offered"] == [["cleanraster", True], ["exportclasses", True]]
     assert seen["shown_while_interpreting"] == ["Olinda"]
     overall = re.search(r"[\d.]+(?=%)", seen["figures"])[0]
     assert float(overall) > 80
@@ -137,7 +138,10 @@ def test_closing_the_project_or_the_plugin_under_a_busy_page(environment, tmp_pa
     seen = in_the_desktop("interrupted", environment, tmp_path)
     assert seen["interrupted"] == [[True, True]] * 3
     assert seen["loaded"]["tasks"] == 1
-    assert [path.name for path in tmp_path.glob("series classes*.tif")] == ["series classes.tif"]
+    assert sorted(path.stem for path in tmp_path.glob("series classes*.tif")) == [
+        "series classes",
+        "series classes confidence",
+    ]
 
 
 def test_the_desktop_loads_runs_and_unloads_it(environment, tmp_path):

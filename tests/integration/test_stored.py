@@ -85,7 +85,7 @@ def test_labels_version_1():
 def test_panel_settings_version_1():
     layer = with_property("landclass/panel", "panel-1.json")
     training = {"images": ["scene_1"], "masks": [], "bands": "1-5", "field": "class_name"}
-    assert page_settings.read_settings(layer, setup_form.SETTINGS) == training
+    assert page_settings.read_settings(layer, setup_form.SETTINGS) == setup_form.SETTINGS | training
     areas = [("Polygon ((0 0, 9 0, 9 9, 0 0))", None, 3)]
     assert recode_page.saved_edits(layer) == ({"3": "land"}, {"land": 30}, areas)
 

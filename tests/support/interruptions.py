@@ -29,7 +29,7 @@ def _classifying(panel, folder):
 def _interpreting(panel, folder):
     page = _training(panel, folder)
     added_by(panel, page.classify)
-    click(page.sample)
+    click(page.next_steps.assess)
     added_by(panel, settle(panel).draw)
     press(page := settle(panel), "1")
     click(page.assess)

@@ -21,7 +21,8 @@ from panel_driver import (
 )
 from qgis import utils
 from qgis.core import QgsProject, QgsVectorLayer
-from qgis.gui import QgsGui
+from qgis.gui import QgsGui, QgsProcessingAlgorithmDialogBase
+from qgis.PyQt.QtCore import QTimer
 
 CLASSES = ("water", "woodland", "built-up")
 CLICKS = {
@@ -100,8 +101,22 @@ def journey(menu, data, folder, look=lambda name: None):
     thematic = added_by(panel, page.classify)
     seen["legend"] = [entry.label for entry in thematic.renderer().classes()]
     look("classified")
+    seen["offered"] = []
 
-    click(page.sample)
+    def note_and_close():
+        dialogs = canvas.window().findChildren(QgsProcessingAlgorithmDialogBase)
+        (dialog,) = (dialog for dialog in dialogs if dialog.isVisible())
+        given = dialog.mainWidget().wrappers["INPUT"].parameterValue()
+        seen["offered"].append(
+            [dialog.algorithm().name(), given in (thematic.id(), thematic.source())]
+        )
+        dialog.reject()
+
+    for button in (page.next_steps.clean, page.next_steps.export):
+        QTimer.singleShot(500, note_and_close)
+        click(button)
+
+    click(page.next_steps.assess)
     page = settle(panel)
     enter(page.count, str(POINTS))
     look("sample")

@@ -342,3 +342,38 @@ def test_an_unstyled_image_is_enhanced_only_while_the_page_is_open(panel, hand):
     click(panel.start_page.setup.start)
     settle(panel)
     assert image.renderer().usesBands() == [4]
+
+
+def test_an_area_and_an_ancillary_layer_shape_the_preview_and_the_map(panel, hand):
+    twins = np.where(TRUTH == 2, IMAGE - np.array([50, 40, 40])[:, None, None], IMAGE)
+    height = 100.0 * (TRUTH == 2) + np.random.default_rng(0).normal(size=TRUTH.shape)
+    form = panel.start_page.setup
+    form.ancillary.tick([add(QgsRasterLayer(raster(height), "height")).id()])
+    form.area.setLayer(add(QgsVectorLayer(vector([box(0, 0, 60, 50)]), "area")))
+    page = start(panel, raster(twins), stripe_sites())
+    places = [(column, 40) for column in (10, 25, 30, 35, 45, 50, 55)] + [(30, 55)]
+    assert previewed(page, hand, places) == ["forest", *["urban"] * 3, *["water"] * 3, None]
+    click(page.where_next)
+    assert "Press the key" in settle(panel).status.text()
+    classes = pixels(added_by(panel, page.classify).source())
+    assert np.array_equal(classes[:50], TRUTH[:50] + 1) and not classes[50:].any()
+
+
+def test_the_map_keeps_its_files_offers_what_is_next_and_is_hidden_on_resuming(panel, hand):
+    page = start(panel, sites=stripe_sites())
+    sites, mapped = page.layer, added_by(panel, page.classify)
+    folder = Path(mapped.source()).parent
+    model = str(folder / "scene classes model.json")
+    applied = run("applymodel", INPUT=[raster(IMAGE)], MODEL=model)
+    assert np.array_equal(pixels(applied["OUTPUT"]), pixels(mapped.source()))
+    assert "error matrix" in (folder / "scene classes report.html").read_text(encoding="utf-8")
+    confidence = added_by(panel, page.next_steps.confidence)
+    assert np.median(pixels(confidence.source())) > 0.9
+
+    root = QgsProject.instance().layerTreeRoot()
+    assert root.findLayer(mapped).isVisible()
+    click(page.back)
+    panel.follow(sites)
+    click(panel.start_page.setup.start)
+    assert settle(panel).next_steps.isVisible()
+    assert not any(root.findLayer(layer).isVisible() for layer in (mapped, confidence))

@@ -28,6 +28,7 @@ from ...core.legend import Legend
 from ...core.monitor import Monitor
 from ...geodata.raster.class_raster import ClassRaster
 from ...geodata.raster.stack import Stack
+from ...geodata.sites.image_training import AncillaryLayers
 from ..text import tr
 from .widgets import icon_button, plain_label, side_by_side
 from .worker import Worker
@@ -43,6 +44,9 @@ class Reading(Protocol):
 
     def image(self, monitor: Monitor, filled: bool) -> Stack:
         """INPUT under the usual options, and with the gaps of a series filled or not."""
+
+    def ancillary(self, image: Stack) -> AncillaryLayers:
+        """ANCILLARY and CATEGORICAL on the grid of the image, which has just been read."""
 
     def class_map(self, monitor: Monitor) -> ClassRaster:
         """MAP."""

@@ -156,5 +156,12 @@ class RowTable(QTableWidget):
         """Other widgets get the height that it has no use for."""
         self.setMaximumHeight(max(self.verticalHeader().length() + 4, self.minimumHeight()))
 
+    def fit_rows(self, least: int, most: int) -> None:
+        """At least as tall as its rows, within those limits, and never much taller."""
+        height, heading = self.verticalHeader().defaultSectionSize(), self.horizontalHeader()
+        rows, frame = max(self.rowCount(), least), heading.sizeHint().height() + 4
+        self.setMinimumHeight(min(rows, most) * height + frame)
+        self.setMaximumHeight((rows + 1) * height + frame)
+
     def chosen(self) -> list[int]:
         return sorted(index.row() for index in self.selectionModel().selectedRows())

@@ -28,6 +28,7 @@ from ..page import PanelPage
 from ..widgets import CLASS_KEYS, RowTable, icon_button, side_by_side
 
 _KEY, _NAME, _CODE = range(3)
+_MIN_ROWS, _MAX_ROWS_IN_SIGHT = 5, 12
 
 
 class ClassList:
@@ -40,7 +41,7 @@ class ClassList:
         self.counts: dict[ClassKey | None, int] = {}
         self.accuracies: dict[ClassKey | None, float] = {}
         self.table = RowTable(
-            [tr("Key"), tr("Class"), tr("Code"), tr("Sites"), tr("Right")], [_NAME], 5
+            [tr("Key"), tr("Class"), tr("Code"), tr("Sites"), tr("Right")], [_NAME], _MIN_ROWS
         )
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.setToolTip(tr("Double-click a colour, a name or a code to change it."))
@@ -52,7 +53,7 @@ class ClassList:
         self.remove = icon_button("symbologyRemove.svg", tr("Remove the class and its sites"))
         load = icon_button("mActionFileOpen.svg", tr("Load a class scheme from a table"))
         save = icon_button("mActionFileSave.svg", tr("Save the class scheme as a table"))
-        page.column.addWidget(self.table, 2)
+        page.column.addWidget(self.table, 3)
         page.column.addLayout(side_by_side(self.entry, self.remove, load, save))
 
         self.entry.returnPressed.connect(page.tried(self._add))
@@ -96,6 +97,7 @@ class ClassList:
             )
             rows.append([CLASS_KEYS[place : place + 1], name, code, *figures])
         self.table.fill(rows, legend.colours)
+        self.table.fit_rows(_MIN_ROWS, _MAX_ROWS_IN_SIGHT)
         if self.chosen is None:
             self.choose(0)
         self.remove.setEnabled(bool(rows))

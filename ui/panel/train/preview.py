@@ -27,6 +27,7 @@ from ....core.legend import Legend
 from ....core.monitor import Monitor
 from ....geodata.raster.pixel_sample import PixelSample
 from ....geodata.raster.stack import Stack
+from ....geodata.sites.image_training import AncillaryLayers
 from ....geodata.sites.scheme import Scheme
 from ....geodata.sites.sites import Sites
 from ....geodata.train import learning
@@ -75,13 +76,16 @@ class Preview(QObject):
     """The sites, and the full classifier's `Trained`."""
     shown = pyqtSignal()
 
-    def __init__(self, page: PanelPage, stack: Stack, field: str) -> None:
+    def __init__(
+        self, page: PanelPage, stack: Stack, ancillary: AncillaryLayers, field: str
+    ) -> None:
         super().__init__(page)
         self._canvas, self._layer, self._stack, self._field = page.canvas, page.layer, stack, field
         self.overlay = page.add_item(PreviewItem(page.canvas))
         self.scene: PixelSample | None = None
         self.fit: learning.LiveFit | None = None
-        self._values = learning.SiteValues(stack)
+        self._values = learning.SiteValues(stack, ancillary.stack)
+        self._ancillary = ancillary
         self._classifiers: list[tuple[Supervised, Legend]] = []
         """The quick one, and then the full one once it is there."""
         self._unrefined: Sites | None = None
@@ -134,7 +138,10 @@ class Preview(QObject):
             self._view = view, place
             self._paint(self._classifiers)
 
-        self._viewer.replace(partial(CanvasView.read, self._stack, mesh, shape), take)
+        self._viewer.replace(
+            partial(CanvasView.read, self._stack, mesh, shape, ancillary=self._ancillary.stack),
+            take,
+        )
 
     def _take_scene(self, scene: PixelSample) -> None:
         self.scene = scene
@@ -156,10 +163,12 @@ class Preview(QObject):
             monitor = replace(monitor, warn=warnings.append)
             drawn = Sites.read(features, self._field, monitor, Scheme(scheme))
             seen = scene.values if scene else view and view[0].rows()
-            return drawn, learning.fit_quickly(*self._values.sample(drawn, monitor), seen, monitor)
+            sites, sample = self._values.sample(drawn, monitor)
+            categorical = self._ancillary.categorical
+            return drawn, learning.fit_quickly(sites, sample, seen, monitor, categorical)
 
-        def take(found: tuple[Sites | None, learning.LiveFit | None]) -> None:
-            drawn, self.fit = found
+        def take(result: tuple[Sites | None, learning.LiveFit | None]) -> None:
+            drawn, self.fit = result
             if self.fit:
                 self._classifiers = [(self.fit.classifier, self.fit.sites.legend)]
                 self._unrefined = drawn
@@ -187,12 +196,14 @@ class Preview(QObject):
         if not self._unrefined or not self.scene or self._painter.busy:
             return
 
-        def take(found: tuple[Sites, Trained | None]) -> None:
-            sites, trained = found
+        def take(result: tuple[Sites, Trained | None]) -> None:
+            sites, trained = result
             if trained:
                 self._classifiers.append((trained.classifier, sites.legend))
                 self._paint(self._classifiers[1:])
                 self.validated.emit(sites, trained)
 
         sites, self._unrefined = self._unrefined, None
-        self._refiner.replace(partial(learning.fit_fully, self._stack, sites, self.scene), take)
+        self._refiner.replace(
+            partial(learning.fit_fully, self._stack, self._ancillary, sites, self.scene), take
+        )

@@ -19,9 +19,17 @@ from ....geodata.train.site_layer import LAYER_NAME, new_sites
 from ...text import tr
 from ..files import new_path, work_path
 from ..layer_kinds import is_file_raster, is_image
-from ..widgets import RasterList, narrow, sites_box
+from ..widgets import RasterList, layer_box, narrow, sites_box
 
-SETTINGS: dict[str, Any] = {"images": [], "masks": [], "bands": "", "field": ""}
+SETTINGS: dict[str, Any] = {
+    "images": [],
+    "masks": [],
+    "bands": "",
+    "field": "",
+    "area": "",
+    "ancillary": [],
+    "categorical": [],
+}
 
 
 class SetupForm(QGroupBox):
@@ -31,6 +39,10 @@ class SetupForm(QGroupBox):
         self.masks = RasterList(is_file_raster)
         self.bands = QLineEdit()
         self.bands.setPlaceholderText(tr("All, or such as 1-5, 7"))
+        self.area = layer_box(Qgis.LayerFilter.PolygonLayer, tr("The whole image"))
+        self.ancillary, self.categorical = RasterList(is_image), RasterList(is_file_raster)
+        self.ancillary.setToolTip(tr("Elevation, slope and the like, on any grid."))
+        self.categorical.setToolTip(tr("Rasters of codes, such as a soil map, on any grid."))
         self.sites = sites_box(tr("A new layer"))
         self.field = narrow(QgsFieldComboBox())
         self.file = QgsFileWidget()
@@ -42,6 +54,9 @@ class SetupForm(QGroupBox):
         form.addRow(tr("Image"), self.images)
         form.addRow(tr("Cloud masks"), self.masks)
         form.addRow(tr("Bands"), self.bands)
+        form.addRow(tr("Area"), self.area)
+        form.addRow(tr("Ancillary layers"), self.ancillary)
+        form.addRow(tr("Coded layers"), self.categorical)
         form.addRow(tr("Sites"), self.sites)
         form.addRow(tr("Class field"), self.field)
         form.addRow(tr("Keep them in"), self.file)
@@ -54,7 +69,8 @@ class SetupForm(QGroupBox):
         self._update()
 
     def offer(self, layer: QgsMapLayer) -> None:
-        if is_image(layer) and len(self.images.ids()) < 2 and layer.id() not in self.masks.ids():
+        beside = [*self.masks.ids(), *self.ancillary.ids(), *self.categorical.ids()]
+        if is_image(layer) and len(self.images.ids()) < 2 and layer.id() not in beside:
             self.images.tick([layer.id()])
             self._suggest_file()
         elif read_settings(layer, SETTINGS)["field"]:
@@ -80,6 +96,9 @@ class SetupForm(QGroupBox):
                 self.images.tick(saved["images"])
                 self.masks.tick(saved["masks"])
                 self.bands.setText(saved["bands"])
+                self.area.setLayer(next(iter(layers_of([saved["area"]])), None))
+                self.ancillary.tick(saved["ancillary"])
+                self.categorical.tick(saved["categorical"])
         self._update()
 
     def _update(self, *_: object) -> None:
@@ -111,6 +130,9 @@ class SetupForm(QGroupBox):
             "images": self.images.ids(),
             "masks": self.masks.ids(),
             "bands": self.bands.text(),
+            "area": area.id() if (area := self.area.currentLayer()) is not None else "",
+            "ancillary": self.ancillary.ids(),
+            "categorical": self.categorical.ids(),
         }
         write_settings(layer, field=field, **chosen)
         return layer

@@ -27,7 +27,7 @@ from ...text import percent, tr
 from ..charts import LineChart, ScatterChart
 from ..widgets import RowTable, narrow, side_by_side
 
-_MOST_DOUBTS = 200
+_MAX_DOUBTS = 200
 
 
 class SiteTabs(QTabWidget):
@@ -89,12 +89,12 @@ class SiteTabs(QTabWidget):
         self.scatter.show_points(values[:, pair], classes, legend.colours)
 
     def show_doubts(self, sites: Sites, trained: Trained) -> None:
-        found, legend = site_doubts(trained), coloured(sites.legend)
-        order = found.order[found.doubt[found.order] > 0]
-        listed, names = order[:_MOST_DOUBTS].tolist(), legend.names
-        self._doubts = [(sites.features.rows[at], names[found.looks_like[at]]) for at in listed]
+        doubts, legend = site_doubts(trained), coloured(sites.legend)
+        order = doubts.order[doubts.doubt[doubts.order] > 0]
+        listed, names = order[:_MAX_DOUBTS].tolist(), legend.names
+        self._doubts = [(sites.features.rows[at], names[doubts.looks_like[at]]) for at in listed]
         rows = [
-            (names[sites.classes[at]], names[found.looks_like[at]], percent(found.doubt[at]))
+            (names[sites.classes[at]], names[doubts.looks_like[at]], percent(doubts.doubt[at]))
             for at in listed
         ]
         self.doubts.fill(rows, [legend.colours[sites.classes[at]] for at in listed])

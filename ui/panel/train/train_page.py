@@ -1,4 +1,4 @@
-"""Train: sites by clicking, with a preview of the map that they teach."""
+"""Train: sites by clicking, with a preview of the map that they train."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from qgis.core import (
     QgsCoordinateTransformContext,
     QgsFeature,
     QgsGeometry,
-    QgsMapLayer,
     QgsPointXY,
     QgsProject,
     QgsVectorLayer,
@@ -21,6 +20,7 @@ from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QCheckBox, QPushButton, QSlider
 
+from ....core.arrays import Array
 from ....core.errors import LandClassError
 from ....core.geometry.runs import Window
 from ....core.learn.training import Trained
@@ -29,24 +29,25 @@ from ....core.monitor import Monitor
 from ....core.train.growing import least_alike
 from ....core.train.scheme_edits import with_classes_of
 from ....geodata.output.editing import kept_open
-from ....geodata.panel_state.page_settings import layers_of, read_settings
+from ....geodata.panel_state.page_settings import read_settings
 from ....geodata.raster.pixel_sample import spot_values
+from ....geodata.raster.stack import Stack
+from ....geodata.sites.image_training import AncillaryLayers
 from ....geodata.sites.scheme import scheme_of_layer
 from ....geodata.sites.sites import Sites
 from ....geodata.train.patches import pixel_shape
-from ....geodata.train.site_layer import SiteLayer, Swap, read_classes
+from ....geodata.train.site_layer import ClassFields, SiteLayer, Swap, read_classes
 from ....geodata.vector.features import Features, FeatureSource
 from ... import styles
 from ...palettes import coloured
 from ...text import percent, tr
 from ..enhancement import Enhancement
-from ..files import new_path
-from ..interpret.sample_page import SamplePage
 from ..map_tools import look_at, map_crs, reprojected
 from ..page import PanelPage, show_layer
 from ..undo import History
 from ..widgets import side_by_side
 from .class_list import ClassList
+from .next_steps import NextSteps
 from .preview import Preview
 from .setup_form import SETTINGS
 from .site_style import site_style
@@ -71,12 +72,14 @@ class TrainPage(PanelPage):
             "INPUT": saved["images"],
             "EXCLUDE_RASTER": saved["masks"] or None,
             "BANDS": saved["bands"],
+            "MASK": saved["area"] or None,
+            "ANCILLARY": saved["ancillary"] or None,
+            "CATEGORICAL": saved["categorical"] or None,
         }
-        self.needs.update(saved["images"], saved["masks"])
+        self.needs.update(saved["images"], saved["masks"], saved["ancillary"], saved["categorical"])
         scheme, reading = scheme_of_layer(layer, self._field), self.reading(**self._image)
         self.on_leaving.enter_context(kept_open(layer))
         self._suggested: list[int] = []
-        self._maps: list[str] = []
         self._notes, self._shown_at_next_edit = "", False
         self._lay_out()
 
@@ -86,10 +89,10 @@ class TrainPage(PanelPage):
         def read(monitor: Monitor) -> tuple[Any, ...]:
             classes = read_classes(Features(source, context, monitor), self._field, scheme, monitor)
             stack = reading.image(monitor, filled=True)
-            return *classes, stack, spot_values(stack)
+            return *classes, stack, reading.ancillary(stack), spot_values(stack)
 
         self.set_working(True)
-        self.new_worker().add(read, lambda found: self._open(*found))
+        self.new_worker().add(read, lambda opened: self._open(*opened))
         self.enhancement.set_images(saved["images"], saved["masks"])
 
     def _lay_out(self) -> None:
@@ -107,19 +110,25 @@ class TrainPage(PanelPage):
         self.where_next = QPushButton(tr("Where next? (N)"))
         self.where_next.setToolTip(tr("Go to the place where a site would help most."))
         self.classify = QPushButton(tr("Classify the scene"))
-        self.sample = QPushButton(tr("Assess this map…"))
-        self.sample.hide()
+        self.next_steps = NextSteps(self)
         for row in (self.tools.row, self.tools.settings, side_by_side(self.shown, self.opacity)):
             self.column.addLayout(row)
-        self.column.addWidget(self.tabs, 3)
+        self.column.addWidget(self.tabs, 2)
         self.footer.addWidget(self.status)
         self.footer.addLayout(side_by_side(self.where_next, self.classify))
-        self.footer.addWidget(self.sample)
+        self.footer.addWidget(self.next_steps)
 
-    def _open(self, legend: Legend, class_fields: Any, stack: Any, spots: Any) -> None:
+    def _open(
+        self,
+        legend: Legend,
+        class_fields: ClassFields,
+        stack: Stack,
+        ancillary: AncillaryLayers,
+        spots: Array,
+    ) -> None:
         self.set_working(False)
         self.sites = SiteLayer(self.layer, self._field, class_fields)
-        self.preview = Preview(self, stack, self._field)
+        self.preview = Preview(self, stack, ancillary, self._field)
         self._guide = self.new_worker()
         self.tabs.set_bands(stack.names, *least_alike(spots))
         self.tools.open(stack, spots)
@@ -137,7 +146,6 @@ class TrainPage(PanelPage):
         self.tabs.relabelled.connect(self.tried(self._relabel, 2))
         self.where_next.clicked.connect(self.tried(self._suggest))
         self.classify.clicked.connect(self.tried(self._classify))
-        self.sample.clicked.connect(self.tried(self._assess))
         self.add_keys({"F": self.shown.click, "N": self.where_next.click, **self.history.keys})
         # QGIS's own editing tools change the sites too.
         self.listen(self.layer.editCommandEnded, self._follow)
@@ -145,6 +153,7 @@ class TrainPage(PanelPage):
         self.listen(self.layer.subsetStringChanged, self._follow)
 
         show_layer(self.layer, True)
+        self.next_steps.hide_maps()
         self._take_scheme(coloured(legend, styles.class_colours(self.layer)), to_disk=False)
         self._follow()
         if not len(legend):
@@ -169,9 +178,7 @@ class TrainPage(PanelPage):
         if legend != self.classes.legend:
             self._take_scheme(legend, to_disk=True)
         self._follow()
-        # The map of the earlier sites would hide the image.
-        hidden = [show_layer(layer, False) for layer in layers_of(self._maps)]
-        if any(hidden) or self._shown_at_next_edit:
+        if self.next_steps.hide_maps() or self._shown_at_next_edit:
             self.shown.setChecked(True)
         self._shown_at_next_edit = False
 
@@ -269,9 +276,10 @@ class TrainPage(PanelPage):
             raise LandClassError(tr("The image or the sites are still being read. Try again soon."))
         grower = grower if self.tools.grow.isEnabled() else replace(grower, radius=0)
 
-        def go(found: tuple[int, QgsGeometry]) -> None:
-            self._suggested.append(found[0])
-            shape = reprojected(found[1], grower.stack.grid.crs.to_qgis(), map_crs(self.canvas))
+        def go(suggestion: tuple[int, QgsGeometry]) -> None:
+            row, shape = suggestion
+            self._suggested.append(row)
+            shape = reprojected(shape, grower.stack.grid.crs.to_qgis(), map_crs(self.canvas))
             self._go_to(shape)
             self.tools.offer(shape)
             self._hide_preview()
@@ -285,16 +293,5 @@ class TrainPage(PanelPage):
         self._guide.replace(partial(grower.suggest, fit, scene, list(self._suggested)), go)
 
     def _classify(self) -> None:
-        def done(layer: QgsMapLayer) -> None:
-            self._maps.append(layer.id())
-            self.shown.setChecked(False)
-            self.sample.show()
-
         parameters = {**self._image, "SITES": self.layer.id(), "CLASS_FIELD": self._field}
-        name = layers_of(self._image["INPUT"])[0].name()
-        self.apply("classifyraster", parameters, new_path(f"{name} classes", ".tif"), done)
-
-    def _assess(self) -> None:
-        if not (maps := layers_of(self._maps[-1:])):
-            raise LandClassError(tr("That map has left the project. Classify the scene again."))
-        self.wants.emit(SamplePage, maps[0])
+        self.next_steps.classify(parameters, lambda: self.shown.setChecked(False))
