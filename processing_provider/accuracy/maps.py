@@ -30,8 +30,9 @@ def map_inputs(help_text: str) -> list[p.Parameter]:
     """INPUT as a raster, or as polygons with MAP_FIELD."""
     kinds = [Qgis.ProcessingSourceType.Raster, *p.POLYGONS]
     layer = QgsProcessingParameterMapLayer("INPUT", tr("Map"), None, False, kinds)
-    field = p.field("MAP_FIELD", tr("Map's class field"), tr("For polygons: each one's class."))
-    return [p.helped(layer, help_text), p.optional(field)]
+    # Typed, since QGIS crashes when the layer of a list of fields is a raster.
+    field = p.text("MAP_FIELD", tr("Map's class field"), tr("For polygons: the field's name."))
+    return [p.helped(layer, help_text), field]
 
 
 def read_map(job: Job, most: int | None = MAX_CLASSES) -> ClassRaster | PolygonMap:

@@ -275,3 +275,12 @@ def test_every_algorithm_has_a_shared_case_and_a_role_for_each_layer():
         }
         tables = {"LABELS", "MERGE", "PRIORS_TABLE", "INITIAL_MEANS", "SCHEME"}
         assert layers - {"MASK", "EXCLUDE_RASTER", *tables} <= set(CASES[one.name()].roles)
+
+
+def test_no_list_of_fields_hangs_on_a_layer_that_may_be_a_raster():
+    """QGIS would crash as the dialog opens."""
+    for tool in QgsApplication.processingRegistry().providerById("landclass").algorithms():
+        for definition in tool.parameterDefinitions():
+            if definition.type() == "field":
+                parent = tool.parameterDefinition(definition.parentLayerParameterName())
+                assert parent.type() in ("source", "vector"), (tool.name(), definition.name())
