@@ -20,8 +20,9 @@ _MAX_KERNEL_RESIDUAL = 0.8
 _MIN_TEXTURE_CORRELATION = 0.5
 # Haze that lies on less than a quarter of the scene cannot be told from change.
 _HAZE_QUANTILE, _HAZE_WEIGHT = 0.75, 10
-# The share of the squared step to a neighbour that local misregistration may explain.
-_EDGE_ALLOWANCE = np.float32(0.1)
+# Dates differ more at edges, as misregistration varies over a scene. Only this share of that is
+# excused, since real change is often at edges too.
+_EXCUSED_EDGE_SHARE, _MIN_EDGE_SLOPE = 0.3, 0.2
 # The surroundings raise or lower a pixel's own distance by no more than this factor. A lone
 # changed pixel then survives, and a clearing does not spread.
 _MAX_CONTEXT_FACTOR = np.float32(1.5)
@@ -84,8 +85,8 @@ def otsu_threshold(values: Array) -> float:
 class ChangeDetector:
     before: Projection
     after: Projection
-    noise: float
-    """The usual squared distance between the dates."""
+    edge_weight: float
+    """How fast the tolerated squared distance grows with the strength of an edge."""
     kernels: tuple[Array | None, Array | None] = None, None
     """For the date that is sharper, or is shifted by a part of a pixel."""
     threshold: float = 1.0
@@ -109,8 +110,10 @@ class ChangeDetector:
         sharper = int(fits[1][1] < fits[0][1])
         if fits[sharper][1] <= _MAX_KERNEL_RESIDUAL:
             kernels[sharper] = fits[sharper][0]
-        differences = filtered(variates[1], kernels[1]) - filtered(variates[0], kernels[0])
-        detector = cls(earlier, later, _usual_square(differences), (kernels[0], kernels[1]))
+        variates = filtered(variates[0], kernels[0]), filtered(variates[1], kernels[1])
+        differences = variates[1] - variates[0]
+        edge_weight = _edge_weight(_shared_edges(*variates), inner(_squared_length(differences), 1))
+        detector = cls(earlier, later, edge_weight, (kernels[0], kernels[1]))
         freedom = _degrees_of_freedom(differences)
         return replace(detector, threshold=_threshold(detector.distances(before, after), freedom))
 
@@ -122,9 +125,7 @@ class ChangeDetector:
         around, own = _smoothed(own), inner(own, 1)
         around = np.where(np.isnan(around), own, around)
         distance = np.clip(around, own / _MAX_CONTEXT_FACTOR, own * _MAX_CONTEXT_FACTOR)
-        # An edge that only one date has is no excuse: that is what a new clearing looks like.
-        edges = np.minimum(_edge_strength(earlier), _edge_strength(later))
-        return distance / np.sqrt(1 + edges * (_EDGE_ALLOWANCE / np.float32(self.noise)))
+        return distance / np.sqrt(1 + _shared_edges(earlier, later) * np.float32(self.edge_weight))
 
     def log_odds(self, before: Array, after: Array) -> Array:
         """Of change, in the shape of `distances`. They are 0 at the threshold."""
@@ -169,6 +170,22 @@ def _smoothed(image: Array) -> Array:
     across = pairs[..., 1:] + pairs[..., :-1]
     pairs = across[..., 1:, :] + across[..., :-1, :]
     return (pairs[..., 1:, :] + pairs[..., :-1, :]) / np.float32(16)
+
+
+def _shared_edges(earlier: Array, later: Array) -> Array:
+    """An edge that only one date has is no excuse: that is what a new clearing looks like."""
+    return np.minimum(_edge_strength(earlier), _edge_strength(later))
+
+
+def _edge_weight(edges: Array, squares: Array) -> float:
+    """From a line through the medians of the smoothest and the roughest quarter of the pixels."""
+    valid = np.isfinite(squares)
+    order = np.argsort(edges[valid])
+    table, quarter = np.column_stack([edges[valid], squares[valid]])[order], len(order) // 4 + 1
+    smooth, rough = np.median(table[:quarter], axis=0), np.median(table[-quarter:], axis=0)
+    run, rise = rough - smooth
+    slope = max(rise / (run + _MIN_NOISE), _MIN_EDGE_SLOPE)
+    return float(_EXCUSED_EDGE_SHARE * slope / max(smooth[1], _MIN_NOISE))
 
 
 def _edge_strength(variates: Array) -> Array:

@@ -43,6 +43,7 @@ def changed(later):
 
 
 HAZE = np.multiply.outer([60, 45, 30, 12, 5], np.exp(-((ROWS - 30) ** 2 + COLUMNS**2) / 45**2))
+WARPED = ROWS + 0.7 * np.sin(COLUMNS / 15), COLUMNS + 0.7 * np.sin(ROWS / 15)
 NO_CHANGE = {
     "gain": lambda image: 1.7 * image + 40,
     "uneven haze": lambda image: image + HAZE,
@@ -50,6 +51,9 @@ NO_CHANGE = {
         [[1, 1, 0, 0, 0], [0, 0, 1, 0, 1], [0, 0, 0, 2, 0]], image, 1
     ),
     "blur": lambda image: ndimage.gaussian_filter(image, (0, 0.8, 0.8)),
+    "a pixel here and there": lambda image: np.array(
+        [ndimage.map_coordinates(band, WARPED, order=1, mode="nearest") for band in image]
+    ),
     "half a pixel": lambda image: ndimage.shift(image, (0, 0.5, 0.5), order=1, mode="nearest"),
 }
 
