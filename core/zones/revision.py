@@ -21,7 +21,8 @@ from .search import PlanSearch
 
 # Costs are in multiples of the mean unit's size. Where much must move, the fewest people would be
 # reached by tendrils through empty land. So a cut edge costs this share of what the usual zone at
-# fault has to give or take, within these bounds.
+# fault has to give or take beyond a few units, within these bounds.
+_MAX_FREE_TRANSFER = 3
 _EDGE_SHARE, _MIN_EDGE_PRICE, _MAX_EDGE_PRICE = 0.03, 0.002, 0.2
 _TEMPERATURES = (0.05, 0.8)
 _WORK = 1_000_000
@@ -66,9 +67,12 @@ def revise_plan(
         )
     graph, labels = _connected_plan(land, plan, locked, monitor)
     rng, kept = np.random.default_rng(options.seed), np.arange(count)
-    breach = _zone_limits(land, labels, options).breach(graph.group_sizes(labels))
+    sizes, totals = _zone_limits(land, labels, options), graph.group_sizes(labels)
+    breach, first_shortfall = sizes.breach(totals), sizes.shortfall(totals)
     transfer = breach.sum() / max(np.count_nonzero(breach), 1) / graph.size.mean()
-    edge_price = float(np.clip(_EDGE_SHARE * transfer, _MIN_EDGE_PRICE, _MAX_EDGE_PRICE))
+    edge_price = float(
+        np.clip(_EDGE_SHARE * (transfer - _MAX_FREE_TRANSFER), _MIN_EDGE_PRICE, _MAX_EDGE_PRICE)
+    )
     # A unit pays back the cut edges that it could save, so that none moves for the shape alone.
     source, target, _ = graph.directed
     on_border = np.bincount(source, labels[source] != labels[target], len(graph))
@@ -81,7 +85,7 @@ def revise_plan(
     while True:
         sizes = _zone_limits(land, labels, options)
         problem = PlanProblem(graph, sizes, edge_price, unit_cost, locked)
-        if is_recut or problem.breaches(labels).any():
+        if is_recut or len(kept) < count or problem.breaches(labels).any():
             labels = PlanSearch(problem, _TEMPERATURES, rng, monitor).improve(labels, _WORK)
         if not (breach := problem.breaches(labels)).any():
             break
@@ -92,7 +96,7 @@ def revise_plan(
         if options.goal is Goal.EQUAL and not is_recut:
             labels, is_recut = _recut(problem, labels, rng, monitor), True
             continue
-        given_up = _zones_to_give_up(graph, labels, sizes, locked)
+        given_up = _zones_to_give_up(graph, labels, sizes, locked, first_shortfall[kept])
         if options.goal is Goal.EQUAL or not given_up.any():
             raise UnmetLimit(
                 f"No way was found to mend the plan into zones of {in_words(sizes)}, around these",
@@ -139,14 +143,15 @@ def _least_to_move(size: Array, plan: Array, kept: Array, sizes: SizeLimits) -> 
 
 
 def _zones_to_give_up(graph: RegionGraph, labels: Array, sizes: SizeLimits, locked: Array) -> Array:
-    """Of each cluster of zones that are below the minimum, the worst that has no locked unit."""
+    """One zone without locked units from each cluster round those that are below the minimum. The
+    search shifts a shortfall about, so the one that was worst off at first goes."""
     zones = graph.contract(labels)
     shortfall = sizes.shortfall(zones.sizes)
     is_short = shortfall > 0
     cluster = zones.with_edges(is_short[zones.first] | is_short[zones.second]).components()
-    has_neighbour = np.bincount(zones.directed[0], minlength=len(zones)) > 0
-    shortfall *= has_neighbour & (np.bincount(labels, locked) == 0)
-    return np.isin(np.arange(len(zones)), best_in_group(cluster, -shortfall)) & (shortfall > 0)
+    can_go = (np.bincount(cluster) > 1)[cluster] & (np.bincount(labels, locked) == 0)
+    weakness = (first_shortfall + shortfall / 2) * can_go
+    return np.isin(np.arange(len(zones)), best_in_group(cluster, -weakness)) & (weakness > 0)
 
 
 def _connected_plan(

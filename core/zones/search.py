@@ -17,6 +17,8 @@ _MOVES_TO_A_RECOMBINING_STEP, _NODES_TO_A_MOVE = 100, 5
 # A small layer has few plans to try.
 _MAX_MOVES_PER_PAIR_OF_NODES = 1_200
 _MAX_ZONES_AT_ONCE, _MIN_ZONES_AT_ONCE = 8, 3
+# With more zones than this, a run over all of them stirs up as much as it mends.
+_MAX_ZONES_TO_ANNEAL = 40
 # Among more nodes than this, zones that were met one by one hardly ever fit together.
 _MAX_NODES_TO_RECOMBINE = 160
 _SWEEPS_OF_A_PLAN, _SWEEPS_OF_A_GROUP = 400, 150
@@ -46,7 +48,7 @@ class PlanSearch:
             return labels
         if count <= _MAX_ZONES_AT_ONCE and not problem.graph.components().any():
             return self._annealed(problem, labels, work, _SWEEPS_OF_A_PLAN)[0]
-        if problem.breaches(labels).any():
+        if count <= _MAX_ZONES_TO_ANNEAL and problem.breaches(labels).any():
             # What is over in one place may be lacking far away.
             labels = self._annealed(problem, labels, 0, _SWEEPS_OF_A_PLAN)[0]
         labels, spent, deadline, milestone = labels.astype(np.intp), 0, work, np.inf

@@ -62,7 +62,8 @@ def _from_lines(lines: Features, units: Units, monitor: Monitor) -> Array:
     parts = lines.as_sites()
     outlines = parts.placed_in(units.features.frame)[1]
     first, vertices = outlines.first_vertices(), np.column_stack([outlines.x, outlines.y])
-    ends = vertices[np.column_stack([first, first + outlines.ring_size - 1])]
+    # A line's ring goes there and back.
+    ends = vertices[np.column_stack([first, first + outlines.ring_size // 2])]
     reach = _MAX_GAP_SHARE * np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
     pairs = _nodes_at(units, ends.reshape(-1, 2), np.repeat(reach, 2), monitor).reshape(-1, 2)
     joins = (pairs >= 0).all(axis=1) & (pairs[:, 0] != pairs[:, 1])

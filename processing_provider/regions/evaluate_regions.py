@@ -197,7 +197,7 @@ class EvaluateRegions(Algorithm):
             page = Page(
                 "Whether the regions differ" if variables else "The plan", conclusion, figures
             )
-            page.map(vector_picture(features, region, legend.colours), legend)
+            page.map(vector_picture(features, region, legend.colours, legend.values), legend)
             add_measures(page, table)
             if variables:
                 add_profiles(page, "region", legend, variables.labels, table.profile())

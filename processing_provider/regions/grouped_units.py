@@ -160,7 +160,10 @@ class Grouping:
 
     def picture(self) -> str:
         return vector_picture(
-            self.units.features, self.units.spread(self.labels), self.legend.colours, borders=True
+            self.units.features,
+            self.units.spread(self.labels),
+            self.legend.colours,
+            self.legend.values,
         )
 
     def write_units(

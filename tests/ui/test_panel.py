@@ -12,6 +12,7 @@ from helpers import (
     raster,
     stripe_sites,
     vector,
+    xy,
 )
 from panel_driver import CONTROL, LEFT, added_by, click, click_cell, press, settle
 from qgis.core import (
@@ -175,6 +176,43 @@ def test_dragging_the_cut_recolours_and_apply_writes_that_cut(panel):
     assert len(set(shown_colours(added_by(panel, page.apply_refined)))) == count
     panel.hide()
     assert shown_colours(layer) == own
+
+
+def test_the_tree_has_the_maps_colours_and_a_tidied_cut_is_a_file_of_the_same_regions(panel):
+    layer = regions()
+    page = opened(panel, layer)
+    assert set(shown_colours(layer)) <= drawn_colours(page.plot)
+    page.count.setValue(7)
+    shown = shown_colours(layer)
+    tidied = added_by(panel, page.apply_refined)
+    colours = shown_colours(tidied)
+    assert set(colours) == set(shown)
+    assert np.mean(np.array(colours) == shown) > 0.8
+    assert tidied.providerType() == "ogr"
+    assert tidied.fields().names() == ["fid", "row_id", "v", "region", "cleanup"]
+
+
+def test_a_lake_stays_out_of_the_tree_and_ferries_stay_in(panel):
+    image = np.tile(np.arange(12) // 4 * 5.0, (8, 1)) + np.random.default_rng(0).normal(
+        0, 0.1, (8, 12)
+    )
+    image[3:5, 1] = 90
+    shapes = [box(column + 9 * (column > 10), row) for row, column in np.ndindex(8, 12)]
+    ferries = QgsVectorLayer(vector([f"LINESTRING ({xy(10.5, 0.5)}, {xy(20.5, 0.5)})"]), "ferries")
+    QgsProject.instance().addMapLayer(ferries)
+    given = {
+        "INPUT": vector(shapes, v=image.ravel()),
+        "FIELDS": ["v"],
+        "LINKS": ferries,
+        "REFINE": False,
+    }
+    page = opened(
+        panel, load("regionsvector", ["OUTPUT"], REGIONS=2, **given)[1]["Units by region"]
+    )
+    page.count.setValue(3)
+    table = fields(added_by(panel, page.apply_refined))
+    assert table["region"] == (np.arange(96) % 12 // 4 + 1).tolist()
+    assert table["cleanup"] == np.where(image == 90, "island", None).ravel().tolist()
 
 
 def test_the_panel_keeps_the_runs_own_settings(panel):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Sequence
 from dataclasses import replace
+from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -64,10 +65,11 @@ def _edges(positions: Array) -> Array:
     return edge
 
 
-def _numbers(positions: Array, count: int) -> str:
-    """Each region's number from 1, at the pixel that lies deepest inside it."""
+def _numbers(positions: Array, names: Sequence[object]) -> str:
+    """Each region's number or name, at the pixel that lies deepest inside it."""
     from scipy.ndimage import distance_transform_cdt
 
+    count = len(names)
     if count > _MAX_NUMBERED_REGIONS:
         return ""
     step = max(positions.shape) // 256 + 1
@@ -79,7 +81,7 @@ def _numbers(positions: Array, count: int) -> str:
     height, width = positions.shape
     return "".join(
         f'<b style="left:{(column + 0.5) / width:.1%};top:{(row + 0.5) / height:.1%}">'
-        f"{positions[row, column] + 1}</b>"
+        f"{escape(str(names[positions[row, column]]))}</b>"
         for row, column in zip(rows[deepest], columns[deepest])
     )
 
@@ -104,15 +106,15 @@ def raster_picture(path: Path | str, encoding: Encoding, monitor: Monitor = SILE
     places = np.array([position.get(code, -1) for code in present.tolist()], np.int32)
     positions = places[np.searchsorted(present, values)]
     is_numbered = encoding.record.get("kind") == "regions"
-    numbers = _numbers(positions, len(legend)) if is_numbered else ""
+    numbers = _numbers(positions, legend.codes) if is_numbered else ""
     key = charts.key([UNCLASSIFIED], [UNCLASSIFIED_COLOUR]) if len(legend) in places else ""
     return _figure(positions, (*legend.colours, UNCLASSIFIED_COLOUR), numbers, key)
 
 
 def vector_picture(
-    features: Features, positions: Array, colours: Sequence[str], borders: bool = False
+    features: Features, positions: Array, colours: Sequence[str], regions: Sequence[object] = ()
 ) -> str:
-    """With `borders`, the groups are regions: they are outlined, and numbered from 1."""
+    """Groups that are `regions` are outlined, and labelled with those numbers or names."""
     outlines = features.outlines
     if not len(outlines.x):
         return ""
@@ -134,8 +136,8 @@ def vector_picture(
     pixels, owner = Runs.joined(parts).pixels(Window(0, 0, height, width))
     image = np.full((height, width), -1)
     image.flat[pixels] = np.where(positions < 0, len(colours), positions)[owner]
-    numbers = _numbers(image, len(colours)) if borders else ""
+    numbers = _numbers(image, regions) if regions else ""
     key = charts.key(["No result"], [NO_RESULT_COLOUR]) if np.any(image == len(colours)) else ""
-    if borders and features.are_polygons:
+    if regions and features.are_polygons:
         image[_edges(image)] = len(colours) + 1
     return _figure(image, (*colours, NO_RESULT_COLOUR, _BORDER_COLOUR), numbers, key)

@@ -1,5 +1,5 @@
 import numpy as np
-from helpers import box, cells, fields, polygon, run, vector
+from helpers import box, cells, fields, polygon, refusal, run, vector
 
 
 def test_cleaning_any_polygon_map():
@@ -60,6 +60,16 @@ def test_a_strip_stays_unless_barriers_are_asked_for():
     assert fields(kept["OUTPUT"])["cleaned"] == list("aba")
     assert fields(gone["OUTPUT"])["cleaned"] == list("aaa")
     assert "lost over a fifth of their area: “b” (100%)" in gone["log"]
+
+
+def test_protected_classes_stay():
+    names = np.full((6, 6), "field", "U5")
+    names[1, 1], names[4, 4] = "pond", "shed"
+    given = {"INPUT": cells(kind=names), "CLASS_FIELD": "kind"}
+    cleaned = fields(run("cleanvector", **given, PROTECT="Pond")["OUTPUT"])["cleaned"]
+    assert cleaned == np.where(names == "shed", "field", names).ravel().tolist()
+    assert "no class lake" in refusal("cleanvector", **given, PROTECT="lake")
+    assert "BARRIER_SIZE would have no effect" in refusal("cleanvector", **given, BARRIER_SIZE=9)
 
 
 def test_a_polygon_with_no_value_does_not_cut_its_patch():

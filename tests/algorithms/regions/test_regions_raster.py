@@ -24,6 +24,26 @@ def test_river_and_lake_are_removed():
     assert (made["ISLANDS_REMOVED"], made["BARRIERS_REMOVED"]) == (1, 1)
 
 
+def test_a_lake_is_divided_pixel_by_pixel_and_counts_in_no_figure():
+    halves = np.tile(np.arange(140) >= 70, (140, 1))
+    image = np.stack([halves * 5.0, halves * 2.0]) + np.random.default_rng(0).normal(
+        0, 0.3, (2, 140, 140)
+    )
+    lake = np.zeros_like(halves)
+    lake[50:90, 60:80] = True
+    image[0, lake] = 900
+    results = run("regionsraster", INPUT=[raster(image)], REGIONS=2, OUTPUT_REGIONS=True)
+    assert np.array_equal(pixels(results["OUTPUT"]), halves + 1)
+    table, sides = (
+        fields(results["OUTPUT_REGIONS"]),
+        [image[:, ~lake & (halves == side)] for side in (0, 1)],
+    )
+    assert table["pixels"] == [9800, 9800]
+    assert table["mean_band 1"] == pytest.approx([side[0].mean() for side in sides], abs=1e-3)
+    unexplained = sum(side.var(axis=1) for side in sides) / 2 / image[:, ~lake].var(axis=1)
+    assert results["R2"] == pytest.approx(1 - unexplained.mean(), abs=1e-4)
+
+
 def test_segments_are_connected_seamless_and_as_good_as_exact(monkeypatch):
     image = textured(200)
     settings = {"INPUT": [raster(image)], "REGIONS": 600, "SCALING": "none", "CLEAN": False}

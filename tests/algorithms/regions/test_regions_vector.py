@@ -1,9 +1,9 @@
 import numpy as np
 import published
 import pytest
-from helpers import ROOT, box, cells, fields, polygon, report, run, vector
+from helpers import ROOT, box, cells, fields, polygon, refusal, report, run, vector
 from partitions import same_partition
-from qgis.core import QgsGeometry, QgsVectorLayer
+from qgis.core import QgsGeometry, QgsRectangle, QgsVectorLayer
 from zoning import groups_of, is_connected, mean_compactness, totals
 
 from landclass.geodata.panel_state.made_from import read_origin
@@ -40,6 +40,63 @@ def test_river_and_lake_use_up_no_region(many, monkeypatch):
     assert np.array_equal(fate == "island", image == -60)
     assert (made["ISLANDS_REMOVED"], made["BARRIERS_REMOVED"], made["REGION_COUNT"]) == (1, 1, 2)
     assert not same_partition(regions(image, 2, CLEAN=False)[1], halves)
+
+
+def test_a_lake_counts_in_no_mean_and_in_no_later_test():
+    results, _, _ = regions(river_and_lake()[0], 2, OUTPUT_REGIONS=True, REFINE=False)
+    assert fields(results["OUTPUT_REGIONS"])["mean_v"] == pytest.approx([0, 5], abs=0.05)
+    tested = run("evaluateregions", INPUT=results["OUTPUT"], REGION_FIELD="region", FIELDS=["v"])
+    assert tested["R2"] == pytest.approx(results["R2"])
+    assert fields(tested["OUTPUT"])["diff_v"] == pytest.approx([-5], abs=0.05)
+
+
+def test_the_great_lakes_leave_no_trace(data):
+    folder = data / "north-america-ndvi"
+    results = run(
+        "regionsvector",
+        INPUT=str(folder / "half_degree_grid.gpkg"),
+        RASTERS=[str(folder / "ndvi_monthly_conus.tif")],
+        OUTPUT_REGIONS=True,
+    )
+    layer = QgsVectorLayer(results["OUTPUT"])
+
+    def cell(x, y):
+        return next(layer.getFeatures(QgsRectangle(x, y, x + 0.01, y + 0.01)))
+
+    iowa, superior, ontario = cell(-93.6, 42.1), cell(-87.6, 47.6), cell(-77.6, 43.6)
+    assert superior["cleanup"] == ontario["cleanup"] == "island"
+    assert iowa["region"] not in (superior["region"], ontario["region"])
+    assert superior["region"] == cell(-87.6, 49.4)["region"]
+    assert fields(results["OUTPUT_REGIONS"])["mean_ndvi.7"][iowa["region"] - 1] > 7000
+
+
+def test_a_sharp_region_is_stable():
+    """A sharp western third, and a flat rest that must be cut somewhere."""
+    image = np.tile(np.where(np.arange(12) < 4, 9.0, 0), (8, 1))
+    given = {"INPUT": cells(v=image), "FIELDS": ["v"], "MIN_SIZE": 32}
+    results = run("zonesvector", **given, RERUNS=2)
+    stability = np.reshape(fields(results["OUTPUT"])["stability"], image.shape)
+    assert stability[:, :4].min() == 1
+    assert results["STABILITY"] == pytest.approx(stability.mean())
+    assert regions(image, 2, RERUNS=1, REFINE=False)[0]["STABILITY"] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"WEIGHTING": "area", "WEIGHT_FIELD": "v"}, "WEIGHT_FIELD would have no effect"),
+        ({"MIN_SIZE_BY": "hectares", "SIZE_FIELD": "v"}, "SIZE_FIELD would have no effect"),
+        ({"CLEAN": False, "BARRIER_SIZE": 5}, "BARRIER_SIZE would have no effect"),
+        ({"REFINE": False, "COMPACTNESS": 0.9}, "COMPACTNESS would have no effect"),
+        ({"LINKS_ONLY": True}, "LINKS_ONLY would have no effect"),
+        ({"SUBREGIONS": 3}, "cannot be 3 where there are 10 regions"),
+        ({"RATE_COUNT": "v"}, "needs both"),
+    ],
+)
+def test_a_setting_that_could_take_no_effect_is_refused(options, message):
+    assert message in refusal(
+        "regionsvector", INPUT=cells(v=[[1.0, 2, 3]]), FIELDS=["v"], **options
+    )
 
 
 def test_a_river_across_two_regions_is_shared_between_them():

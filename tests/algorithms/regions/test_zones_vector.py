@@ -47,7 +47,7 @@ def test_the_most_zones_of_real_layers(data, layer, least, count):
 
 
 def test_at_pygeodas_count_zones_are_more_alike_and_more_compact(data):
-    made, sizes = real(data, BOSTON, MIN_SIZE=50_000, ZONES=44)
+    made, sizes = real(data, BOSTON, MIN_SIZE=50_000, ZONES=44, WEIGHTING="equal")
     assert (len(sizes), sizes.min() >= 50_000) == (44, True)
     assert made["R2"] > 0.629
     assert made["MEAN_COMPACTNESS"] > 0.233

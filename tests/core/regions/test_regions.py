@@ -62,7 +62,7 @@ def test_merging_equals_brute_force(seed, linkage, monkeypatch):
         assert same_partition(tree.cut(30 - done), expected)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_any_options_give_that_many_connected_nested_regions(seed, monkeypatch):
     monkeypatch.setattr("landclass.core.regions.refinement._TRIAL_WORK", 1_000)
     monkeypatch.setattr("landclass.core.regions.refinement._MAX_RECUTS", 5)

@@ -1,12 +1,16 @@
 """Zones on random land, checked on the image and not on the graph."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from graphs import grid_land, pieces
+from graphs import grid_graph, grid_land, pieces
 from scipy import ndimage
 
 from landclass.core.monitor import SILENT
+from landclass.core.regions.balancing import balance, split
 from landclass.core.regions.limits import SizeLimits, UnmetLimit
+from landclass.core.regions.packing import pack
 from landclass.core.regions.sizing import apportion, equal_zones, most_zones
 
 
@@ -76,6 +80,29 @@ def test_units_that_no_zone_can_take_are_named():
     with pytest.raises(UnmetLimit) as caught:
         most_zones(land, SizeLimits(9, 10), np.inf, np.random.default_rng(0), SILENT)
     assert 0 in caught.value.nodes
+
+
+def test_packing_meets_two_minimums_at_once():
+    """Each zone needs four cells, and one of the nine that have a clinic."""
+    clinics = np.zeros((6, 6))
+    clinics[::2, 1::2] = 1
+    graph = replace(grid_graph(np.zeros((6, 6, 0))), other_sizes=clinics.reshape(-1, 1))
+    labels = pack(
+        graph, SizeLimits(4, others=(SizeLimits(1),)), np.inf, np.random.default_rng(0), SILENT
+    )
+    assert graph.group_sizes(labels).tolist() == [[4, 1]] * 9
+    assert np.all(pieces(labels, np.ones((6, 6), bool)) == 1)
+
+
+def test_balancing_evens_out_a_second_amount():
+    workload = np.tile(np.arange(8.0), (8, 1))
+    graph = replace(grid_graph(np.zeros((8, 8, 0))), other_sizes=workload.reshape(-1, 1))
+    rng, limits = np.random.default_rng(0), SizeLimits(14, 18, (SizeLimits(50, 62),))
+    labels = split(graph, np.zeros(64, int), np.array([4]), rng, SILENT)
+    assert limits.breach(graph.group_sizes(labels)).any()
+    labels = balance(graph, labels, limits, rng, SILENT, any_count=False)
+    assert not limits.breach(graph.group_sizes(labels)).any()
+    assert pieces(labels, np.ones((8, 8), bool)).tolist() == [1] * 4
 
 
 def test_counts_are_shared_in_proportion_within_bounds():
