@@ -1,7 +1,7 @@
 """Regions: speed and memory beside the peers, file to file."""
 
 import numpy as np
-from measure import COLUMNS, EXPORT, grass, heading, ours, peer, scratch, versus
+from measure import COLUMNS, EXPORT, cost, grass, heading, ours, peer, row, scratch, versus
 from osgeo import gdal, ogr
 from scenes import DATA, FIELDS, communes, full_scene
 
@@ -57,9 +57,10 @@ def geoda():
 
 
 def _checked(name, layer, **options):
-    """Our run, with its quality as the peers' libraries measure it on the written layer."""
+    """Our run, with its quality as the peers' libraries measure it on the written layer. Every
+    unit counts there, and counts equally."""
     path, fields, size, _ = layer
-    sized = {"SIZE_FIELD": size} if name == "zonesvector" else {}
+    sized = {"SIZE_FIELD": size, "WEIGHTING": "equal"} if name == "zonesvector" else {}
     mine = ours(
         name, 2, **{"INPUT": str(DATA / path), "FIELDS": fields.split(), **sized, **options}
     )
@@ -94,6 +95,31 @@ def shapes():
         mine = _checked("regionsvector", layer)
         note = f"{_compared(mine, theirs)}; {_absorbed(mine['path'])}"
         versus(case, mine, "pygeoda, REDCAP", theirs, note)
+
+
+def lakes():
+    heading(
+        "Lakes: ten regions of a year of NDVI",
+        "Units",
+        "R²",
+        "Removed",
+        "July NDVI at Des Moines",
+        "Time",
+    )
+    image = [str(DATA / "north-america-ndvi/ndvi_monthly_conus.tif")]
+    grid = str(DATA / "north-america-ndvi/half_degree_grid.gpkg")
+    cases = {
+        "Half-degree cells": ("regionsvector", {"INPUT": grid, "RASTERS": image}),
+        "Pixels": ("regionsraster", {"INPUT": image}),
+    }
+    for case, (name, given) in cases.items():
+        mine = ours(name, 1, **given, OUTPUT_REGIONS=scratch("outlines.gpkg"))
+        with ogr.Open(mine["OUTPUT_REGIONS"]) as store:
+            layer = store.GetLayer(0)
+            layer.SetSpatialFilter(ogr.CreateGeometryFromWkt("POINT (-93.6 41.6)"))
+            july = layer.GetNextFeature()["mean_ndvi.7"]
+        removed = f"{mine['ISLANDS_REMOVED']} islands, {mine['BARRIERS_REMOVED']} barriers"
+        row(case, f"{mine['R2']:.3f}", removed, f"{july:,.0f}", cost(mine))
 
 
 def zones():
@@ -184,4 +210,4 @@ def interface_cases(given):
     }
 
 
-PARTS = [polygons, geoda, shapes, zones, many_zones, pixels]
+PARTS = [polygons, geoda, shapes, lakes, zones, many_zones, pixels]

@@ -146,7 +146,10 @@ def pack(
     starts = min(_GROWTH_WORK // len(graph) + 1, _MAX_STARTS)
     grown = (_grow(graph, quota, rng, monitor) for _ in range(starts))
     labels = graph.flood(max(grown, key=np.max))
-    rounds = int(np.clip(_GATHERING_WORK // len(graph), _MIN_ROUNDS, _MAX_ROUNDS))
+    # What is spare of several amounts takes longer to collect in one place.
+    rounds = int(np.clip(_GATHERING_WORK // len(graph), _MIN_ROUNDS, _MAX_ROUNDS)) * len(
+        quota.least
+    )
     for done in range(rounds):
         monitor.progress(done / rounds)
         if labels.max() + 1 >= enough:

@@ -142,7 +142,9 @@ def _least_to_move(size: Array, plan: Array, kept: Array, sizes: SizeLimits) -> 
     return float(max(leaving, np.maximum(sizes.least - own, 0).sum() - new))
 
 
-def _zones_to_give_up(graph: RegionGraph, labels: Array, sizes: SizeLimits, locked: Array) -> Array:
+def _zones_to_give_up(
+    graph: RegionGraph, labels: Array, sizes: SizeLimits, locked: Array, first_shortfall: Array
+) -> Array:
     """One zone without locked units from each cluster round those that are below the minimum. The
     search shifts a shortfall about, so the one that was worst off at first goes."""
     zones = graph.contract(labels)

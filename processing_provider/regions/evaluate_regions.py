@@ -1,53 +1,37 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
+from qgis.core import Qgis, QgsWkbTypes
 
-from ...core.arrays import Array, by_position, spread
-from ...core.cluster.missing import known_means
-from ...core.cluster.profiles import profile_groups
-from ...core.errors import MAX_CLASSES, MAX_PAIR_TESTS, LandClassError, check_limit, listed
+from ...core.arrays import Array, by_position
+from ...core.errors import MAX_CLASSES, MAX_PAIR_TESTS, LandClassError, check_limit
 from ...core.legend import Legend, classes_of
 from ...core.monitor import Monitor
 from ...core.regions.anova import Evaluation, evaluate, explained_share
 from ...core.regions.islands import PLAIN
 from ...core.scaling import ScalingMethod
-from ...core.zones.measures import count_pieces, deviations, known_sums
 from ...geodata.vector.features import Features
-from ...geodata.vector.field_values import read_numbers
-from ...geodata.vector.units import read_removed, read_units
+from ...geodata.vector.units import read_removed
 from ...geodata.vector.variables import Variables
 from ...ui.palettes import coloured
 from ...ui.reports.page import Page
 from ...ui.reports.pictures import vector_picture
 from ...ui.reports.profiles import add_profiles
-from ...ui.reports.regions import CAVEAT, RegionTable, add_evaluation, add_measures
+from ...ui.reports.regions import CAVEAT, add_evaluation, add_measures
 from ...ui.text import number, probability, tr
 from ..framework import parameters as p
 from ..framework.algorithm import REGIONS, Algorithm
 from ..framework.job import Job
 from ..framework.variables import has_variables, read_variables
 from . import grouped_units, shared, unit_inputs
-from .unit_inputs import LinkOptions, NeighbourOptions, TotalOptions
+from .plan_measures import EvaluationOptions, measure_shapes, plan_summary, plan_table
 
 _OWN_FIELD = re.compile(r"(?:sub)?region(_\d+)?")
 _TEST_RESULTS = ("R2", "F", "P_VALUE", "WILKS", "PILLAI")
 _SHAPE_RESULTS = ("MEAN_COMPACTNESS", "CUT_EDGES", "BROKEN_REGIONS")
-
-
-@dataclass(frozen=True)
-class _Options:
-    region_field: str
-    size_field: str
-    alpha: float
-    cleanup_field: str
-    totals: TotalOptions
-    neighbours: NeighbourOptions
-    links: LinkOptions
 
 
 class EvaluateRegions(Algorithm):
@@ -120,7 +104,7 @@ class EvaluateRegions(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        options, features = job.options.read(_Options), job.layers.features("INPUT")
+        options, features = job.options.read(EvaluationOptions), job.layers.features("INPUT")
         monitor, outputs, field = job.monitor, job.outputs, options.region_field
         legend, region = classes_of(features.column(field), monitor)
         if not len(legend):
@@ -134,7 +118,7 @@ class EvaluateRegions(Algorithm):
                 job, features, monitor.span(0.1, 0.5), "They are left out of the tests"
             )
             variables = _without_removed(variables, features, options, monitor)
-        table = _table(features, region, legend, variables, options, monitor)
+        table = plan_table(features, region, legend, variables, options, monitor)
         results = dict.fromkeys(_TEST_RESULTS + _SHAPE_RESULTS)
 
         # Finding the neighbours takes most of the time, and the tests alone do not need it.
@@ -145,7 +129,7 @@ class EvaluateRegions(Algorithm):
             or not variables
             or outputs.wants("OUTPUT_REGIONS", "OUTPUT_HTML")
         ):
-            table, shape_results = _measure_shapes(job, features, region, table, options)
+            table, shape_results = measure_shapes(job, features, region, table, options)
             results.update(shape_results)
         else:
             shared.refuse_unused(
@@ -162,7 +146,7 @@ class EvaluateRegions(Algorithm):
             LARGEST=size.max(),
             MAX_DEVIATION=furthest,
         )
-        job.summary = conclusion = _plan_summary(table, results)
+        job.summary = conclusion = plan_summary(table, results)
         figures = {"regions": number(len(legend))}
 
         if variables:
@@ -216,7 +200,7 @@ def _has_shapes(features: Features) -> bool:
 
 
 def _without_removed(
-    variables: Variables, features: Features, options: _Options, monitor: Monitor
+    variables: Variables, features: Features, options: EvaluationOptions, monitor: Monitor
 ) -> Variables:
     """The field of our own regions has a field `cleanup` beside it, with the same ending."""
     field, own = options.cleanup_field, _OWN_FIELD.fullmatch(options.region_field)
@@ -230,88 +214,6 @@ def _without_removed(
         f"{removed.sum():,}."
     )
     return variables.without_rows(removed)
-
-
-def _table(
-    features: Features,
-    region: Array,
-    legend: Legend,
-    variables: Variables | None,
-    options: _Options,
-    monitor: Monitor,
-) -> RegionTable:
-    """All that needs no shapes."""
-    count, size, used = len(legend), np.ones(len(features)), region >= 0
-    if not used.all():
-        monitor.warn(f"These are in no region, and count in no total: ids {features.ids(~used)}.")
-    if options.size_field:
-        size = read_numbers(features, options.size_field, options.totals.nodata, monitor)
-        if np.any(unknown := used & np.isnan(size)):
-            monitor.warn(
-                f"“{options.size_field}” is NULL for some features, which are left out of its "
-                f"totals: ids {features.ids(unknown)}."
-            )
-    total = known_sums(region, size, count)
-    measures = {
-        "units": np.bincount(region[used]),
-        "total": total,
-        "deviation": deviations(np.nan_to_num(total), np.zeros(count, np.intp)),
-        **options.totals.read(features, monitor).columns(region, count),
-    }
-    values = variables.values if variables else np.empty((len(features), 0))
-    weight = np.maximum(np.nan_to_num(size), 0)
-    return RegionTable(
-        "region",
-        measures,
-        variables=variables.labels if variables else [],
-        means=known_means(region[used], values[used], count, weight[used]),
-        legend=legend,
-        profile=lambda: profile_groups(region, values, count, weight),
-    )
-
-
-def _measure_shapes(
-    job: Job, features: Features, region: Array, table: RegionTable, options: _Options
-) -> tuple[RegionTable, dict[str, Any]]:
-    """The table with each region's shape, and the results about those. Writes the layers."""
-    monitor, count = job.monitor, len(table)
-    graph_options = options.neighbours.graph_options()
-    units = read_units(features, None, graph_options, monitor.span(0.5, 0.7), region >= 0)
-    units = options.links.applied(units, job.layers, monitor)
-    # A region has no shape if none of its units has one.
-    present, labels = np.unique(region[units.rows], return_inverse=True)
-    pieces, compactness = count_pieces(units.graph, labels), units.touching.compactness(labels)
-    shapes = {
-        "pieces": spread(pieces, present, count, 0),
-        "area_ha": spread(np.bincount(labels, units.graph.area), present, count, 0),
-        "compactness": spread(compactness, present, count, np.nan),
-    }
-    table = replace(table, measures={**table.measures, **shapes})
-    if job.outputs.wants("OUTPUT_REGIONS"):
-        outlines = dict(zip(present.tolist(), units.dissolved(labels, monitor.span(0.7, 0.9))))
-        ordered = [outlines.get(place, QgsGeometry()) for place in range(count)]
-        shared.write_outlines(
-            job.outputs, "OUTPUT_REGIONS", ordered, features.qgis_crs, table, monitor
-        )
-    grouped_units.write_neighbours(job.outputs, units, labels, options.links.id_field, monitor)
-    return table, {
-        "MEAN_COMPACTNESS": compactness.mean(),
-        "CUT_EDGES": units.touching.cut_edges(labels),
-        "BROKEN_REGIONS": np.count_nonzero(pieces > 1),
-    }
-
-
-def _plan_summary(table: RegionTable, results: dict[str, Any]) -> str:
-    summary = (
-        f"{shared.counted(len(table), 'region')}, with sizes from {number(results['SMALLEST'])} to "
-        f"{number(results['LARGEST'])}. None is more than "
-        f"{100 * results['MAX_DEVIATION']:.3g}% from the mean."
-    )
-    if results["BROKEN_REGIONS"] is None or table.legend is None:
-        return summary
-    if broken := listed(np.compress(table.measures["pieces"] > 1, table.legend.names)):
-        return f"{summary} These are in several pieces: {broken}."
-    return f"{summary} Each is in one piece."
 
 
 def _test(variables: Variables, region: Array, field: str) -> tuple[Evaluation, Array]:

@@ -1,27 +1,21 @@
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array, by_position
-from ...core.choices import Choice
-from ...core.errors import LandClassError
 from ...core.geometry.graph import Linkage
 from ...core.monitor import Monitor
 from ...core.regions.anova import evaluate
-from ...core.regions.hierarchy import Hierarchy, RegionOptions, RegionPartition
-from ...core.regions.islands import BARRIER, ISLAND, PLAIN, Thresholds, count_bodies
+from ...core.regions.hierarchy import Hierarchy, RegionPartition
+from ...core.regions.islands import BARRIER, ISLAND, PLAIN, count_bodies
 from ...core.regions.limits import SizeLimits
 from ...core.regions.merging import Tree, merge
-from ...core.regions.refinement import DEFAULT_COMPACTNESS
 from ...core.regions.surrogates import SurrogateTest, surrogate_test
 from ...core.zones.tidying import tidy_cut
-from ...geodata.output.vector_writer import VectorResult
-from ...geodata.panel_state.made_from import RegionOrigin
-from ...geodata.vector.units import GraphOptions, Units, read_removed, read_units
+from ...geodata.vector.units import Units, read_removed, read_units
 from ...geodata.vector.variables import Variables
 from ...ui import styles
 from ...ui.reports.page import Page
@@ -35,57 +29,16 @@ from ..framework.variables import (
     remark_on_outliers,
 )
 from . import grouped_units, shared, unit_inputs
-from .shared import ThresholdOptions
-from .unit_inputs import LinkOptions, NeighbourOptions, TotalOptions
+from .region_settings import (
+    RegionSettings,
+    SizeMeasure,
+    Weighting,
+    graph_options,
+    region_options,
+    region_origin,
+)
 
 _ALPHA = 0.05
-
-
-class Weighting(Choice):
-    EQUAL = "equal"
-    AREA = "area"
-    FIELD = "field"
-
-
-class SizeMeasure(Choice):
-    COUNT = "count"
-    HECTARES = "hectares"
-    FIELD = "field"
-
-
-@dataclass(frozen=True)
-class _Method:
-    """What the panel needs to repeat a run, beside the values, the linkage and the graph."""
-
-    regions: int
-    max_distance: float | None
-    subregions: int | None
-    min_size: float
-    max_size: float | None
-    compactness: float
-    seed: int
-    clean: bool
-    refine: bool
-    keep_cut: bool
-    cleanup: ThresholdOptions
-    links: LinkOptions
-
-
-@dataclass(frozen=True)
-class _Options:
-    method: _Method
-    linkage: Linkage
-    neighbours: NeighbourOptions
-    weighting: Weighting
-    weight_field: str
-    min_size_by: SizeMeasure
-    size_field: str
-    within_field: str
-    cleanup_field: str
-    totals: TotalOptions
-    surrogates: int
-    reruns: int
-    drop_fields: tuple[str, ...]
 
 
 class RegionsVector(Algorithm):
@@ -202,17 +155,17 @@ class RegionsVector(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         given, features, monitor = (
-            job.options.read(_Options),
+            job.options.read(RegionSettings),
             job.layers.features("INPUT"),
             job.monitor,
         )
-        options, totals = _region_options(given), given.totals.read(features, monitor)
+        options, totals = region_options(given), given.totals.read(features, monitor)
         variables = read_variables(
             job, features, monitor.span(0.05, 0.2), grouped_units.WITHOUT_VALUES, partial=True
         )
         marked = read_removed(features, given.cleanup_field)
         counted = variables.without_rows(marked != PLAIN) if marked.any() else variables
-        units = read_units(features, counted, _graph_options(given), monitor.span(0.2, 0.35))
+        units = read_units(features, counted, graph_options(given), monitor.span(0.2, 0.35))
         units = given.method.links.applied(units, job.layers, monitor)
         hierarchy = Hierarchy.of(units.land, options.linkage, monitor.span(0.35, 0.5))
         if given.method.max_distance is not None:
@@ -256,7 +209,7 @@ class RegionsVector(Algorithm):
         columns.update(variables.raster_columns())
         source = features.without_fields(given.drop_fields)
         result = regions.write_units(job.outputs, source, columns, monitor.span(0.8, 0.9))
-        origin = _origin(given, variables, result, len(regions.legend), job.inputs.names())
+        origin = region_origin(given, variables, result, len(regions.legend), job.inputs.names())
         job.outputs.styles["OUTPUT"] = styles.remembering(origin, job.outputs.styles["OUTPUT"])
         regions.write_outlines(job.outputs, "OUTPUT_REGIONS", monitor.span(0.9, 1))
         grouped_units.write_neighbours(
@@ -279,82 +232,11 @@ class RegionsVector(Algorithm):
         }
 
 
-def _graph_options(given: _Options, written_as: Callable[[str], str] = str) -> GraphOptions:
-    """`written_as` gives a field's name in the layer that the options are for."""
-    return given.neighbours.graph_options(
-        weight=unit_inputs.chosen_measure(
-            given.weighting, written_as(given.weight_field), "WEIGHTING", "WEIGHT_FIELD"
-        ),
-        size=unit_inputs.chosen_measure(
-            given.min_size_by, written_as(given.size_field), "MIN_SIZE_BY", "SIZE_FIELD"
-        ),
-        within=written_as(given.within_field),
-    )
-
-
-def _region_options(given: _Options) -> RegionOptions:
-    method = given.method
-    sizes = SizeLimits(method.min_size, method.max_size or np.inf)
-    if not (method.refine or method.keep_cut or sizes.bind):
-        is_set = method.compactness != DEFAULT_COMPACTNESS
-        shared.refuse_unused("while the borders are not refined (REFINE)", COMPACTNESS=is_set)
-    if method.max_distance is None and 0 < (method.subregions or 0) < method.regions:
-        raise LandClassError(
-            f"SUBREGIONS is their number in all, so it cannot be {method.subregions:,} where there "
-            f"are {method.regions:,} regions. Give a greater number."
-        )
-    clean = method.clean and not method.keep_cut
-    return RegionOptions(
-        regions=method.regions,
-        linkage=given.linkage,
-        clean=clean,
-        refine=method.refine,
-        thresholds=method.cleanup.thresholds(Thresholds(), clean),
-        sizes=sizes,
-        compactness=method.compactness,
-        subregions=method.subregions or 0,
-        seed=method.seed,
-    )
-
-
 def _with_marked(partition: RegionPartition, units: Units, marked: Array) -> RegionPartition:
     """With the nodes that the input called islands and barriers, which had no values all along."""
     fate = np.where(marked != PLAIN, marked, partition.fate)
     islands, barriers = (count_bodies(units.graph, fate == kind) for kind in (ISLAND, BARRIER))
     return replace(partition, fate=fate, islands=islands, barriers=barriers)
-
-
-def _origin(
-    given: _Options, variables: Variables, result: VectorResult, count: int, layers: dict[str, str]
-) -> RegionOrigin:
-    """`layers` has the name of the layer that was given for each parameter."""
-    links = replace(given.method.links, id_field=result.written_as(given.method.links.id_field))
-    settings = {
-        **vars(given.method),
-        **vars(given.method.cleanup),
-        **vars(links),
-        "nodata": given.neighbours.nodata,
-    }
-    if given.cleanup_field:
-        settings["cleanup_field"] = result.names["cleanup"]
-    parameters = {
-        name.upper(): str(value).lower() if isinstance(value, bool) else str(value)
-        for name, value in settings.items()
-        if isinstance(value, (str, int, float)) and value != ""
-    }
-    return RegionOrigin(
-        fields=variables.fields_in(result),
-        coded=variables.coded_in(result),
-        weights=variables.weights_in(result),
-        linkage=given.linkage,
-        regions=count,
-        graph_options=_graph_options(given, result.written_as),
-        parameters=parameters,
-        results={
-            name: result.names[name] for name in result.columns if name not in variables.columns
-        },
-        layers={name: layers[name] for name in ("LINKS", "MASK") if name in layers},
-    )
 
 
 def _surrogate_test(
