@@ -34,6 +34,8 @@ class Monitor:
     warn: Callable[[str], None] = _ignore
     cancelled: Callable[[], bool] = _never
     show: Callable[[float], None] = _ignore
+    understood: Callable[[Sequence[tuple[str, str, str]]], None] = _ignore
+    """Takes what was made of an input: each subject, the finding, and its source."""
 
     def check(self) -> None:
         if self.cancelled():
@@ -53,7 +55,7 @@ class Monitor:
 
     def without_info(self) -> Monitor:
         """A monitor that logs only warnings."""
-        return replace(self, info=_ignore)
+        return replace(self, info=_ignore, understood=_ignore)
 
     def cancel_only(self) -> Monitor:
         """A monitor for an inner step, which has one thread and only listens for Cancel."""

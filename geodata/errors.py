@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,7 +22,8 @@ def _explained(problem: str, remedy: str) -> Iterator[None]:
         except (RuntimeError, OSError) as error:
             gdal.ErrorReset()
             said = getattr(error, "strerror", None) or str(error) or "part of the file is missing"
-            cause = said.splitlines()[0].rstrip(".")
+            # The query of an address can hold a key.
+            cause = re.sub(r"(/vsicurl|://[^\s?]*)\?\S*", r"\1", said.splitlines()[0]).rstrip(".")
             raise LandClassError(f"{problem}: {cause}. {remedy}") from error
 
 

@@ -10,7 +10,6 @@ from qgis.PyQt.QtGui import QIcon
 from . import accuracy, change, classify, cleanup, cluster, deliver, prepare, regions, tiles
 from .framework.algorithm import ICON
 from .framework.destinations import RASTER_FORMATS
-from .reading import AlgorithmReading
 
 ALGORITHMS = (
     *prepare.ALGORITHMS,
@@ -26,9 +25,6 @@ ALGORITHMS = (
 
 
 class LandClassProvider(QgsProcessingProvider):
-    reading = AlgorithmReading
-    """For the panel, which cannot import it."""
-
     def id(self) -> str:
         return "landclass"
 

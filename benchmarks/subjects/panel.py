@@ -48,15 +48,14 @@ class Analyst:
     that the reference leaves blank is never clicked."""
 
     def __init__(self, image, truth):
-        from qgis.core import QgsApplication
-
         from landclass.core.monitor import Monitor
         from landclass.core.train.growing import RADIUS, TOLERANCE
         from landclass.geodata.raster.pixel_sample import spot_values
         from landclass.geodata.train import learning, patches
+        from landclass.ui.panel.reading import Reading
 
         self.image, self.truth, self.monitor = image, truth.ravel(), Monitor(threads=2)
-        self.reading = QgsApplication.processingRegistry().providerById("landclass").reading(image)
+        self.reading = Reading(image)
         self.stack = stack = self.reading.image(self.monitor, filled=True)
         self.grower = patches.Grower(stack, spot_values(stack), TOLERANCE, RADIUS)
         self.values, self.scene = (

@@ -12,16 +12,11 @@ import numpy as np
 from ..classify.privacy import rounded_range, rounded_within
 from ..errors import MAX_BANDS, LandClassError, listed
 from ..prepare import series
-from ..prepare.band_names import (
-    COLOURS,
-    BandLabel,
-    is_measure,
-    is_placeholder,
-    measure_in,
-    read_label,
-)
+from ..prepare.band_names import BandLabel, is_placeholder, read_label
 from ..prepare.dates import DAYS_IN_A_YEAR, date_text, years_later
 from ..prepare.series import Labels
+from ..prepare.units import Unit
+from ..prepare.words import COLOURS, is_measure, measure_in
 from ..scaling import Summary
 from ..stored import Stored, read_number, require
 
@@ -39,11 +34,15 @@ class BandRange:
     mean: float
     label: BandLabel | None = None
     """None in a version 1 model, which holds names only."""
+    records_unit: bool = True
+    """False before version 3."""
 
     def to_stored(self) -> Stored:
         stored: Stored = {"name": self.name, "low": self.low, "high": self.high, "mean": self.mean}
         if self.label:
             stored["variable"] = self.label.variable
+            if self.records_unit:
+                stored["unit"] = self.label.unit.value
             if self.label.category is not None:
                 stored["category"] = self.label.category
             if self.label.step is not None:
@@ -55,6 +54,8 @@ class BandRange:
         low, high, mean = (read_number(stored, key) for key in ("low", "high", "mean"))
         name = str(stored["name"])
         label = BandLabel(name, str(stored["variable"])) if "variable" in stored else None
+        if label and "unit" in stored:
+            label = replace(label, unit=Unit(stored["unit"]))
         if label and "category" in stored:
             label = replace(label, category=str(stored["category"]))
         if label and "step" in stored:
@@ -62,7 +63,7 @@ class BandRange:
             day = None if stored["day"] is None else read_number(stored, "day", 1000)
             require(step < steps <= MAX_BANDS and (day or 0) < date(9000, 1, 1).toordinal(), "date")
             label = replace(label, day=day, step=step, steps=steps)
-        return cls(name, low, high, mean, label)
+        return cls(name, low, high, mean, label, "unit" in stored)
 
 
 def bands_of(labels: Labels, summary: Summary) -> list[BandRange]:

@@ -2,7 +2,8 @@
 
 Version 2 adds the kinds `supervised` and `curved-kmeans`, keys in place of the training sites'
 shapes, the dates and categories of bands, and what makes confidence fall on unfamiliar pixels.
-Version 3 adds the repair of spoilt bands. Each part reads its earlier forms too.
+Version 3 adds the units of bands, and the repair of spoilt ones.
+Each part reads its earlier forms too.
 """
 
 from __future__ import annotations

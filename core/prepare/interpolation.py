@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array
 from .series import Labels, tracks
 
-_FAIR_SHARE = 0.15
+MIN_CLEAR_SHARE = 0.15
 
 
 def interpolate(
@@ -68,18 +68,16 @@ class Filling:
     sources: Labels
     targets: Labels
     """Each has a variable of the sources, and a time."""
-    least_share: float | None = None
-    """Of its dates on which a pixel must be clear. By default a fair share, and two at least."""
+    min_clear: float = MIN_CLEAR_SHARE
+    """The share of a variable's dates on which a pixel must be clear. It always needs one."""
 
     @cached_property
     def _tracks(self) -> dict[str, list[int]]:
-        found = tracks(self.sources)
-        return {target.variable: found[target.variable] for target in self.targets}
+        places = tracks(self.sources)
+        return {target.variable: places[target.variable] for target in self.targets}
 
     def fewest_dates(self, dates: int) -> int:
-        if self.least_share is None:
-            return max(math.ceil(_FAIR_SHARE * dates), 2)
-        return max(math.ceil(self.least_share * dates - 1e-9), 1)
+        return max(math.ceil(self.min_clear * dates - 1e-9), 1)
 
     def too_cloudy(self, gaps: Array) -> Array:
         """Which pixels have too few clear dates, for one variable's gaps (dates, pixels)."""

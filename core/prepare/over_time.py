@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from ..arrays import Array
 from ..choices import Choice
 
 _CHUNK_VALUES = 100_000
+_MIN_CHUNK_PIXELS = 8_192
+_MAX_NETWORK_DATES = 40
 
 
 class Statistic(Choice):
@@ -63,3 +66,52 @@ def _quantile(ordered: Array, last: Array, share: float) -> Array:
     starts = np.arange(len(ordered), dtype=np.intp) * ordered.shape[1]
     low, high = (ordered.take(starts + at) for at in (below, np.minimum(below + 1, last)))
     return low + (high - low) * (place - below)
+
+
+def median(rows: Sequence[Array], gaps: Sequence[Array], out: Array) -> Array:
+    """Into `out`, the median of each pixel's clear values among some rows (pixels). Gives the
+    pixels that have none, whose result is arbitrary."""
+    if not rows:
+        return np.ones(len(out), bool)
+    step = max(_CHUNK_VALUES // len(rows), _MIN_CHUNK_PIXELS)
+    missing = np.zeros(len(out), np.min_scalar_type(len(rows)))
+    for gap in gaps:
+        missing += gap
+    for start in range(0, len(out), step):
+        part = slice(start, start + step)
+        values = np.array([row[part] for row in rows], out.dtype)
+        # Gaps go to the end of the order.
+        np.copyto(values, np.inf, where=np.array([gap[part] for gap in gaps]))
+        values = _sorted_down(values)
+        clear = np.maximum(len(rows) - missing[part].astype(np.intp), 1)
+        low, high = (np.take_along_axis(values, at[None] // 2, 0)[0] for at in (clear - 1, clear))
+        out[part] = low / 2 + high / 2
+    return missing == len(rows)
+
+
+def _sorted_down(values: Array) -> Array:
+    """Each column of values (dates, pixels), in order. For few dates, comparing whole rows in a
+    fixed pattern is several times faster than sorting each pixel's."""
+    if len(values) > _MAX_NETWORK_DATES:
+        turned = np.ascontiguousarray(values.T)
+        turned.sort(axis=1)
+        return turned.T
+    for one, other in _sorting_network(len(values)):
+        lower = np.minimum(values[one], values[other])
+        np.maximum(values[one], values[other], out=values[other])
+        values[one] = lower
+    return values
+
+
+@lru_cache
+def _sorting_network(count: int) -> list[tuple[int, int]]:
+    """The pairs to put in order, by Batcher's merge exchange (Knuth's Algorithm 5.2.2M)."""
+    pairs, top = [], 1 << max(count - 1, 1).bit_length() - 1
+    bit = top
+    while bit:
+        span, wanted, distance = top, 0, bit
+        while distance:
+            pairs += [(at, at + distance) for at in range(count - distance) if at & bit == wanted]
+            span, wanted, distance = span // 2, bit, span - bit
+        bit //= 2
+    return pairs

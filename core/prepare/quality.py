@@ -1,4 +1,4 @@
-"""Cloud and quality bands: which kind one is, and which of its values are unusable."""
+"""Cloud and quality bands: which kind a name says one is, and which values it leaves out."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ import numpy as np
 from ..arrays import Array
 from ..choices import Choice
 from ..errors import listed
-from .band_names import is_measure, words_of
+from .dates import split_date
+from .words import is_measure, words_of
 
 
 class MaskKind(Choice):
@@ -25,108 +26,186 @@ class MaskKind(Choice):
     PYTHON_FMASK = "python_fmask"
     NONZERO = "nonzero"
     NONE = "none"
+    ZERO = "zero"
+    PROBABILITY = "probability"
+    PIXEL_QA = "pixel_qa"
+    BQA = "bqa"
+    UDM2 = "udm2"
+    MODIS_RELIABILITY = "modis_reliability"
+    MODIS_STATE = "modis_state"
+    MODIS_VI_QUALITY = "modis_vi_quality"
 
 
 @dataclass(frozen=True)
 class MaskRule:
-    """A pixel is left out if it has one of the codes or bits. With neither, if it is not 0."""
+    """A pixel is left out if it meets any of these. With none of them, if it is not 0."""
 
     codes: Sequence[int] = ()
     bits: Sequence[int] = ()
     meaning: str = ""
+    fields: Sequence[tuple[int, int]] = ()
+    """Numbers of two bits each: the lower bit, and the value."""
+    least: float | None = None
 
     def hits(self, values: Array) -> Array:
-        if not self.codes and not self.bits:
+        if self.least is not None:
+            return values >= self.least
+        if not (self.codes or self.bits or self.fields):
             return values != 0
         if len(self.codes) > 8:
-            found = np.isin(values, self.codes)
+            hits = np.isin(values, self.codes)
         else:
-            found = np.zeros(values.shape, bool)
+            hits = np.zeros(values.shape, bool)
             for code in self.codes:
-                found |= values == code
-        if self.bits:
+                hits |= values == code
+        if self.bits or self.fields:
             with np.errstate(invalid="ignore"):
-                flags = values.astype(np.int64 if values.itemsize > 2 else np.uint16)
+                flags: Array = values.astype(np.int64 if values.itemsize > 2 else np.uint16)
             wanted = np.array(sum(1 << bit for bit in self.bits), np.int64).astype(flags.dtype)
-            found |= (flags & wanted) != 0
-        return found
+            hits |= (flags & wanted) != 0
+            for bit, value in self.fields:
+                hits |= (flags >> bit) & 3 == value
+        return hits
 
     def __str__(self) -> str:
         lists = {"codes": self.codes, "bits": self.bits}
         text = " and ".join(f"{name} {listed(items)}" for name, items in lists.items() if items)
+        if self.least is not None:
+            text = f"{self.least:g} and over"
         return (text or "all values but 0") + (f" ({self.meaning})" if self.meaning else "")
 
 
 # Snow and water are covers, and stay.
 RULES = {
-    MaskKind.QA_PIXEL: MaskRule(
-        bits=(0, 1, 2, 3, 4), meaning="Landsat's QA_PIXEL: fill, cloud edge, cirrus, cloud, shadow"
+    MaskKind.QA_PIXEL: MaskRule((), (0, 1, 2, 3, 4), "fill, cloud edge, cirrus, cloud, shadow"),
+    MaskKind.PIXEL_QA: MaskRule((), (0, 3, 5), "fill, shadow, cloud; also cirrus", [(8, 3)]),
+    MaskKind.BQA: MaskRule((), (0, 4), "fill, cloud; also shadow, cirrus", [(7, 3), (11, 3)]),
+    MaskKind.SCL: MaskRule((0, 1, 3, 8, 9, 10), (), "no data, defective, shadow, cloud, cirrus"),
+    MaskKind.QA60: MaskRule((), (10, 11), "cloud, cirrus"),
+    MaskKind.HLS: MaskRule((), (1, 2, 3), "cloud, its edge, shadow, fill"),
+    MaskKind.FMASK: MaskRule((2, 4, 255), (), "shadow, cloud, fill"),
+    MaskKind.PYTHON_FMASK: MaskRule((0, 2, 3), (), "fill, cloud, shadow"),
+    MaskKind.UDM2: MaskRule((0,), (), "neither clear nor snow"),
+    MaskKind.MODIS_RELIABILITY: MaskRule((-1, 3, 255), (), "fill, cloud"),
+    MaskKind.MODIS_STATE: MaskRule(
+        (), (2, 9, 10), "shadow, cirrus, cloud; also the cloudy and mixed states", [(0, 1), (0, 2)]
     ),
-    MaskKind.SCL: MaskRule(
-        (0, 1, 3, 8, 9, 10), meaning="Sentinel-2's SCL: no data, defective, shadow, cloud, cirrus"
-    ),
-    MaskKind.QA60: MaskRule(bits=(10, 11), meaning="Sentinel-2's QA60: cloud, cirrus"),
-    MaskKind.HLS: MaskRule(bits=(1, 2, 3), meaning="HLS's Fmask: cloud, its edge, shadow, fill"),
-    MaskKind.FMASK: MaskRule((2, 4, 255), meaning="Fmask: shadow, cloud, fill"),
-    MaskKind.PYTHON_FMASK: MaskRule((0, 2, 3), meaning="python-fmask: fill, cloud, shadow"),
+    MaskKind.MODIS_VI_QUALITY: MaskRule((), (1,), "cloudy or not produced"),
+    MaskKind.PROBABILITY: MaskRule(meaning="percent probability of cloud", least=40),
     MaskKind.NONZERO: MaskRule(),
+    MaskKind.ZERO: MaskRule((0,), (), "not valid"),
 }
-_NAMES = {
-    MaskKind.QA_PIXEL: "qa pixel",
-    MaskKind.SCL: "scl",
-    MaskKind.QA60: "qa60",
-    MaskKind.FMASK: "c?fmask4?",
+FMASKS = (MaskKind.FMASK, MaskKind.HLS, MaskKind.PYTHON_FMASK)
+# The lower its rank, the more a mask knows. A scene uses its best.
+RANKS = {
+    MaskKind.PROBABILITY: 1,
+    MaskKind.MODIS_VI_QUALITY: 1,
+    MaskKind.BQA: 1,
+    MaskKind.NONZERO: 2,
+    MaskKind.QA60: 3,
 }
-_BY_PRODUCTS = re.compile(
-    r"\b(qa radsat|qa aerosol|cloud qa|atmos opacity|st (qa|atran|cdist|[dtu]rad|emis|emsd)"
-    r"|aot|wvp|cld|snw|msk (cldprb|snwprb|classi \w+)|qa[12]0)\b"
+
+_PRODUCTS_MASKS = {
+    "qa pixel": (MaskKind.QA_PIXEL,),
+    "pixel qa": (MaskKind.PIXEL_QA,),
+    "bqa": (MaskKind.BQA,),
+    "scl": (MaskKind.SCL,),
+    "qa60": (MaskKind.QA60,),
+    "cfmask|fmask4": (MaskKind.FMASK,),
+    "fmask": FMASKS,
+    "udm2": (MaskKind.UDM2,),
+    "pixel reliability|summaryqa": (MaskKind.MODIS_RELIABILITY,),
+    r"state (1km|[25]\d0m)|stateqa|state flags": (MaskKind.MODIS_STATE,),
+    "vi quality|detailedqa": (MaskKind.MODIS_VI_QUALITY,),
+    "cldprb|cld|cloud ?prob(ability)?": (MaskKind.PROBABILITY,),
+    "msk classi (opaque|cirrus)": (MaskKind.NONZERO,),
+}
+_CLOUD = re.compile(r"\b(clouds?|clm|(cloud)?shadows?) ?(masks?)?$")
+_VALID = re.compile(
+    r"\b(data ?mask|is data|(valid(ity)?|clear( ?sky)?|good)( ?(masks?|pixels|data))?)$"
+)
+_CLOUD_FREE = re.compile(r"\b((no|without) ?clouds?|cloud ?(free|less)) ?masks?$")
+# In such names a cloud is what was removed, or is counted.
+_NOT_A_MASK = re.compile(
+    r"\b(no|without|point|mean|max|min|median|total|percent|pct|count|n|num) "
+    r"(clouds?|valid|clear|good)\b|\bmasked\b"
+)
+_AUXILIARY = re.compile(
+    r"\b(qa radsat|radsat qa|qa aerosol|sr aerosol|cloud qa|cfmask conf|atmos opacity"
+    r"|st (qa|atran|cdist|[dtu]rad|emis|emsd)|aot|wvp|snw|qa[12]0|tci [rgb]|[sv][az]a"
+    r"|(sun|solar|view|sensor|relative) ?(zenith|azimuth)( angle)?|composite day of the year)\b"
+)
+_PRODUCTS_AUXILIARY = re.compile(
+    r"\b(msk \w+|tci|pvi|visual|thumb\w*|browse|preview|overview|udm|qc\w*|gflags|range|angle"
+    r"|atran|cdist|[dtu]rad|emis|emsd|qa|snow|obscov|iobs|(orbit|granule) pnt|q scan|gm b\d"
+    r"|num observations|day ?of ?(the )?year|szen|vzen|raz|ls map|inc map)\b"
 )
 # In a file's name a quality band comes last, but for a resolution or a word such as "clip".
 _LAST_WORDS = 3
+_SUFFIX = re.compile(r"\d+m?|doy|aid\d+|clip(ped)?|crop(ped)?|subset|r\d+c\d+")
+
+
+def _name_words(name: str) -> list[str]:
+    """GDAL puts an explanation after a band's name, as in "SCL, Scene Classification"."""
+    return words_of(split_date(re.sub(r"^([A-Z]{3}), .*", r"\1", name))[1])
+
+
+def _without_suffixes(words: list[str]) -> str:
+    while words and _SUFFIX.fullmatch(words[-1]) and words[-2:-1] != ["state"]:
+        words = words[:-1]
+    return " ".join(words)
 
 
 @lru_cache(maxsize=4096)
-def _ending(name: str) -> str:
-    """GDAL puts an explanation after a band's name, as in "SCL, Scene Classification"."""
-    words = words_of(re.sub(r"^([A-Z]{3}), .*", r"\1", name))
+def kinds_named(name: str) -> tuple[MaskKind, ...]:
+    """The kinds of mask that a name can mean. Most names mean none, and "Fmask" means three."""
+    words = _name_words(name)
+    text = _without_suffixes(words)
+    if _CLOUD_FREE.search(text):
+        return (MaskKind.ZERO,)
     # Such as ndvi_scl_masked, which a quality band was applied to.
-    is_image = "masked" in words or any(map(is_measure, words))
-    return "" if is_image else " ".join(words[-_LAST_WORDS:])
+    if any(is_measure(word) and word != "cirrus" for word in words) or _NOT_A_MASK.search(text):
+        return ()
+    ending = " ".join(text.split()[-_LAST_WORDS:])
+    for mark, kinds in _PRODUCTS_MASKS.items():
+        if re.search(rf"\b({mark})\b", ending) and not _AUXILIARY.search(ending):
+            return kinds
+    if _CLOUD.search(text):
+        return (MaskKind.NONZERO,)
+    return (MaskKind.ZERO,) if _VALID.search(text) else ()
 
 
-def kind_named(name: str) -> MaskKind | None:
-    ending = _ending(name)
-    return next((one for one, mark in _NAMES.items() if re.search(rf"\b{mark}\b", ending)), None)
+def kinds_given(name: str) -> tuple[MaskKind, ...]:
+    """As `kinds_named`, for a raster that is known to be a mask: any mention of cloud will do."""
+    text = " ".join(_name_words(name))
+    if kinds := kinds_named(name):
+        return kinds
+    if re.search(r"\b((no|without) ?clouds?|cloud ?(free|less)|valid|clear)\b", text):
+        return (MaskKind.ZERO,)
+    return (MaskKind.NONZERO,) if re.search(r"cloud|shadow|\bexclu|\binvalid\b", text) else ()
 
 
-def is_quality(name: str) -> bool:
-    """Whether a band describes the clouds, the air or the processing, and not the ground."""
-    return bool(kind_named(name) or _BY_PRODUCTS.search(_ending(name)))
+def is_auxiliary(name: str, of_product: bool) -> bool:
+    """Whether a band describes the air, the angles or the processing, and not the ground."""
+    words = _name_words(name)
+    text = _without_suffixes(words)
+    if of_product and _PRODUCTS_AUXILIARY.search(text):
+        return True
+    if any(map(is_measure, words)) and not of_product:
+        return False
+    return bool(_AUXILIARY.search(text) or re.search(r"\bmsk (snwprb|classi)\b", text))
 
 
-def recognise(name: str, values: Array) -> MaskKind:
-    """The kind of a mask, from its name and a sample of its values."""
-    codes = set(np.unique(values).tolist())
-    named = kind_named(name)
-    if named is MaskKind.FMASK:
-        if "hls" in words_of(name) or codes - {*range(6), 255}:
-            return MaskKind.HLS
-        return MaskKind.PYTHON_FMASK if 5 in codes else MaskKind.FMASK
-    # A mask of 0 and 1 was made from a quality band, and may have kept its name.
-    if named and codes != {0, 1}:
-        return named
-    if not codes or any(code != int(code) or code < 0 for code in codes):
-        return MaskKind.NONZERO
-    flags = values[values > 1].astype(np.int64)
-    clear, cloud = (flags & 0b1000000) != 0, (flags & 0b11110) != 0
-    if len(flags) and np.mean((flags > 255) & (clear | cloud)) > 0.95 and max(codes) < 65535:
-        return MaskKind.QA_PIXEL
-    if {2, 4} <= codes <= {*range(5), 255} and 0 in codes:
-        return MaskKind.FMASK
-    on_ground = np.isin(values, (4, 5, 6)).sum() > np.isin(values, (1, 2)).sum()
-    if max(codes) in range(5, 12) and len(codes - {0}) > 1 and on_ground:
-        return MaskKind.SCL
-    return MaskKind.NONZERO
+def fmasks_possible(values: Array, nodata: float | None) -> list[MaskKind]:
+    """The kinds of Fmask whose specifications allow these values and that nodata tag."""
+    codes = {*np.unique(values).tolist(), *([] if nodata is None else [nodata])}
+    kinds = [] if nodata == 0 or codes - {*range(5), 255} else [MaskKind.FMASK]
+    # HLS leaves its lowest bit unused, and sets it in its fill alone.
+    if nodata != 0 and not any(code % 2 for code in codes - {255}):
+        kinds.append(MaskKind.HLS)
+    if codes <= set(range(6)):
+        kinds.append(MaskKind.PYTHON_FMASK)
+    return kinds or [MaskKind.HLS]
 
 
 def rule_for(kind: MaskKind, codes: Sequence[int], bits: Sequence[int]) -> MaskRule:

@@ -10,25 +10,123 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array
-from ..errors import LandClassError, listed
-from .band_names import INDEX_NAMES, MONTH, BandLabel, is_measure, words_of
-from .dates import date_text, split_date
+from ..errors import LandClassError
+from .band_names import BandLabel
+from .dates import date_text, month_in, split_date
+from .words import is_measure, words_of
 
 Labels = Sequence[BandLabel]
 
-# Days between two acquisitions of one day, such as overlapping tiles. It keeps them in order.
+# Days between two acquisitions of one day in one file. It keeps them in order.
 _MOMENT = 1e-4
-_TIME_WORDS = {*INDEX_NAMES, "lai", "lst", "date", "day", "doy", "week", "month", "year", "time"}
-_FEWEST_UNDATED = 3
+_MIN_UNDATED_STEPS = 3
+_IMAGERY_WORDS = frozenset(
+    [
+        "lai",
+        "fapar",
+        "lst",
+        "ndmi",
+        "ndre",
+        "ndsi",
+        "gndvi",
+        "kndvi",
+        "evi2",
+        "msavi",
+        "vi",
+        "greenness",
+        "reflectance",
+        "refl",
+        "sr",
+        "toa",
+        "radiance",
+        "backscatter",
+        "sigma",
+        "landsat",
+        "sentinel",
+        "modis",
+        "viirs",
+        "planet",
+        "hls",
+    ]
+)
+_AMOUNT_WORDS = frozenset(
+    [
+        "cover",
+        "treecover",
+        "fcover",
+        "canopy",
+        "height",
+        "elevation",
+        "dem",
+        "slope",
+        "depth",
+        "yield",
+        "yields",
+        "production",
+        "rain",
+        "rainfall",
+        "precip",
+        "precipitation",
+        "prec",
+        "prcp",
+        "ppt",
+        "pr",
+        "snow",
+        "swe",
+        "population",
+        "pop",
+        "density",
+        "count",
+        "area",
+        "fraction",
+        "percent",
+        "pct",
+        "biomass",
+        "agb",
+    ]
+)
+_EMPTY_WORDS = frozenset(
+    [
+        "x",
+        "v",
+        "band",
+        "layer",
+        "file",
+        "image",
+        "img",
+        "scene",
+        "tile",
+        "stack",
+        "series",
+        "ts",
+        "cube",
+        "data",
+        "raster",
+        "mosaic",
+        "merged",
+        "clip",
+        "clipped",
+        "subset",
+        "output",
+        "date",
+        "day",
+        "doy",
+        "week",
+        "month",
+        "year",
+        "time",
+        "t",
+    ]
+)
 
 
 def tracks(labels: Labels) -> dict[str, list[int]]:
     """For each variable of a series, its bands in the order of time."""
-    found: dict[str, list[int]] = {}
+    places: dict[str, list[int]] = {}
     for place, label in enumerate(labels):
         if label.step is not None:
-            found.setdefault(label.variable, []).append(place)
-    return {name: sorted(found[name], key=lambda at: labels[at].time) for name in found}
+            places.setdefault(label.variable, []).append(place)
+    return {name: sorted(places[name], key=lambda at: labels[at].time) for name in places}
 
 
 def times_of(labels: Labels) -> list[float]:
@@ -56,40 +154,37 @@ def at_time_of(when: BandLabel, title: str) -> BandLabel:
 
 def at_regular_step(labels: Labels, days: int) -> list[BandLabel]:
     """Every variable from the first date up to the last, and then the bands outside the series."""
-    times, found = times_of(labels), []
-    titles = {variable: title_of(variable, labels) for variable in tracks(labels)}
+    times, regular = times_of(labels), []
+    firsts = [labels[places[0]] for places in tracks(labels).values()]
+    titles = [title_of(first.variable, labels) for first in firsts]
     for step, day in enumerate(range(int(times[0]), int(times[-1]) + 1, days)):
-        for variable, title in titles.items():
-            found.append(BandLabel(f"{date_text(day)} {title}".strip(), variable, day, step))
-    return found + [label for label in labels if label.step is None]
+        for first, title in zip(firsts, titles):
+            name = f"{date_text(day)} {title}".strip()
+            regular.append(replace(first, name=name, day=day, step=step, steps=None))
+    return regular + [label for label in labels if label.step is None]
 
 
-def describe(labels: Labels) -> str:
-    variables, times = list(tracks(labels)), times_of(labels)
-    text = f"{len(times)} dates"
+def describe_dates(labels: Labels) -> str:
+    times = times_of(labels)
     if is_dated(labels):
-        text += f" from {date_text(times[0])} to {date_text(times[-1])}"
-    else:
-        text += ", evenly spaced in the order given"
-    if len(variables) > 1:
-        text += f", with {len(variables)} bands a date ({listed(variables)})"
-    others = [f"“{label.name}”" for label in labels if label.step is None]
-    return text + (f", beside {listed(others)}" if others else "")
+        return f"{len(times)} dates from {date_text(times[0])} to {date_text(times[-1])}"
+    return f"{len(times)} dates, evenly spaced"
 
 
 def by_dates(labels: Labels) -> list[BandLabel]:
     """The labels, with steps for each variable that has several dates."""
-    dated = [label for label in labels if label.day]
-    on_day = Counter((label.variable, label.day) for label in dated)
+    on_day = Counter((label.variable, label.day) for label in labels if label.day)
+    counts_of: dict[str, list[int]] = {}
+    for (variable, _), count in on_day.items():
+        counts_of.setdefault(variable, []).append(count)
     # Bands that share a name and a date are told apart by their order, unless most dates have
     # fewer of them: that day then has two acquisitions.
     usual = {}
-    for variable in {label.variable for label in dated}:
-        counts = sorted(count for (name, _), count in on_day.items() if name == variable)
-        middle = counts[len(counts) // 2]
+    for variable, counts in counts_of.items():
+        middle = sorted(counts)[len(counts) // 2]
         usual[variable] = middle if counts.count(middle) > max(len(counts) / 2, 1) else 0
     seen: Counter[tuple[str, float | None]] = Counter()
-    found = []
+    stepped = []
     for label in labels:
         if label.day and usual[label.variable]:
             repeat, position = divmod(seen[label.variable, label.day], usual[label.variable])
@@ -97,27 +192,77 @@ def by_dates(labels: Labels) -> list[BandLabel]:
             variable = label.variable
             if usual[variable] > 1 or not variable:
                 variable = f"{variable or 'band'} {position + 1}"
-            label = BandLabel(label.name, variable, label.day + repeat * _MOMENT, step=0)
-        found.append(label)
-    return numbered(found)
+            label = replace(label, variable=variable, day=label.day + repeat * _MOMENT, step=0)
+        stepped.append(label)
+    return numbered(stepped)
 
 
 def by_names(labels: Labels) -> list[BandLabel]:
-    """With steps where undated names repeat as a series' do: ndvi_1, ndvi_2 or 0_B4, 1_B4."""
+    """With steps where undated names are months, or one index and a number: ndvi_1, ndvi_2."""
     groups: dict[str, list[int]] = {}
     for place, label in enumerate(labels):
         groups.setdefault(label.variable, []).append(place)
-    found = list(labels)
+    stepped = list(labels)
     for variable, places in groups.items():
-        names = [words_of(labels[place].name) for place in places]
-        months = all(any(map(MONTH.fullmatch, words)) for words in names)
-        # Names that differ in a word, as ndvi_mean and ndvi_max do, are different things.
-        stems = {tuple(word for word in words if not word.isdigit()) for words in names}
-        over_time = is_measure(variable) or _TIME_WORDS.intersection(variable.split())
-        if len(places) >= _FEWEST_UNDATED and (months or (over_time and len(stems) == 1)):
-            for step, place in enumerate(places):
-                found[place] = BandLabel(labels[place].name, variable or "band 1", step=step)
-    return numbered(found)
+        if len(places) < _MIN_UNDATED_STEPS:
+            continue
+        names = [labels[place].name for place in places]
+        order = _month_order(names) or _number_order(names, variable)
+        for step, at in enumerate(order):
+            label = labels[places[at]]
+            stepped[places[at]] = replace(label, variable=variable or "band 1", day=None, step=step)
+    return numbered(stepped)
+
+
+def _month_order(names: Sequence[str]) -> list[int]:
+    """A season may run across New Year: it starts after its longest gap, unless the bands
+    come in a cycle already."""
+    words = [words_of(name) for name in names]
+    months = [next(filter(None, map(month_in, own)), 0) for own in words]
+    if not all(months):
+        return []
+    years = [next((int(word) for word in own if re.fullmatch(r"\d{4}", word)), 0) for own in words]
+    places = list(range(len(names)))
+    if all(years):
+        return sorted(places, key=lambda at: (years[at], months[at]))
+    steps = np.diff(months) % 12
+    if np.all(steps == 1) or (np.all(steps > 0) and steps.sum() < 12):
+        return places
+    present = sorted(set(months))
+    gaps = (np.array(present) - np.roll(present, 1)) % 12
+    first = present[int(np.argmax(gaps))]
+    return sorted(places, key=lambda at: (months[at] - first) % 12)
+
+
+def _number_order(names: Sequence[str], variable: str) -> list[int]:
+    words = [words_of(name) for name in names]
+    # Names that differ in a word, as ndvi_mean and ndvi_max do, are different things.
+    stems = {tuple(word for word in own if not word.isdigit()) for own in words}
+    counts_time = bool(set(variable.split()) & {"date", "day", "doy", "week", "month", "time"})
+    if len(stems) > 1 or not (is_imagery(variable) or counts_time):
+        return []
+    numbers = [tuple(int(word) for word in own if word.isdigit()) for own in words]
+    # NDVI_10, NDVI_50 and NDVI_90 are percentiles.
+    lasts = {own[-1] for own in numbers if own}
+    if len(lasts) == len(numbers) and lasts <= set(range(0, 101, 5)):
+        return []
+    return sorted(range(len(names)), key=numbers.__getitem__)
+
+
+def is_amount(text: str) -> bool:
+    """Whether a name is that of a quantity such as cover, yield or rain, for which 0 is a value
+    and one date says little of the next."""
+    return not _AMOUNT_WORDS.isdisjoint(words_of(text))
+
+
+def is_imagery(text: str) -> bool:
+    """Whether a name is that of a band of imagery, or of an index made from such bands."""
+    return any(is_measure(word) or word in _IMAGERY_WORDS for word in words_of(text))
+
+
+def says_nothing(variable: str) -> bool:
+    """Whether it has only words such as "band" or "scene"."""
+    return all(word in _EMPTY_WORDS or word.isdigit() for word in variable.split())
 
 
 def in_order(labels: Labels, per_date: int, days: Sequence[int] = ()) -> list[BandLabel]:
@@ -131,15 +276,15 @@ def in_order(labels: Labels, per_date: int, days: Sequence[int] = ()) -> list[Ba
     variables = [label.variable for label in labels[:per_date]]
     if len(set(variables) - {""}) < per_date:
         variables = [f"band {number}" for number in range(1, per_date + 1)]
-    found = []
+    stepped = []
     for place, label in enumerate(labels):
         step, position = divmod(place, per_date)
         day = days[step] + days[:step].count(days[step]) * _MOMENT if days else None
-        found.append(BandLabel(label.name, variables[position], day, step))
-    return numbered(found)
+        stepped.append(replace(label, variable=variables[position], day=day, step=step))
+    return numbered(stepped)
 
 
-def stated(labels: Labels, dates: str, per_date: int) -> list[BandLabel]:
+def stated(labels: Labels, dates: str, per_date: int | None) -> list[BandLabel]:
     """As the user states it, by a list of dates, a number of bands for each, or both."""
     days = []
     for word in filter(None, re.split(r"[\s,;]+", dates)):
@@ -152,44 +297,38 @@ def stated(labels: Labels, dates: str, per_date: int) -> list[BandLabel]:
 
 def numbered(labels: Labels) -> list[BandLabel]:
     """With the steps counted afresh. A variable that has one date is no series."""
-    found = list(labels)
+    counted = list(labels)
     for places in tracks(labels).values():
         for step, place in enumerate(places):
-            found[place] = replace(labels[place], step=step, steps=len(places))
+            counted[place] = replace(labels[place], step=step, steps=len(places))
         if len(places) == 1:
-            found[places[0]] = replace(labels[places[0]], step=None, steps=None)
-    return found
+            counted[places[0]] = replace(labels[places[0]], step=None, steps=None)
+    return counted
 
 
-def says_nothing(labels: Labels) -> bool:
-    """Whether the names leave it open that the bands are a series: they differ only in numbers,
-    or repeat."""
-    variables = [label.variable for label in labels]
-    return _FEWEST_UNDATED * len(set(variables)) <= len(variables)
+def time_order(labels: Labels) -> list[int]:
+    """The places of the bands, with a series put in the order of time if it is not so already."""
+    order, variables = list(range(len(labels))), tracks(labels)
+    if all(places == sorted(places) for places in variables.values()):
+        return order
+    rank = {variable: at for at, variable in enumerate(variables)}
+    slots = [place for place in order if labels[place].step is not None]
+    by_time = sorted(slots, key=lambda at: (labels[at].time, rank[labels[at].variable]))
+    for slot, place in zip(slots, by_time):
+        order[slot] = place
+    return order
 
 
-def bands_per_date(gaps: Array) -> int | None:
-    """From the gaps (bands, rows, columns) in some rows of an image: how many bands in turn share
-    their clouds, or None if the gaps are not clouds.
-
-    A single scene's gaps lie along its edge, or at about the same place in every band, as
-    Landsat 7's stripes do. Clouds lie amid data, and elsewhere on each date."""
-    bands = len(gaps)
+def look_like_clouds(gaps: Array) -> bool:
+    """For the gaps (bands, rows, columns) in some rows of an image. A single scene's gaps lie
+    along its edge, or at about the same place in every band, as Landsat 7's stripes do. Clouds
+    lie amid data, and elsewhere on each date."""
     from_left = np.logical_or.accumulate(~gaps, axis=2)
     from_right = np.logical_or.accumulate(~gaps[..., ::-1], axis=2)[..., ::-1]
     rows_above = np.logical_or.accumulate(~gaps, axis=1)
     rows_below = np.logical_or.accumulate(~gaps[:, ::-1], axis=1)[:, ::-1]
     amid = gaps & ((from_left & from_right) | (rows_above & rows_below))
-    in_few = gaps.mean(axis=0) <= 2 / 3
-    if 2 * np.count_nonzero(amid & in_few) <= np.count_nonzero(amid):
-        return None
-    own = gaps[:, ~gaps.all(axis=0)]
-    for per_date in range(bands // _FEWEST_UNDATED, 0, -1):
-        if bands % per_date:
-            continue
-        dates = own.reshape(-1, per_date, own.shape[1])
-        if np.count_nonzero(dates != dates[:, :1]) <= 0.02 * np.count_nonzero(own):
-            cloudy = (amid & in_few)[::per_date].any(axis=(1, 2))
-            patterns = {date.tobytes() for date in dates[cloudy, 0]}
-            return per_date if len(patterns) >= _FEWEST_UNDATED else None
-    return None
+    passing = amid & (gaps.mean(axis=0) <= 2 / 3)
+    if 2 * np.count_nonzero(passing) <= np.count_nonzero(amid):
+        return False
+    return len({band.tobytes() for band in passing if band.any()}) >= _MIN_UNDATED_STEPS

@@ -13,7 +13,7 @@ from osgeo import gdal, gdal_array
 from ...core.arrays import Array
 from ...core.geometry.runs import Window
 from ..errors import closing, writing
-from ..raster.encoding import Encoding, describe, legend_rows
+from ..raster.encoding import SOFTWARE, SOFTWARE_KEY, Encoding, describe, legend_rows
 from ..raster.grid import Grid
 from .overviews import Overviews
 
@@ -101,6 +101,7 @@ def _create(path: Path, grid: Grid, encoding: Encoding, first: Window) -> gdal.D
     driver = gdal.GetDriverByName("GTiff")
     dataset = driver.Create(str(path), grid.width, grid.height, count, kind, options)
     dataset.SetGeoTransform(grid.transform)
+    dataset.SetMetadataItem(SOFTWARE_KEY, SOFTWARE)
     if grid.crs.wkt:
         dataset.SetSpatialRef(grid.crs.to_gdal())
     for number in range(1, count + 1):
@@ -109,6 +110,8 @@ def _create(path: Path, grid: Grid, encoding: Encoding, first: Window) -> gdal.D
             band.SetNoDataValue(encoding.nodata)
         if encoding.band_names:
             band.SetDescription(encoding.band_names[number - 1])
+        if any(encoding.band_units):
+            band.SetUnitType(encoding.band_units[number - 1])
     _set_colour_table(dataset, encoding)
     return dataset
 

@@ -19,10 +19,11 @@ from ...core.prepare.indices import Index
 from ...core.prepare.interpolation import Filling
 from ...core.prepare.over_time import Statistic, summarise
 from ...core.prepare.texture import Texture
+from ...core.prepare.units import Unit
 from ..raster.computed_layer import ComputedLayer
 from ..raster.encoding import Encoding
 from ..raster.stack import Block, Stack
-from .survey import sample_views, sampled_values
+from ..raster.survey import sample_views, sampled_values
 
 _CHUNK = 65_536
 
@@ -32,11 +33,15 @@ class NewBands(NamedTuple):
     compute: Callable[[Block, Array], None]
     """Fills (names, pixels of the block's core). Pixels that are left out are set afterwards."""
     halo: int = 0
+    units: Sequence[Unit] = ()
 
 
 def encoding_for(parts: Sequence[NewBands]) -> Encoding:
     names = tuple(name for part in parts for name in part.names)
-    return Encoding(np.dtype(np.float32), np.nan, band_names=names)
+    units = tuple(
+        unit.value for part in parts for unit in part.units or [Unit.STORED] * len(part.names)
+    )
+    return Encoding(np.dtype(np.float32), np.nan, band_names=names, band_units=units)
 
 
 def computed_blocks(
@@ -65,8 +70,9 @@ def _core(block: Block) -> Array:
     return image[(slice(None), *block.core.slices(block.window))].reshape(len(image), -1)
 
 
-def own_bands(names: list[str]) -> NewBands:
-    return NewBands(names, lambda block, out: np.copyto(out, _core(block), "unsafe"))
+def own_bands(names: list[str], labels: Sequence[BandLabel]) -> NewBands:
+    units = [label.unit for label in labels]
+    return NewBands(names, lambda block, out: np.copyto(out, _core(block), "unsafe"), units=units)
 
 
 @dataclass(frozen=True)
@@ -76,8 +82,6 @@ class IndexPlan:
     wanted: Sequence[Index]
     dates: list[tuple[BandLabel | None, dict[str, int]]]
     """A label with each date's time, if there is a series, and the band of each colour."""
-    scale: float
-    offset: float
 
     @property
     def labels(self) -> list[BandLabel]:
@@ -94,16 +98,11 @@ class IndexPlan:
             for start in range(0, values.shape[1], _CHUNK):
                 part = slice(start, start + _CHUNK)
                 with np.errstate(all="ignore"):
-                    found = {one: self._reflectance(values[bands[one], part]) for one in needed}
-                    indices.compute(self.wanted, found, rows[:, part])
-
-    def _reflectance(self, values: Array) -> Array:
-        found = values.astype(np.float32)
-        # The offset goes first, while the numbers are whole and lose nothing.
-        if self.offset:
-            found += np.float32(self.offset / self.scale)
-        found *= np.float32(self.scale)
-        return found
+                    colours = {
+                        colour: values[bands[colour], part].astype(np.float32, copy=False)
+                        for colour in needed
+                    }
+                    indices.compute(self.wanted, colours, rows[:, part])
 
     def bands(self) -> NewBands:
         names = [label.name for label in self.labels]
@@ -143,25 +142,27 @@ def component_bands(components: Components) -> NewBands:
 
 
 def statistic_stack(
-    gappy: Stack, plan: IndexPlan | None, wanted: Sequence[Statistic], least: float | None
+    gappy: Stack, plan: IndexPlan | None, wanted: Sequence[Statistic], min_clear: float
 ) -> Stack:
     """Statistics over each pixel's clear dates: of the plan's indices, or else of the bands."""
     labels = plan.labels if plan else gappy.labels
-    tracks, filling = series.tracks(labels), Filling(labels, labels, least)
+    tracks, filling = series.tracks(labels), Filling(labels, labels, min_clear)
     # Days count on past New Year, so that a season across it stays in one piece.
     start = new_year_before(series.times_of(labels)[0]) if series.is_dated(labels) else -1
-    names = [f"{series.title_of(one, labels)} {kind}".strip() for one in tracks for kind in wanted]
+    names = [
+        f"{series.title_of(name, labels)} {kind}".strip() for name in tracks for kind in wanted
+    ]
 
     def compute(image: Array) -> Array:
         values = bands = image.reshape(len(image), -1)
         if plan:
             plan.apply(bands, values := np.empty((len(labels), bands.shape[1]), np.float32))
-        found = np.empty((len(tracks), len(wanted), values.shape[1]), np.float32)
-        for places, out in zip(tracks.values(), found):
+        summaries = np.empty((len(tracks), len(wanted), values.shape[1]), np.float32)
+        for places, out in zip(tracks.values(), summaries):
             own = values if places == list(range(len(values))) else values[places]
             summarise(own, np.array([int(labels[at].time) - start for at in places]), wanted, out)
             np.copyto(out, np.nan, where=filling.too_cloudy(np.isnan(own)))
-        return found.reshape(len(names), *image.shape[1:])
+        return summaries.reshape(len(names), *image.shape[1:])
 
     return Stack.of([ComputedLayer(gappy.layers[0].name, gappy, names, compute)], gappy.grid)
 

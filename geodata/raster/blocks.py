@@ -20,6 +20,8 @@ class Blocks:
     row_seams: tuple[int, ...] = ()
     column_seams: tuple[int, ...] = ()
     """Where the blocks start afresh, as at each tile of a mosaic."""
+    are_cached: bool = False
+    """Whether a part of a block can be read without decoding it again."""
 
 
 def blocks_of(dataset: gdal.Dataset, depth: int = 0) -> Blocks:
@@ -61,6 +63,7 @@ def merged(layers: list[Blocks]) -> Blocks:
         max(one.width for one in layers),
         tuple(sorted({seam for one in layers for seam in one.row_seams})),
         tuple(sorted({seam for one in layers for seam in one.column_seams})),
+        all(one.are_cached for one in layers),
     )
 
 

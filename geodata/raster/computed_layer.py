@@ -3,33 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import LandClassError
-from ...core.geometry.pixels import ALL, Chosen, taken
+from ...core.geometry.pixels import Chosen, taken
 from ...core.geometry.runs import Window
-from .grid import Grid
+from .gaps import BandValues, first_of_each, gaps_of
 from .source import Band
-from .stack import Stack
+from .stack import ComposedLayer, Stack
 
 
-class DerivedLayer:
-    """What all layers that are made from a stack share. A subclass defines `read`."""
-
-    def __init__(self, name: str, source: Stack, names: Sequence[str], dtype: Any) -> None:
-        self.name, self.grid, self.source = name, source.grid, source
-        self.bands = [Band(number, text, np.dtype(dtype)) for number, text in enumerate(names, 1)]
-        self.blocks = source.blocks
-        self.pixel_bytes = max(source.pixel_bytes, len(names) * np.dtype(dtype).itemsize)
-
-    def read_onto(self, grid: Grid, numbers: list[int], window: Window) -> tuple[Array, Array]:
-        raise LandClassError(f"“{self.name}” is computed on another grid. Save it first.")
-
-
-class ComputedLayer(DerivedLayer):
+class ComputedLayer(ComposedLayer):
     """`compute` turns an image (source's bands, rows, columns) into one of (names, rows, columns),
     both with NaN for no data. It may look up to `halo` pixels away."""
 
@@ -41,14 +26,20 @@ class ComputedLayer(DerivedLayer):
         compute: Callable[[Array], Array],
         halo: int = 0,
     ) -> None:
-        super().__init__(name, source, names, np.float32)
-        self._compute, self._halo = compute, halo
+        bands = [Band(number, text, np.dtype(np.float32)) for number, text in enumerate(names, 1)]
+        super().__init__(name, source.grid, bands, source.blocks, source.pixel_bytes)
+        self.sources, self._compute, self._halo = [source], compute, halo
 
-    def read(
-        self, numbers: list[int], window: Window, chosen: Chosen = ALL
-    ) -> tuple[Array, Array | None]:
+    def read_values(self, bands: list[Band], window: Window, chosen: Chosen) -> BandValues:
         padded = window.grown(self._halo, *self.grid.shape)
-        image = self._compute(self.source.read_each(padded).reshape(-1, *padded.shape))
+        image = self._compute(self.sources[0].read_each(padded).reshape(-1, *padded.shape))
         rows, columns = window.slices(padded)
-        values = image[np.array(numbers) - 1, rows, columns].astype(np.float32, copy=False)
-        return taken(values.reshape(len(numbers), -1), chosen), None
+        places = [band.number - 1 for band in bands]
+        values = image[places, rows, columns].astype(np.float32, copy=False)
+        values = taken(values.reshape(len(bands), -1), chosen)
+        gaps = gaps_of(bands, values, False)[1]
+        causes = {
+            f"no data in “{self.bands[place].description}”": gap
+            for place, gap in first_of_each(places, gaps)
+        }
+        return BandValues(values, gaps, list(gaps), causes)

@@ -21,6 +21,7 @@ from ..errors import reading
 from .layer import RasterLayer
 
 RECORD_KEY = "LANDCLASS"
+SOFTWARE_KEY, SOFTWARE = "TIFFTAG_SOFTWARE", "LandClass"
 RECORD_VERSION = 2
 # Apart from the record, which another tool's map does not get by being cleaned.
 UNIT_KEY = "LANDCLASS_MAPPING_UNIT"
@@ -39,6 +40,7 @@ class Encoding:
     """Kept in the file's metadata: the kind of map, its training sites, its centres."""
     band_names: tuple[str, ...] = ()
     """For a raster of several bands, or of one that is named."""
+    band_units: tuple[str, ...] = ()
     mapping_unit: MappingUnit = NO_UNIT
 
     @classmethod

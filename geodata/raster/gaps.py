@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,8 +54,45 @@ class Fill:
 class DateMasks:
     read: Callable[[Window], Array]
     """The pixels that each mask leaves out, (masks, pixels)."""
-    rows: dict[BandKey, list[int]]
+    rows: dict[BandKey, tuple[int, ...]]
     """The masks of each band."""
+    title: str
+
+
+class BandValues(NamedTuple):
+    """Bands may share any of these arrays, and None stands for no pixel."""
+
+    values: Array
+    """(bands, pixels)."""
+    gaps: list[Array | None]
+    """Where each band has no value to use."""
+    bare: list[Array | None]
+    """Where it had none even before clouds were masked."""
+    causes: dict[str, Array]
+    """The gaps, by their cause."""
+
+
+def first_of_each(places: Sequence[int], gaps: Sequence[Array | None]) -> list[tuple[int, Array]]:
+    """Each distinct array of gaps, with the place of the first band that has it."""
+    firsts: dict[int, tuple[int, Array]] = {}
+    for place, gap in zip(places, gaps):
+        if gap is not None:
+            firsts.setdefault(id(gap), (place, gap))
+    return list(firsts.values())
+
+
+def in_any(gaps: Sequence[Array | None]) -> Array | None:
+    """The pixels that are gaps in some band."""
+    distinct = [gap for _, gap in first_of_each(range(len(gaps)), gaps) if gap.any()]
+    return reduce(operator.or_, distinct) if distinct else None
+
+
+def in_all(gaps: Sequence[Array | None]) -> Array | None:
+    """The pixels that are gaps in every band."""
+    distinct = list({id(gap): gap for gap in gaps}.values())
+    if any(gap is None for gap in distinct):
+        return None
+    return reduce(operator.and_, distinct)
 
 
 def joined(gaps: Sequence[Array | None], more: Array | None) -> list[Array | None]:
@@ -66,12 +105,12 @@ def joined(gaps: Sequence[Array | None], more: Array | None) -> list[Array | Non
 
 
 def gaps_of(
-    bands: Sequence[Band], raw: Array, shown: Array, with_span: bool
+    bands: Sequence[Band], raw: Array, with_span: bool
 ) -> tuple[tuple[float, float], list[Array | None]]:
-    """For values (bands, pixels) as stored and as shown: bounds on the former, which are close
-    if that is asked for, and each band's gaps."""
+    """For stored values (bands, pixels): bounds on them, which are close if that is asked for,
+    and each band's gaps."""
     low, high = -np.inf, np.inf
-    if bands[0].hidden_because or not raw.size:
+    if not raw.size:
         return (low, high), [None] * len(bands)
     if with_span or any(band.nodata_values for band in bands) or raw.dtype.kind == "f":
         with np.errstate(invalid="ignore"):
@@ -85,8 +124,8 @@ def gaps_of(
     if plain and not raw.flags.c_contiguous and all(one == values[0][:1] for one in values):
         return (low, high), _where_equal(raw.T, values[0][0])
     # Comparing each band is far faster when its values lie side by side.
-    rows = zip(bands, band_by_band(raw), shown, values)
-    gaps = [band.missing(row, seen, own, finite) for band, row, seen, own in rows]
+    rows = zip(bands, band_by_band(raw), values)
+    gaps = [band.missing(row, own, finite) for band, row, own in rows]
     first = gaps[0]
     if first is not None and all(
         gap is not None and np.array_equal(gap, first) for gap in gaps[1:]

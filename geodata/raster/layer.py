@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import threading
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from osgeo import gdal, gdal_array
+from osgeo import gdal, gdal_array, osr
 from qgis.core import QgsCoordinateTransformContext
 
 from ...core.arrays import Array, spread_evenly
@@ -16,10 +17,9 @@ from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
 from ..crs import Crs, warp_options
 from ..errors import closing, reading
-from ..vrt_files import files_behind, unchanged_sources, vrt_sources
+from ..vrt_files import files_behind, unchanged_sources
 from .blocks import blocks_of
 from .grid import Grid
-from .products import Product
 from .source import RasterSource
 
 # GDAL interpolates a reprojection along each row of its target. Fixed spans of columns keep that,
@@ -35,7 +35,7 @@ class RasterLayer:
         context: QgsCoordinateTransformContext,
         monitor: Monitor,
     ) -> None:
-        self.name, self._context = source.name, context
+        self.name, self._context, self._drivers = source.name, context, list(source.drivers)
         self._operations: dict[Crs, str] = {}
         self._turns: dict[Grid, tuple[list[float], bool]] = {}
         self.path, self._options = source.for_gdal(scratch, monitor)
@@ -48,17 +48,14 @@ class RasterLayer:
                 dataset = self._warped_as_shown(scratch / f"layer-{id(self)}.vrt")
             # QGIS draws a raster with no georeferencing downwards from the origin.
             transform = dataset.GetGeoTransform(can_return_null=True) or (0, 1, 0, 0, 0, -1)
-            self.grid = Grid(dataset.RasterYSize, dataset.RasterXSize, tuple(transform), source.crs)
+            crs = source.crs or _crs_of(dataset.GetProjection())
+            self.grid = Grid(dataset.RasterYSize, dataset.RasterXSize, tuple(transform), crs)
             first = dataset.GetRasterBand(1)
             self.blocks = blocks_of(dataset)
             self._alpha = None if source.alpha_is_data else self._real_alpha(dataset)
             self._has_mask = first.GetMaskFlags() == gdal.GMF_PER_DATASET
             numbers = [n for n in range(1, dataset.RasterCount + 1) if n != self._alpha]
-            product, origins = Product(dataset, self.name), _origins(dataset)
-            self.bands = [
-                product.described(source.band(dataset, n), origins.get(n), len(numbers) == 1)
-                for n in numbers
-            ]
+            self.bands = [source.band(dataset, number) for number in numbers]
             _require_whole(dataset, gdal.GetDataTypeSize(first.DataType) // 8 * dataset.RasterCount)
             # The bands of a VRT can differ in type, and GDAL would then read all as Float32.
             self._dtype = common = np.result_type(*{band.dtype for band in self.bands})
@@ -70,7 +67,7 @@ class RasterLayer:
             stored = self._holders(direct=False)
             structure = stored[0].GetMetadata("IMAGE_STRUCTURE") or {}
             self._by_pixel = structure.get("INTERLEAVE") == "PIXEL" and stored[0].RasterCount > 1
-            self._plain = all(map(_is_plain, stored))
+            self.is_plain = all(map(_is_plain, stored))
 
     def dataset(self) -> gdal.Dataset:
         """This thread's own handle."""
@@ -87,19 +84,26 @@ class RasterLayer:
         if key not in handles:
             flags = gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR
             with gdal.config_option("GTIFF_DIRECT_IO", "YES" if direct else "NO"):
-                handles[key] = gdal.OpenEx(path, flags, open_options=options)
+                drivers = self._drivers if path == self.path else []
+                handles[key] = gdal.OpenEx(path, flags, drivers, options)
         return handles[key]
 
     def _warped_as_shown(self, path: Path) -> gdal.Dataset:
         options = "-of VRT -r near -dstalpha -wo DST_ALPHA_MAX=255" + warp_options()
         options += "" if self._real_alpha(self.dataset()) else " -nosrcalpha"
         with closing(gdal.Warp(str(path), self.dataset(), options=options)):
-            self.path, self._options = str(path), []
+            self.path, self._options, self._drivers = str(path), [], []
         self.close()
         return self.dataset()
 
     def close(self) -> None:
         self._local = threading.local()
+
+    def close_here(self) -> None:
+        """This thread's handles only."""
+        handles = vars(self._local)
+        while handles:
+            handles.popitem()
 
     def _release_blocks(self) -> None:
         """Otherwise they stay in a cache that may take a twentieth of the machine's memory."""
@@ -113,6 +117,9 @@ class RasterLayer:
 
     def files(self) -> list[str]:
         """Those that it is read from, such as a VRT's sources. A GeoPackage goes by its table."""
+        if self.path.startswith("/vsicurl"):
+            # GDAL would ask the server for each file that might lie beside it.
+            return []
         with reading(self.name):
             dataset = self.dataset()
             return [] if dataset.GetDriver().ShortName == "GPKG" else files_behind(dataset)
@@ -133,12 +140,12 @@ class RasterLayer:
         """Raw values (bands, pixels), and which pixels the layer hides, if it has a mask."""
         box = window.column, window.row, window.width, window.height
         with reading(self.name):
-            dataset, *others = files = self._holders(self._plain)
+            dataset, *others = files = self._holders(self.is_plain)
             if others:
                 values = np.empty((len(numbers), window.height * window.width), self._dtype)
                 for number, row in zip(numbers, values):
                     files[number - 1].ReadAsArray(*box, buf_obj=row.reshape(window.shape))
-            elif self._plain and self._by_pixel:
+            elif self.is_plain and self._by_pixel:
                 # In the file's own order this is a plain copy, three times faster than any other.
                 values = dataset.ReadAsArray(*box, buf_type=self._type, interleave="pixel")
                 values = values.reshape(-1, dataset.RasterCount).T
@@ -234,17 +241,16 @@ def _warp(source: gdal.Dataset, grid: Grid, operation: str, wraps: bool) -> Arra
     return values
 
 
+@lru_cache(maxsize=64)
+def _crs_of(wkt: str) -> Crs:
+    return Crs.of_gdal(osr.SpatialReference(wkt) if wkt else None)
+
+
 def _is_plain(dataset: gdal.Dataset) -> bool:
     """Whether its pixels can be copied straight from a local file."""
     compressed = dataset.GetMetadataItem("COMPRESSION", "IMAGE_STRUCTURE")
     local = not dataset.GetDescription().startswith("/vsi")
     return dataset.GetDriver().ShortName == "GTiff" and local and not compressed
-
-
-def _origins(dataset: gdal.Dataset) -> dict[int, str]:
-    """The file behind each band of a VRT that stacks files, which may be all that names it."""
-    first = {source.band: source.path for source in reversed(vrt_sources(dataset))}
-    return first if len(set(first.values())) == dataset.RasterCount > 1 else {}
 
 
 def _needs_warping(dataset: gdal.Dataset) -> bool:

@@ -12,6 +12,7 @@ from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
 from ...core.scaling import looks_like_codes, useless_variables
 from .class_raster import Census, ClassRaster
+from .grid import Grid
 from .stack import Block, Stack
 
 _PROBE_VALUES = 1_500_000
@@ -41,8 +42,8 @@ def lattice(window: Window, grid_width: int, stride: int, seed: int) -> Array:
     return (row * window.width + column)[(column >= 0) & (column < window.width)]
 
 
-def limit_sample(stack: Stack, size: int) -> None:
-    values = min(size, stack.grid.size) * len(stack.bands)
+def limit_sample(grid: Grid, bands: int, size: int) -> None:
+    values = min(size, grid.size) * bands
     remedy = "Use a smaller sample or fewer bands."
     check_limit(values, MAX_SAMPLE_VALUES, "values in the sample", remedy)
 

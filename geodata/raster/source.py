@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -25,8 +25,10 @@ from qgis.PyQt.QtCore import QThread
 
 from ...core.arrays import Array
 from ...core.errors import LandClassError
+from ...core.imagery.band_facts import BandFacts, Declared
 from ...core.monitor import Monitor
 from ...core.prepare.band_names import BandLabel
+from ...core.prepare.units import Unit
 from ..crs import Crs
 from ..database_contents import raster_crs
 from ..errors import reading
@@ -42,13 +44,20 @@ class RasterSource:
 
     name: str
     uri: str
-    crs: Crs
+    crs: Crs | None = None
+    """None for a file that is no layer in QGIS, and so has its own."""
     ignored_tags: frozenset[int] = frozenset()
     nodata_ranges: dict[int, list[QgsRasterRange]] = field(default_factory=dict)
     pipe: QgsRasterPipe | None = None
     """Set for a layer that only QGIS can read, such as a virtual raster or one with a login."""
     alpha_is_data: bool = False
     """Set where other tiles show that a band tagged as alpha is a measurement."""
+    drivers: tuple[str, ...] = ()
+    """The only ones that may open it, where a folder or a catalog named it and not the user."""
+    file_name: str = ""
+    """For a remote file, whose address must stay out of messages."""
+    stated: Sequence[Mapping[str, str]] = ()
+    """What a catalog says of each of its bands."""
 
     @classmethod
     def of(cls, layer: QgsRasterLayer) -> RasterSource:
@@ -75,10 +84,12 @@ class RasterSource:
             if provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)
         )
         ranges = {band: provider.userNoDataValues(band) for band in bands}
-        return cls(layer.name(), uri, _true_crs(layer), ignored, ranges, pipe)
+        return cls(_whole_name(layer), uri, _true_crs(layer), ignored, ranges, pipe)
 
     def for_gdal(self, scratch: Path, monitor: Monitor) -> tuple[str, list[str]]:
         """A path that GDAL can open, and the options to open it with."""
+        if self.drivers:
+            return self.uri, []
         if self.pipe is None:
             parts = QgsProviderRegistry.instance().decodeUri("gdal", self.uri)
             options = parts.pop("openOptions", None) or []
@@ -106,15 +117,23 @@ class RasterSource:
             # Sums would overflow in so small a type.
             with np.errstate(over="ignore"):
                 dtype, tag = np.dtype(np.float32), tag and np.float16(tag)
+        scale, offset = band.GetScale() or 1.0, band.GetOffset() or 0.0
         return Band(
             number,
             band.GetDescription().strip(),
             dtype,
             None if tag is None else float(tag),
             self.nodata_ranges.get(number, []),
-            band.GetScale() or 1.0,
-            band.GetOffset() or 0.0,
+            scale,
+            offset,
+            BandFacts(Declared(scale=scale, offset=offset)),
         )
+
+
+def _whole_name(layer: QgsRasterLayer) -> str:
+    """Processing names a layer that it opens from a path up to the file name's first dot."""
+    stem = Path(layer.source().partition("|")[0]).stem
+    return stem if stem.partition(".")[0] == layer.name() else layer.name()
 
 
 def _true_crs(layer: QgsRasterLayer) -> Crs:
@@ -137,15 +156,10 @@ class Band:
     ranges: Sequence[QgsRasterRange] = ()
     scale: float = 1.0
     offset: float = 0.0
-    offset_is_products: bool = False
-    """It comes from a product's metadata, so QGIS shows the values without it."""
-    units: str = ""
-    """One of Landsat's ways to store reflectance, where a name tells."""
+    facts: BandFacts = field(default_factory=BandFacts)
     label: BandLabel = BandLabel("")
     markers: tuple[float, ...] = ()
     """Further nodata values, which have no tag."""
-    hidden_because: str = ""
-    """Set if the band has data wherever its layer does not hide it."""
 
     @property
     def is_scaled(self) -> bool:
@@ -155,26 +169,40 @@ class Band:
     def shown_dtype(self) -> np.dtype[Any]:
         if not self.is_scaled:
             return self.dtype
-        # Sentinel-2's offset, say, leaves whole numbers that single precision holds exactly.
-        exact = self.dtype.itemsize <= 2 and self.scale == 1 and self.offset % 1 == 0
-        exact = exact and abs(self.offset) < 2**16
-        return np.dtype(np.float32 if exact else float)
+        # Single precision holds small whole numbers exactly, and any reflectance well enough.
+        is_whole = self.dtype.itemsize <= 2 and self.scale == 1 and self.offset % 1 == 0
+        is_small = is_whole and abs(self.offset) < 2**16
+        return np.dtype(np.float32 if is_small or self.label.unit is not Unit.STORED else float)
+
+    def show(self, stored: Array, out: Array) -> None:
+        """Its values in their units."""
+        if not self.is_scaled:
+            out[:] = stored
+            return
+        with np.errstate(over="ignore", invalid="ignore"):
+            np.multiply(stored, self.scale, out=out, dtype=out.dtype)
+        if self.offset:
+            out += self.offset
+        if self.label.unit is Unit.EMBEDDING:
+            out *= np.abs(out)
 
     @cached_property
     def nodata_values(self) -> list[Any]:
         """The tag and the markers, as far as the band's type can hold them."""
-        values = [float(one) for one in (self.tag, *self.markers) if one is not None]
+        values = [float(value) for value in (self.tag, *self.markers) if value is not None]
         if self.dtype.kind == "f":
-            held = [one for one in values if abs(one) < FLOAT_FILL]
+            held = [value for value in values if abs(value) < FLOAT_FILL]
         else:
-            held = [one for one in values if _fits(one, self.dtype)]
+            held = [value for value in values if _fits(value, self.dtype)]
         return list(dict.fromkeys(map(self.dtype.type, held)))
 
-    def missing(self, raw: Array, shown: Array, values: list[Any], finite: bool) -> Array | None:
+    def missing(self, raw: Array, values: list[Any], finite: bool) -> Array | None:
         """Where the band has one of those values or no number, or None if it cannot."""
         tests = [] if finite or self.dtype.kind != "f" else [~(np.abs(raw) < FLOAT_FILL)]
         tests += [raw == value for value in values]
         for limits in self.ranges:
+            # The ranges are of what QGIS shows.
+            shown = raw * self.facts.declared.scale + self.facts.declared.offset
             kind, bounds = QgsRasterRange.BoundsType, limits.bounds()
             below = np.less if bounds in (kind.IncludeMinAndMax, kind.IncludeMin) else np.less_equal
             above = np.less if bounds in (kind.IncludeMinAndMax, kind.IncludeMax) else np.less_equal

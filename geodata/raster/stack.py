@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
@@ -17,27 +19,42 @@ from ...core.monitor import Monitor
 from ...core.prepare.band_names import BandLabel
 from ...core.prepare.quality import MaskRule
 from .blocks import Blocks, cuts, merged
-from .gaps import BandKey, DateMasks, Fill, gaps_of, joined
+from .gaps import (
+    BandKey,
+    BandValues,
+    DateMasks,
+    Fill,
+    first_of_each,
+    gaps_of,
+    in_all,
+    in_any,
+    joined,
+)
 from .grid import Grid
 from .source import Band
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BLOCK_PIXELS = 1 << 19
 _BLOCK_BYTES = 12 << 20
 _LARGEST_BLOCK_BYTES = 32 << 20
+_MAX_QUIET_LOSS = 0.1
+_GOLDEN_RATIO = 0.618
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
     """A name that is already taken gets its place in the list after it."""
-    found: list[str] = []
+    distinct: dict[str, None] = {}
     for place, name in enumerate(names, 1):
-        found.append(f"{name} ({place})" if name in found else name)
-    return found
+        while name in distinct:
+            name = f"{name} ({place})"
+        distinct[name] = None
+    return list(distinct)
 
 
 class Layer(Protocol):
-    """Bands on one grid, whether stored (`RasterLayer`) or computed (`ComputedLayer`)."""
+    """Bands on one grid, whether stored (`RasterLayer`) or computed (`ComposedLayer`)."""
 
     name: str
     grid: Grid
@@ -55,14 +72,70 @@ class Layer(Protocol):
         """As `read`, on another grid."""
 
 
+class ComposedLayer(ABC):
+    """A layer that is made from stacks, and so knows its own gaps."""
+
+    def __init__(
+        self, name: str, grid: Grid, bands: list[Band], blocks: Blocks, depth: int
+    ) -> None:
+        """`depth` is the bytes that it takes to read one pixel."""
+        self.name, self.grid, self.bands, self.blocks = name, grid, bands, blocks
+        self.pixel_bytes = max(depth, sum(band.dtype.itemsize for band in bands))
+        self.sources: list[Stack] = []
+
+    @abstractmethod
+    def read_values(self, bands: list[Band], window: Window, chosen: Chosen) -> BandValues:
+        """Some of its bands."""
+
+    def read(
+        self, numbers: list[int], window: Window, chosen: Chosen = ALL
+    ) -> tuple[Array, Array | None]:
+        read = self.read_values([self.bands[number - 1] for number in numbers], window, chosen)
+        return read.values, in_any(read.gaps)
+
+    def read_onto(self, grid: Grid, numbers: list[int], window: Window) -> tuple[Array, Array]:
+        raise LandClassError(f"“{self.name}” is computed on another grid. Save it first.")
+
+
+def in_turn(items: list[Item], window: Window) -> list[Item]:
+    """Threads on neighbouring windows need the same blocks of the same files. If each starts at
+    another file, they share the decoding and do not wait for each other."""
+    start = int(window.column // window.width * _GOLDEN_RATIO % 1 * len(items))
+    return items[start:] + items[:start]
+
+
+@dataclass
+class Losses:
+    causes: Counter[str] = field(default_factory=Counter)
+    """The pixels that are left out, by cause."""
+    ground: int = 0
+    """The pixels that had data, and lie in the area of interest."""
+    on_ground: Counter[str] = field(default_factory=Counter)
+    """Those of them that are left out, by cause."""
+
+    def add(self, other: Losses) -> None:
+        self.causes += other.causes
+        self.ground += other.ground
+        self.on_ground += other.on_ground
+
+    def warning(self, kept: int) -> str:
+        """Empty unless much of the ground is lost."""
+        if self.ground - kept <= _MAX_QUIET_LOSS * self.ground or not self.on_ground:
+            return ""
+        return (
+            f"{1 - kept / self.ground:.0%} of the ground that had data gets no result, mostly "
+            f"because of {self.on_ground.most_common(1)[0][0]}."
+        )
+
+
 @dataclass(frozen=True)
 class Block(Pixels):
     core: Window
     """The window without its halo, if it was read with one."""
     count: int
     """The valid pixels of the core."""
-    losses: dict[str, int]
-    """The pixels of the core that are left out, by cause."""
+    losses: Losses
+    """Of the core."""
 
     def core_of(self, per_pixel: Array) -> Array:
         return per_pixel.reshape(self.window.shape)[self.core.slices(self.window)]
@@ -77,14 +150,12 @@ class Stack:
     """Reasons to leave pixels out, each with the pixels of a window that it applies to."""
     extent: Window | None = None
     """The exclusions leave nothing outside it."""
-    quality: tuple[tuple[Layer, Band], ...] = ()
-    """Cloud masks that came among the bands."""
-    is_part: bool = False
-    """The image has other bands, on other grids."""
     fills: tuple[Fill, ...] = ()
     date_masks: DateMasks | None = None
     mask_rules: tuple[MaskRule, ...] = ()
     """How each cloud mask is read."""
+    is_image: bool = False
+    """Whether losing much of its ground deserves a warning."""
 
     @classmethod
     def of(cls, layers: Sequence[Layer], grid: Grid) -> Stack:
@@ -99,11 +170,12 @@ class Stack:
 
     @property
     def title(self) -> str:
-        return listed((f"“{layer.name}”" for layer in self.layers), 3)
+        names = [f"“{layer.name}”" for layer in self.layers]
+        return listed(names, 1 if len(names) > 3 else 3)
 
     @property
     def remedy_for_gaps(self) -> str:
-        if any(band.hidden_because for _, band in self.bands):
+        if any(band.label.step is not None for _, band in self.bands):
             return "Lower the least share of clear dates, or check the masks."
         return (
             "Check its nodata value, the bands and any mask. If its bands are a time series, "
@@ -164,6 +236,11 @@ class Stack:
         pixels = max(min(BLOCK_PIXELS, _BLOCK_BYTES // depth), 1)
         largest = max(min(_LARGEST_BLOCK_BYTES // depth, 8 * BLOCK_PIXELS), 1)
         blocks = merged([stack.blocks for stack in stacks])
+        if blocks.are_cached and blocks.height * blocks.width > largest:
+            # Sides that are powers of two line up with the blocks of the result.
+            height = min(blocks.height, 256, 1 << (largest.bit_length() - 1) // 2)
+            width = min(blocks.width, 1 << (largest // height).bit_length() - 1)
+            blocks = replace(blocks, height=height, width=width)
         # A block takes its whole size in GDAL's cache, even where it overhangs the raster.
         width = min(blocks.width, largest)
         height = min(blocks.height, largest // width)
@@ -179,10 +256,10 @@ class Stack:
 
     @cached_property
     def _places(self) -> dict[Layer, list[int]]:
-        found: dict[Layer, list[int]] = {}
+        places: dict[Layer, list[int]] = {}
         for place, (layer, _) in enumerate(self.bands):
-            found.setdefault(layer, []).append(place)
-        return found
+            places.setdefault(layer, []).append(place)
+        return places
 
     @cached_property
     def _marked(self) -> list[Band]:
@@ -193,84 +270,122 @@ class Stack:
     @cached_property
     def _fill_places(self) -> list[tuple[Fill, list[int]]]:
         place = {key: at for at, key in enumerate(self.keys)}
-        found = [(one, sorted(place[k] for k in one.bands if k in place)) for one in self.fills]
-        return [(fill, places) for fill, places in found if places]
+        fills = [(fill, sorted(place[k] for k in fill.bands if k in place)) for fill in self.fills]
+        return [(fill, places) for fill, places in fills if places]
 
     def read_bands(self, window: Window, chosen: Chosen = ALL) -> tuple[Array, list[Array | None]]:
         """Values (bands, pixels), and where each band has none. Bands may share such an array."""
-        return self._read_with_causes(window, chosen)[:2]
+        return self.read_values(window, chosen)[:2]
 
-    def _read_with_causes(
-        self, window: Window, chosen: Chosen = ALL
-    ) -> tuple[Array, list[Array | None], dict[int, str]]:
-        """Also why, for the bands where the cause is not simply nodata."""
-        parts: list[Array] = []
-        gaps: list[Array | None] = [None] * len(self.bands)
-        spans: dict[int, tuple[float, float]] = {}
-        hidden: Array | None
-        for layer, places in self._places.items():
+    def read_values(self, window: Window, chosen: Chosen = ALL) -> BandValues:
+        """With nodata, fill and the dates' masks as gaps."""
+        count, layers = len(self.bands), list(self._places.items())
+        gaps: list[Array | None] = [None] * count
+        bare, causes, spans = list(gaps), {}, {}
+        pixels = window.height * window.width if isinstance(chosen, slice) else len(chosen)
+        values = np.empty((count if len(layers) > 1 else 0, pixels), self.dtype)
+        for layer, places in in_turn(layers, window):
             bands = [self._marked[place] for place in places]
-            numbers = [band.number for band in bands]
-            if layer in self._warped:
-                raw, hidden = layer.read_onto(self.grid, numbers, window)
-                raw, hidden = taken(raw, chosen), hidden[chosen]
+            if isinstance(layer, ComposedLayer) and layer not in self._warped:
+                raw, own, own_bare, why = layer.read_values(bands, window, chosen)
+                causes.update(why)
             else:
-                raw, hidden = layer.read(numbers, window, chosen)
-            if bands[0].label.step is not None or any(band.is_scaled for band in bands):
-                raw = band_by_band(raw)
-            shown = raw
-            if any(band.is_scaled for band in bands):
-                shown = np.empty(raw.shape, self.dtype)
-                for band, stored, row in zip(bands, raw, shown):
-                    np.multiply(stored, band.scale, out=row, dtype=self.dtype)
-                    row += band.offset
-            span, found = gaps_of(bands, raw, shown, bool(self.fills))
-            for place, gap in zip(places, joined(found, hidden)):
-                gaps[place], spans[place] = gap, span
-            parts.append(shown)
-        values = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        order = [place for places in self._places.values() for place in places]
-        if order != sorted(order):
-            values = values[np.argsort(order)]
-        values = values.astype(self.dtype, copy=False)
-
-        causes = {}
-        for fill, places in self._fill_places:
-            bands = [self.bands[at][1] for at in places]
-            absent = any(fill.value < spans[at][0] or fill.value > spans[at][1] for at in places)
-            if (absent and not fill.where) or all(band.tag == fill.value for band in bands):
+                raw, hidden = self._read_stored(layer, bands, window, chosen)
+                span, own = gaps_of(bands, raw, bool(self.fills))
+                own = own_bare = joined(own, hidden)
+                spans.update(dict.fromkeys(places, span))
+                for place, missing in first_of_each(places, own):
+                    causes[f"no data in “{self.names[place]}”"] = missing
+            for place, gap, was_bare in zip(places, own, own_bare):
+                gaps[place], bare[place] = gap, was_bare
+            if len(layers) == 1 and not any(band.is_scaled for band in bands):
+                values = raw.astype(self.dtype, copy=False)
                 continue
-            pixels = fill.find(window, chosen, [values[at] for at in places], bands)
+            if len(layers) == 1:
+                values = np.empty((count, pixels), self.dtype)
+            for band, stored, place in zip(bands, band_by_band(raw), places):
+                band.show(stored, values[place])
+        read = BandValues(values, gaps, bare, causes)
+        self._add_fill(read, spans, window, chosen)
+        self._add_masks(read, window, chosen)
+        return read
+
+    def _read_stored(
+        self, layer: Layer, bands: list[Band], window: Window, chosen: Chosen
+    ) -> tuple[Array, Array | None]:
+        numbers = [band.number for band in bands]
+        hidden: Array | None
+        if layer in self._warped:
+            raw, hidden = layer.read_onto(self.grid, numbers, window)
+            raw, hidden = taken(raw, chosen), hidden[chosen] if hidden.any() else None
+        else:
+            raw, hidden = layer.read(numbers, window, chosen)
+        by_band = bands[0].label.step is not None or any(band.is_scaled for band in bands)
+        return band_by_band(raw) if by_band else raw, hidden
+
+    def _add_fill(
+        self,
+        read: BandValues,
+        spans: dict[int, tuple[float, float]],
+        window: Window,
+        chosen: Chosen,
+    ) -> None:
+        """`spans` bounds each band's stored values."""
+        for fill, places in self._fill_places:
+            absent = any(fill.value < spans[at][0] or fill.value > spans[at][1] for at in places)
+            if absent and not fill.where:
+                continue
+            bands = [self.bands[at][1] for at in places]
+            pixels = fill.find(window, chosen, [read.values[at] for at in places], bands)
             if pixels is not None:
-                for at, gap in zip(places, joined([gaps[at] for at in places], pixels)):
-                    gaps[at], causes[at] = gap, f"fill of {fill.value} that has no nodata tag"
-        if self.date_masks and not self.date_masks.rows.keys().isdisjoint(self.keys):
-            masks = taken(self.date_masks.read(window), chosen)
-            for place, key in enumerate(self.keys):
-                for row in self.date_masks.rows.get(key, ()):
-                    gaps[place] = joined([gaps[place]], masks[row])[0]
-        return values, gaps, causes
+                read.causes[f"fill of {fill.value} that has no nodata tag"] = pixels
+                for at, gap in zip(places, joined([read.gaps[at] for at in places], pixels)):
+                    read.gaps[at] = read.bare[at] = gap
+
+    def _add_masks(self, read: BandValues, window: Window, chosen: Chosen) -> None:
+        if not self.date_masks or not self._masked_places:
+            return
+        masks = taken(self.date_masks.read(window), chosen)
+        for rows, places in self._masked_places.items():
+            pixels = masks[rows[0]] if len(rows) == 1 else masks[list(rows)].any(axis=0)
+            read.causes[f"exclusion by {self.date_masks.title}"] = pixels
+            for at, gap in zip(places, joined([read.gaps[at] for at in places], pixels)):
+                read.gaps[at] = gap
+
+    @cached_property
+    def _masked_places(self) -> dict[tuple[int, ...], list[int]]:
+        places: dict[tuple[int, ...], list[int]] = {}
+        for place, key in enumerate(self.keys):
+            if self.date_masks and (rows := self.date_masks.rows.get(key)):
+                places.setdefault(rows, []).append(place)
+        return places
 
     def read(self, core: Window, halo: int = 0) -> Block:
         window = core.grown(halo, self.grid.height, self.grid.width)
-        values, gaps, special = self._read_with_causes(window)
-        causes: dict[int, tuple[str, Array]] = {}
-        for place, ((_, band), gap) in enumerate(zip(self.bands, gaps)):
-            if gap is not None and id(gap) not in causes:
-                usual = band.hidden_because or f"no data in “{self.names[place]}”"
-                causes[id(gap)] = special.get(place, usual), gap
-        excluded = [(reason, pixels(window)) for reason, pixels in self.exclusions]
+        values, gaps, bare, causes = self.read_values(window)
+        excluded = {reason: pixels(window) for reason, pixels in self.exclusions}
 
-        def in_core(pixels: Array) -> int:
+        def in_core(pixels: Array | None) -> int:
+            if pixels is None:
+                return 0
             return int(np.count_nonzero(pixels.reshape(window.shape)[core.slices(window)]))
 
-        losses, invalid = {}, None
-        for cause, pixels in (*causes.values(), *excluded):
-            if pixels.any():
-                losses[cause] = in_core(pixels)
-                invalid = pixels if invalid is None else invalid | pixels
-        count = core.height * core.width - (0 if invalid is None else in_core(invalid))
-        return Block(window, values.T, None if invalid is None else ~invalid, core, count, losses)
+        size = core.height * core.width
+        invalid = in_any([*gaps, *excluded.values()])
+        if invalid is None:
+            return Block(window, values.T, None, core, size, Losses(ground=size))
+        # What lies beside the image, such as a DEM, does not make ground of its border.
+        first_layer = next(iter(self._places.values()))
+        beyond = in_any([in_all([bare[at] for at in first_layer]), *excluded.values()])
+        count = size - in_core(invalid)
+        counts = Counter(
+            {cause: in_core(pixels) for cause, pixels in {**causes, **excluded}.items()}
+        )
+        losses = Losses(+counts, size - in_core(beyond))
+        if losses.ground > count:
+            for cause, pixels in causes.items():
+                losses.on_ground[cause] = in_core(pixels if beyond is None else pixels & ~beyond)
+        return Block(window, values.T, ~invalid, core, count, losses)
 
     def _read_masked(self, window: Window, chosen: Chosen) -> tuple[Array, list[Array | None]]:
         values, gaps = self.read_bands(window, chosen)
@@ -306,29 +421,31 @@ class Stack:
     ) -> Iterator[Result]:
         """Run work on every block, in order, and then log the pixels left out."""
 
-        def read_and_work(window: Window) -> tuple[Result, int, dict[str, int]]:
+        def read_and_work(window: Window) -> tuple[Result, int, Losses]:
             block = self.read(window, halo)
             return work(block), block.count, block.losses
 
-        kept = 0
-        losses: dict[str, int] = {}
+        kept, losses = 0, Losses()
         windows = self.windows(*others, extra_bytes=extra_bytes)
         for result, count, lost in monitor.map(read_and_work, windows):
             kept += count
-            for cause, pixels in lost.items():
-                losses[cause] = losses.get(cause, 0) + pixels
+            losses.add(lost)
             yield result
-        if losses:
-            worst = max(losses, key=losses.__getitem__)
-            if not kept:
-                raise LandClassError(
-                    f"{self.title} has no pixel to work on, mostly because of {worst}. "
-                    + self.remedy_for_gaps
-                )
-            monitor.info(
-                f"{self.grid.size - kept:,} of {self.grid.size:,} pixels are left out. "
-                f"The commonest cause is {worst}, with {losses[worst]:,}."
+        if not losses.causes:
+            return
+        if not kept:
+            worst = (losses.on_ground or losses.causes).most_common(1)[0][0]
+            raise LandClassError(
+                f"{self.title} has no pixel to work on, mostly because of {worst}. "
+                + self.remedy_for_gaps
             )
+        ((worst, pixels),) = losses.causes.most_common(1)
+        monitor.info(
+            f"{self.grid.size - kept:,} of {self.grid.size:,} pixels are left out. "
+            f"The commonest cause is {worst}, with {pixels:,}."
+        )
+        if self.is_image and (warning := losses.warning(kept)):
+            monitor.warn(warning)
 
     def map_runs(
         self, work: Callable[[Block, Runs], Result], runs: Runs, monitor: Monitor, halo: int = 0

@@ -13,9 +13,12 @@ from ...core.errors import LandClassError, listed
 from ...core.geometry.outlines import Outlines, centre_runs, line_runs, point_runs
 from ...core.geometry.runs import Runs
 from ...core.monitor import Monitor
+from ..imagery.description import AreaOfInterest
+from ..imagery.footprints import grid_round
 from ..raster.class_raster import ClassRaster
 from ..raster.grid import Grid
 from ..raster.stack import Block, Stack
+from ..vector.features import Features
 from ..vector.reprojection import Frame
 from .sites import Sites, Tally
 
@@ -55,6 +58,18 @@ def runs_of(
         monitor.check()
         parts.append(line_runs(batch, grid.height, grid.width))
     return Runs.joined(parts)
+
+
+def area_of(mask: Features, monitor: Monitor) -> AreaOfInterest:
+    mask.require_shapes()
+    if not len(mask.outlines.x):
+        raise LandClassError(f"The mask “{mask.name}” has no polygons. Check its filter.")
+
+    def runs(grid: Grid) -> Runs:
+        return runs_of(*mask.placed_on(grid), grid, monitor)
+
+    west, east, south, north = mask.outlines.extent()
+    return AreaOfInterest(mask.name, grid_round(west, south, east, north, mask.crs), runs)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.errors import LandClassError
 from ...core.monitor import Monitor
-from ...core.prepare.band_names import is_measure
+from ...core.prepare.words import is_measure
 from .files import TileFile, meaning
 from .footprints import Lattices, areas, bounds, grid_over, hull, shared_areas
 
@@ -35,7 +35,7 @@ class Tile:
         if len(names) == 1:
             return names[0]
         common = os.path.commonprefix(names)
-        return common[: max(map(common.rfind, " _-."))].strip(" _-.") or names[0]
+        return common[: max(0, *map(common.rfind, " _-."))].strip(" _-.") or names[0]
 
     @property
     def files(self) -> list[TileFile]:

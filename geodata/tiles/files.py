@@ -5,31 +5,27 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
-from osgeo import gdal, osr
+from osgeo import gdal
 from qgis.core import QgsCoordinateTransformContext, QgsProcessingUtils, QgsProviderRegistry
 
 from ...core.errors import Cancelled, LandClassError, check_limit
 from ...core.monitor import SILENT, Monitor
-from ..crs import Crs
 from ..errors import reading
 from ..locations import Location
-from ..raster.encoding import stored_kind
 from ..raster.grid import Grid
 from ..raster.layer import RasterLayer
-from ..raster.products import product_layers
 from ..raster.source import Band, RasterSource
-from ..vrt_files import files_behind, vrt_sources
-from .store import is_mapped_tile
+from ..scenes.declarations import describe_bands
+from ..scenes.listing import MAX_FILES
+from ..scenes.sidecars import Sidecars
+from ..vrt_files import files_behind
 
-MAX_FILES = 100_000
-ENDINGS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".bil", ".bsq")
 # For each thread. Many systems let a program have no more than 1,024 files open.
 _MAX_OPEN_FILES = 24
 # QGIS adds these as it draws a layer. What they say of the values is compared by other means.
@@ -65,7 +61,8 @@ class TileFile:
 def meaning(band: Band) -> str:
     """How its stored values are read, as text that is the same for bands that agree."""
     ranges = [(span.min(), span.max(), int(span.bounds())) for span in band.ranges]
-    return repr((band.dtype.name, band.tag, band.markers, ranges, band.scale, band.offset))
+    units = band.scale, band.offset, band.facts.conversions, band.facts.masks
+    return repr((band.dtype.name, band.tag, band.markers, ranges, units))
 
 
 class FileOpener:
@@ -94,11 +91,11 @@ class FileOpener:
 def source_of(uri: str) -> RasterSource:
     """For a file that is no layer in the project. Its CRS is read when it is described."""
     if os.path.exists(uri):
-        return RasterSource(Path(uri).stem, os.path.abspath(uri), Crs())
+        return RasterSource(Path(uri).stem, os.path.abspath(uri))
     if product := re.fullmatch(r"SENTINEL2\w*:(.*)[/\\]MTD\w+\.xml:(\d+m):\w+", uri):
-        return RasterSource(f"{Path(product[1]).stem} {product[2]}", uri, Crs())
+        return RasterSource(f"{Path(product[1]).stem} {product[2]}", uri)
     location = Location.parse(uri)
-    return RasterSource(location.layer_name, uri, Crs())
+    return RasterSource(location.layer_name, uri)
 
 
 def absolute(uri: str) -> str:
@@ -111,47 +108,16 @@ def absolute(uri: str) -> str:
     return uri
 
 
-def rasters_in(folder: Path, monitor: Monitor) -> Iterator[str]:
-    """In the order of their names, through all subfolders. Maps and mosaics are passed over."""
-    for parent, folders, names in os.walk(folder):
-        monitor.check()
-        folders[:] = sorted((name for name in folders if not name.startswith(".")), key=_natural)
-        if product := [name for name in names if re.fullmatch(r"MTD_MSIL\w+\.xml", name)]:
-            folders[:], names = [], product
-        for name in sorted(names, key=_natural):
-            monitor.check()
-            path = Path(parent, name)
-            if name in product or re.fullmatch(r"S2\w_MSIL.*\.zip", name):
-                yield from product_layers(str(path)) or [str(path)]
-            elif path.suffix.lower() in ENDINGS and not _is_by_product(path, folder):
-                yield str(path)
-
-
-def _natural(name: str) -> list[str]:
-    """Band 2 comes before band 10."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-
-def _is_by_product(path: Path, folder: Path) -> bool:
-    if path.name.startswith(".") or is_mapped_tile(path):
-        return True
-    if path.suffix.lower() == ".vrt":
-        with suppress(LandClassError), reading(path.name):
-            sources = {Path(source.path) for source in vrt_sources(gdal.Open(str(path)))}
-            if all(folder in file.parents and file.suffix.lower() in ENDINGS for file in sources):
-                return True
-    return stored_kind(str(path)) in ("classes", "clusters")
-
-
 def describe_files(
     sources: Sequence[RasterSource], context: QgsCoordinateTransformContext, monitor: Monitor
 ) -> tuple[list[TileFile], list[tuple[str, str]]]:
     """Those that open, and the name of each other one with what is wrong."""
     check_limit(len(sources), MAX_FILES, "files", "Map them in several runs.")
+    sidecars = Sidecars()
 
     def attempt(source: RasterSource) -> TileFile | str:
         try:
-            return _describe(source, context)
+            return _describe(source, context, sidecars)
         except Cancelled:
             raise
         except LandClassError as error:
@@ -163,18 +129,19 @@ def describe_files(
     measured = {len(file.bands) for file in whole if file.has_alpha_tag and not file.has_alpha}
     for place, file in enumerate(whole):
         if file.has_alpha and len(file.bands) + 1 in measured:
-            whole[place] = _describe(replace(file.source, alpha_is_data=True), context)
+            whole[place] = _describe(replace(file.source, alpha_is_data=True), context, sidecars)
     return whole, [
         (source.name, why) for source, why in zip(sources, outcomes) if isinstance(why, str)
     ]
 
 
-def _describe(source: RasterSource, context: QgsCoordinateTransformContext) -> TileFile:
+def _describe(
+    source: RasterSource, context: QgsCoordinateTransformContext, sidecars: Sidecars
+) -> TileFile:
     layer = RasterLayer(source, Path(QgsProcessingUtils.tempFolder()), context, SILENT)
     with reading(source.name), closing(layer):
         dataset = layer.dataset()
-        if not source.crs.wkt:
-            layer.grid = replace(layer.grid, crs=_crs(dataset.GetProjection()))
+        describe_bands(layer, source, sidecars)
         last = dataset.GetRasterBand(dataset.RasterCount)
         has_alpha = len(layer.bands) < dataset.RasterCount
         paths = [path for path in files_behind(dataset) if not path.endswith(_CACHES)]
@@ -187,11 +154,6 @@ def _describe(source: RasterSource, context: QgsCoordinateTransformContext) -> T
             paths=paths,
             stamps=[_stamp(path) for path in paths],
         )
-
-
-@lru_cache(maxsize=64)
-def _crs(wkt: str) -> Crs:
-    return Crs.of_gdal(osr.SpatialReference(wkt) if wkt else None)
 
 
 def _stamp(path: str) -> tuple[int, int]:

@@ -147,7 +147,7 @@ class TileMapper:
         ):
             record.pixels += count
             record.unclassified += declined
-            losses.update(lost)
+            losses.update(lost.causes)
             samples.append(sample)
             by_output = dict(zip(self.encodings, images))
             yield within(core, own), [by_output[output] for output in outputs]

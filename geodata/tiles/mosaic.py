@@ -11,7 +11,7 @@ from ...core.arrays import Array
 from ...core.errors import LandClassError
 from ...core.geometry.pixels import ALL, Chosen, taken
 from ...core.geometry.runs import Window
-from ...core.prepare.untagged_fill import MARKERS
+from ...core.imagery.untagged_fill import MARKERS
 from ..raster.blocks import Blocks
 from ..raster.gaps import gaps_of
 from ..raster.grid import Grid
@@ -44,8 +44,8 @@ class Mosaic:
         self._footprints = {self.grid: self._own}
         self.blocks = first.layer.blocks
         if len(files) > 1:
-            seams = (tuple(sorted(set(starts.tolist()))) for starts in self._own.boxes.T[:2])
-            self.blocks = Blocks(self.blocks.height, self.blocks.width, *seams)
+            rows, columns = (tuple(sorted(set(at.tolist()))) for at in self._own.boxes.T[:2])
+            self.blocks = Blocks(self.blocks.height, self.blocks.width, rows, columns)
         self._dtype = np.result_type(*{band.dtype for band in self.bands})
         white = np.iinfo(self._dtype).max if self._dtype.kind != "f" else 0
         self._fills: list[float] = [0, white, *MARKERS] if nodata is None else [nodata]
@@ -132,8 +132,7 @@ class Mosaic:
         bands = [self.bands[number - 1] for number in numbers]
         blank = np.ones(values.shape[1], bool)
         for band, row in zip(bands, values):
-            shown = row * band.scale + band.offset if band.ranges else row
-            (gap,) = gaps_of([band], row[None], shown[None], False)[1]
+            (gap,) = gaps_of([band], row[None], False)[1]
             is_fill = np.logical_or.reduce([row == fill for fill in self._fills])
             blank &= is_fill if gap is None else is_fill | gap
             if not blank.any():

@@ -14,7 +14,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
-from ..raster.stack import Block
+from ..raster.stack import Block, Losses
 from .footprints import around, box_of, hull, shared, shared_areas, window_of
 
 Result = TypeVar("Result")
@@ -29,7 +29,7 @@ class Patch:
     """(rows, columns), or None if all pixels are."""
     layers: Array
     """The ancillary ones, (layers, rows, columns)."""
-    losses: dict[str, int]
+    losses: Losses
 
     @classmethod
     def of(cls, window: Window, block: Block, layers: Array) -> Patch:
@@ -64,7 +64,9 @@ class Patch:
             return None
         inside = (..., *common.slices(self.window))
         valid = None if self.valid is None else self.valid[inside].copy()
-        return Patch(common, self.values[inside].copy(), valid, self.layers[inside].copy(), {})
+        return Patch(
+            common, self.values[inside].copy(), valid, self.layers[inside].copy(), Losses()
+        )
 
     def block(self, core: Window) -> tuple[Block, Array]:
         """As a classifier takes it, and the ancillary layers (layers, pixels)."""

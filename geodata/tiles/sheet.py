@@ -12,7 +12,7 @@ from ...core.arrays import Array
 from ...core.classify.classifier import no_ancillary
 from ...core.geometry.runs import Window, tiles
 from ..raster.grid import Grid
-from ..raster.stack import Block, Stack
+from ..raster.stack import Block, ComposedLayer, Stack
 from .catalogue import Tile
 from .files import TileFile, meaning
 from .footprints import Footprints, within
@@ -62,7 +62,7 @@ def _with_sources(stack: Stack) -> Iterator[Stack]:
     """A filled series has its gaps in the stack that it is made from."""
     yield stack
     for layer in stack.layers:
-        if isinstance(source := getattr(layer, "source", None), Stack):
+        for source in layer.sources if isinstance(layer, ComposedLayer) else ():
             yield from _with_sources(source)
 
 

@@ -20,7 +20,7 @@ from ...ui.reports.page import Page
 from ...ui.text import number, tr
 from ..framework import parameters as p
 from ..framework.algorithm import ACCURACY, Algorithm
-from ..framework.images import apply_masks, image_options, read_bands
+from ..framework.images import image_options, read_image
 from ..framework.job import Job
 from ..framework.site_inputs import SITE_SHAPES, read_sites, scheme_input
 
@@ -79,7 +79,7 @@ class SplitSites(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         options, sites, sizes = job.options.read(_SplitOptions), read_sites(job, "INPUT"), None
         if job.layers.given("IMAGE"):
-            image = apply_masks(job, read_bands(job, "IMAGE"))
+            image = read_image(job, "IMAGE").filled(job.monitor)
             sites, sample = SitePixels.of(sites, image.grid).sample(image, job.monitor)
             sites, sizes = (
                 sites.compact(),

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from copy import copy
+from dataclasses import replace
 
 from ...geodata.change.dated_images import DatedImage, by_year
-from ...geodata.raster import image
-from ...geodata.raster.stack import Stack
+from ...geodata.imagery.description import Purpose
+from ...geodata.raster.image import finest_layer, require_overlap
 from ...ui.text import tr
 from ..framework import parameters as p
-from ..framework.images import apply_masks, chosen_bands, image_options
+from ..framework.images import image_options, read_image
 from ..framework.job import Job
 
 
@@ -35,18 +35,13 @@ def image_pair_options() -> list[p.Parameter]:
 
 def read_dates(job: Job) -> list[DatedImage]:
     """The earlier image, and then the later one's years, on the finer of their grids."""
-    layers = {name: job.layers.rasters(name) for name in ("BEFORE", "AFTER")}
-    grid = image.finest_layer([*layers["BEFORE"], *layers["AFTER"]]).grid
-    grids = {name: image.finest_grid(rasters) for name, rasters in layers.items()}
-    image.require_overlap(layers["AFTER"][0], grids["BEFORE"], f"“{layers['BEFORE'][0].name}”")
-
-    def read(name: str, masks: str) -> Stack:
-        own = copy(job)
-        own.layers = job.layers.with_rasters({"EXCLUDE_RASTER": job.layers.rasters(masks)})
-        return apply_masks(own, chosen_bands(own, Stack.of(layers[name], grid)))
-
-    before = read("BEFORE", "EXCLUDE_RASTER")
-    after = read(
-        "AFTER", "EXCLUDE_AFTER" if job.layers.given("EXCLUDE_AFTER") else "EXCLUDE_RASTER"
+    later_masks = "EXCLUDE_AFTER" if job.layers.given("EXCLUDE_AFTER") else "EXCLUDE_RASTER"
+    purpose = Purpose(shares_masks=later_masks == "EXCLUDE_RASTER")
+    before, after = (
+        read_image(job, "BEFORE", purpose),
+        read_image(job, "AFTER", purpose, later_masks),
     )
-    return [DatedImage(before, layers["BEFORE"][0].name), *by_year(after, layers["AFTER"][0].name)]
+    require_overlap(after, before.grid, f"“{before.name}”")
+    grid = finest_layer([before, after]).grid
+    earlier, later = (replace(image, grid=grid).filled(job.monitor) for image in (before, after))
+    return [DatedImage(earlier, before.name), *by_year(later, after.name)]

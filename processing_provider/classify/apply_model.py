@@ -20,7 +20,7 @@ from ...ui.text import number, percent, tr
 from ..cluster.cluster_map import write_clusters
 from ..framework import parameters as p
 from ..framework.algorithm import CLASSIFY, Algorithm
-from ..framework.images import image_input, image_options
+from ..framework.images import image_inputs, image_options
 from ..framework.job import Job
 from ..framework.site_inputs import scheme_input
 from . import class_fields, class_map, saved_model
@@ -47,7 +47,7 @@ class ApplyModel(Algorithm):
         )
         as_features.setCreateByDefault(True)
         return [
-            p.optional(image_input()),
+            *image_inputs(),
             saved_model.model_input(),
             p.optional(
                 p.source(

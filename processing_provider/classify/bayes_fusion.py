@@ -38,7 +38,7 @@ from ...ui.reports.pictures import raster_picture
 from ...ui.text import percent, tr
 from ..framework import parameters as p
 from ..framework.algorithm import CLASSIFY, Algorithm
-from ..framework.images import apply_masks, image_input, image_options, read_bands
+from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
 from ..framework.outputs import Outputs
 from ..framework.site_inputs import read_sites, training_inputs, training_record
@@ -71,7 +71,7 @@ class BayesFusion(Algorithm):
 
     def declare(self) -> list[Any]:
         return [
-            image_input(),
+            *image_inputs(),
             *ancillary_parameters(),
             *training_inputs(required=True),
             p.choice(
@@ -116,15 +116,15 @@ class BayesFusion(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor, outputs = job.options.read(_BayesOptions), job.monitor, job.outputs
-        stack, sites = read_bands(job), read_sites(job)
+        image, sites = read_image(job), read_sites(job)
         if options.rule is FusionRule.GAUSSIAN:
-            _limit_covariances(outputs, len(sites.legend), len(stack.bands))
+            _limit_covariances(outputs, len(sites.legend), len(image.bands))
         elif options.neighbours is Switch.YES or not options.shrink:
             raise LandClassError(
                 f"Neighbours and shrinking belong to the gaussian rule, and not to {options.rule}. "
                 "Leave them as they were, or choose that rule."
             )
-        stack = apply_masks(job, stack)
+        stack = image.filled(job.monitor)
         training = read_training_pixels(job, stack, sites, monitor.span(0, 0.1))
         sites, legend, bands = training.sites, training.sites.legend, len(stack.bands)
 

@@ -17,7 +17,7 @@ from ...ui.reports.pictures import raster_picture
 from ...ui.text import percent, tr
 from ..framework import parameters as p
 from ..framework.algorithm import CLASSIFY, Algorithm
-from ..framework.images import apply_masks, image_input, image_options, read_bands
+from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
 from ..framework.site_inputs import read_sites, training_inputs, training_record
 from . import class_map, supervised
@@ -48,7 +48,7 @@ class ClassifyRaster(Algorithm):
 
     def declare(self) -> list[Any]:
         return [
-            image_input(),
+            *image_inputs(),
             *training_inputs(required=True),
             supervised.method_input(),
             *p.advanced(*ancillary_parameters()),
@@ -83,9 +83,9 @@ class ClassifyRaster(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor = job.options.read(_RasterOptions), job.monitor
-        stack, sites = read_bands(job), read_sites(job)
-        supervised.check_size(options.method, len(sites.legend), len(stack.bands))
-        stack = apply_masks(job, stack)
+        image, sites = read_image(job), read_sites(job)
+        supervised.check_size(options.method, len(sites.legend), len(image.bands))
+        stack = image.filled(job.monitor)
         training = read_training_pixels(job, stack, sites, monitor.span(0, 0.05))
         sites, ancillary = training.sites, training.ancillary
         in_sites = np.bincount(training.classes, training.sample.weight)

@@ -9,6 +9,7 @@ from ...core.arrays import Array, translate
 from ...core.cluster.labelling import Clusters, ClusterSample
 from ...core.errors import MAX_CLUSTERS, LandClassError
 from ...core.geometry.runs import Window
+from ...geodata.imagery.description import Purpose
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.pixel_sample import remark_on_bands, sample_by_code
 from ...geodata.raster.stack import Block
@@ -17,7 +18,7 @@ from ...ui.reports.pictures import raster_picture
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import CLUSTER, Algorithm
-from ..framework.images import apply_masks, image_input, image_options, read_bands
+from ..framework.images import image_input, image_options, read_image
 from ..framework.job import Job
 from ..framework.site_inputs import training_record
 from . import labels
@@ -38,7 +39,7 @@ class LabelRaster(Algorithm):
     def declare(self) -> list[Any]:
         return [
             p.raster("INPUT", tr("Clusters"), tr("A raster of cluster numbers.")),
-            p.optional(image_input("IMAGE")),
+            image_input("IMAGE"),
             *labels.inputs(),
             *p.advanced(*image_options()),
             p.raster_output("OUTPUT", tr("Classes"), tr("The class of each pixel.")),
@@ -67,7 +68,7 @@ class LabelRaster(Algorithm):
         )
         cluster_sample = sample = from_sites = None
         if job.layers.given("IMAGE") and len(names):
-            image = apply_masks(job, read_bands(job, "IMAGE", raster))
+            image = read_image(job, "IMAGE", Purpose(raster.grid)).filled(job.monitor)
             values, codes = sample_by_code(
                 image, raster, census, seed=options.seed, monitor=monitor.span(0.3, 0.5)
             )

@@ -15,6 +15,8 @@ from ...core.models.model import Model
 from ...core.models.model_fit import check_image
 from ...core.monitor import Monitor
 from ...geodata.errors import reading
+from ...geodata.imagery.ancillary import ancillary_for_model, refuse_idle_layers
+from ...geodata.imagery.for_models import purpose_of, stack_for_model
 from ...geodata.raster.stack import Stack
 from ...geodata.sites.surroundings import scene_rows
 from ...geodata.sites.training_record import TrainingRecord
@@ -23,12 +25,11 @@ from ...geodata.vector.shape_variables import SHAPE_LABELS, with_shape
 from ...geodata.vector.variables import Variables
 from ...ui.text import tr
 from ..framework import parameters as p
+from ..framework.images import read_image
 from ..framework.job import Job
-from ..framework.layers import Layers
 from ..framework.site_inputs import given_scheme
-from .ancillary import ancillary_stack
 from .class_fields import CoverageOptions, without_slivers
-from .model_image import image_for_model, reordered, variables_for_model
+from .model_variables import variables_for_model
 
 CHECKED_PIXELS = 5_000
 
@@ -68,28 +69,16 @@ def read_model(job: Job) -> Model:
     return replace(model, legend=named_by(model.legend, given_scheme(job).legend))
 
 
-def image_and_layers(job: Job, model: Model, monitor: Monitor) -> tuple[Stack, Stack | None]:
-    """The image and the ancillary layers, each in the model's order."""
-    stack = image_for_model(job, model.bands)
-    _refuse_idle_layers(job.layers, model)
-    if not model.ancillary:
-        return stack, None
-    given = ancillary_stack(job, stack)[0] or Stack(stack.grid, ())
-    return stack, reordered(given, model.ancillary, "ancillary layers", monitor)
-
-
-def _refuse_idle_layers(layers: Layers, model: Model) -> None:
-    if not model.ancillary and (layers.rasters("ANCILLARY") or layers.rasters("CATEGORICAL")):
-        raise LandClassError("This model was fitted without ancillary layers. Leave them out.")
-
-
 def remark_on_speed(model: Model, pixels: int, monitor: Monitor) -> None:
     if model.is_slow_for(pixels // 10):
         monitor.info("Trained with FAST set to yes, this model would map some fifty times as fast.")
 
 
 def checked_image(job: Job, model: Model, monitor: Monitor) -> tuple[Stack, Stack | None]:
-    stack, ancillary = image_and_layers(job, model, monitor)
+    """The image and the ancillary layers, each in the model's order."""
+    stack = stack_for_model(read_image(job, purpose=purpose_of(model.bands)), job.monitor)
+    continuous, categorical = map(job.layers.rasters, ("ANCILLARY", "CATEGORICAL"))
+    ancillary = ancillary_for_model(continuous, categorical, stack, model.ancillary, monitor)
     if job.options.read(ModelOptions).check_ranges:
         model.check(scene_rows(stack, ancillary, CHECKED_PIXELS, 0, monitor)[0])
     remark_on_speed(model, stack.grid.size, monitor)
@@ -102,7 +91,9 @@ def checked_variables(job: Job, model: Model, features: Features, monitor: Monit
             "This model goes by each pixel's surroundings or ancillary layers, so it cannot "
             "classify features. Apply it to an image, or train on the features."
         )
-    _refuse_idle_layers(job.layers, model)
+    refuse_idle_layers(
+        [*job.layers.sources("ANCILLARY"), *job.layers.sources("CATEGORICAL")], model.ancillary
+    )
     measured = [band for band in model.bands if band.label not in SHAPE_LABELS]
     variables = variables_for_model(job, features, measured, monitor, model.accepts_gaps)
     variables = without_slivers(variables, features, job.options.read(CoverageOptions), monitor)

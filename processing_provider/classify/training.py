@@ -9,6 +9,7 @@ from ...core.choices import Choice
 from ...core.errors import LandClassError, listed
 from ...core.legend import Legend, class_key
 from ...core.monitor import Monitor
+from ...geodata.imagery.ancillary import ancillary_stack
 from ...geodata.raster.pixel_sample import remark_on_bands, remark_on_codes, spot_values
 from ...geodata.raster.stack import Stack
 from ...geodata.sites.image_training import TrainingPixels
@@ -18,7 +19,6 @@ from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
 from ..framework.layers import Layers
-from .ancillary import ancillary_stack
 
 
 class Priors(Choice):
@@ -88,7 +88,9 @@ def usable_sites(sites: Sites, where: str, monitor: Monitor) -> Sites:
 
 
 def read_training_pixels(job: Job, stack: Stack, sites: Sites, monitor: Monitor) -> TrainingPixels:
-    ancillary, categorical = ancillary_stack(job, stack)
+    ancillary, categorical = ancillary_stack(
+        job.layers.rasters("ANCILLARY"), job.layers.rasters("CATEGORICAL"), stack
+    )
     sites, sample = SitePixels.of(sites, stack.grid).sample(stack, monitor, ancillary)
     sites = usable_sites(sites, "on the image", monitor)
     training = TrainingPixels(stack, sites, sample, ancillary, categorical)

@@ -12,22 +12,25 @@ from ...core.cluster.nearest import Centres, Distance
 from ...core.cluster.signatures import Signatures
 from ...core.legend import Legend
 from ...core.monitor import Monitor
+from ...geodata.imagery.description import ImageOptions
 from ...geodata.panel_state.made_from import ClusterOrigin
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.prediction import RasterPrediction
+from ...geodata.raster.source import RasterSource
 from ...geodata.raster.stack import Block, Stack
+from ...geodata.scenes.remote import is_address
 from ...ui import styles
-from ..framework.images import masking_values
 from ..framework.job import Job
 
 # Up to this size a second look at every pixel is free, and gives the SSE to full precision.
 _MAX_SMALL_SCENE_VALUES = 4_000_000
 
 
-@dataclass(frozen=True)
-class _Reading:
-    bands: str
-    nodata: float | None
+def _to_reopen(source: RasterSource | str) -> str:
+    """The query of an address can hold a key, which must not reach a project."""
+    if isinstance(source, RasterSource):
+        return source.uri
+    return source.partition("?")[0] if is_address(source) else source
 
 
 @dataclass(frozen=True)
@@ -67,14 +70,10 @@ def write_clusters(
         hectares = np.bincount(present, areas, len(legend))
         return ClusterTotals(sse, Signatures.of(labels, rows, len(legend), middle), hectares)
 
-    image = [source.uri for source in job.inputs.rasters["INPUT"]]
-    reading = job.options.read(_Reading)
-    values = {
-        "IMAGE": image,
-        "BANDS": reading.bands,
-        "NODATA": reading.nodata,
-        **masking_values(job),
-    }
+    values: dict[str, Any] = {**job.options.read(ImageOptions).changed()}
+    for name, given in (("IMAGE", "INPUT"), ("EXCLUDE_RASTER", "EXCLUDE_RASTER")):
+        if sources := job.layers.sources(given):
+            values[name] = [_to_reopen(source) for source in sources]
     job.outputs.styles["OUTPUT"] = styles.remembering(ClusterOrigin(values))
     mapping = RasterPrediction(centres, stack, encoding, observe=total)
     job.outputs.rasters({"OUTPUT": encoding}, stack.grid, mapping.blocks(monitor))

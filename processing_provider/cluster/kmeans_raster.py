@@ -23,7 +23,7 @@ from ...ui.reports.pictures import raster_picture
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import CLUSTER, Algorithm
-from ..framework.images import apply_masks, image_input, image_options, read_bands
+from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
 from . import clustering
 from .cluster_map import write_clusters
@@ -52,7 +52,7 @@ class KMeansRaster(Algorithm):
 
     def declare(self) -> list[Any]:
         return [
-            image_input(),
+            *image_inputs(),
             *clustering.declarations(p.scaling()),
             *image_options(),
             p.raster_output("OUTPUT", tr("Clusters"), tr("The cluster of each pixel.")),
@@ -61,15 +61,15 @@ class KMeansRaster(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor = job.options.read(_RasterOptions), job.monitor
-        stack, asked = read_bands(job), options.clustering.sample_size
+        image, asked = read_image(job), options.clustering.sample_size
         size = asked
         if asked in (0, ClusteringOptions.sample_size):
-            size = min(asked or stack.grid.size, _MAX_VALUES_IN_MEMORY // max(len(stack.bands), 4))
-            if size < min(asked, stack.grid.size):
-                monitor.info(f"With {len(stack.bands)} bands, the sample is {size:,} pixels.")
+            size = min(asked or image.grid.size, _MAX_VALUES_IN_MEMORY // max(len(image.bands), 4))
+            if size < min(asked, image.grid.size):
+                monitor.info(f"With {len(image.bands)} bands, the sample is {size:,} pixels.")
         size = max(size, options.clustering.clusters)
-        limit_sample(stack, size)
-        stack = apply_masks(job, stack)
+        limit_sample(image.grid, len(image.bands), size)
+        stack = image.filled(job.monitor)
         start = clustering.starting_means(job.layers, stack.names, monitor)
         options.clustering.check(start)
         sample = sample_values(stack, size, options.clustering.seed, monitor.span(0, 0.2))

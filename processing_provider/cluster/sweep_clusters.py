@@ -12,7 +12,7 @@ from ...geodata.sites.site_pixels import SitePixels
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import CLUSTER, Algorithm
-from ..framework.images import apply_masks, image_input, image_options, read_bands
+from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
 from ..framework.site_inputs import read_sites, site_inputs
 from . import sweeping
@@ -39,7 +39,7 @@ class SweepClusters(Algorithm):
 
     def declare(self) -> list[Any]:
         return [
-            image_input(),
+            *image_inputs(),
             sweeping.counts_input("2-6, 8, 10, 15, 20, 30, 40, 60, 80"),
             p.text(
                 "SAMPLE_SIZES",
@@ -70,10 +70,10 @@ class SweepClusters(Algorithm):
                 "thousands separators."
             )
 
-        stack, pool_size = read_bands(job), max(2 * sizes[-1], PROBE_ROWS)
-        limit_sample(stack, pool_size)
-        laid = SitePixels.of(read_sites(job), stack.grid) if job.layers.given("SITES") else None
-        stack = apply_masks(job, stack)
+        image, pool_size = read_image(job), max(2 * sizes[-1], PROBE_ROWS)
+        limit_sample(image.grid, len(image.bands), pool_size)
+        laid = SitePixels.of(read_sites(job), image.grid) if job.layers.given("SITES") else None
+        stack = image.filled(job.monitor)
         sampled = laid.sample(stack, monitor.span(0, 0.02)) if laid else None
         drawn = sample_pixels(stack, pool_size, seed, monitor.span(0.02, 0.1))
         pool = drawn.values

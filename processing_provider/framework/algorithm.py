@@ -21,8 +21,7 @@ from ...geodata.output.vector_writer import plain
 from ...geodata.requirements import broken_scipy, outdated_library
 from ...ui.text import tr
 from .destinations import Destination, destinations
-from .images import with_products_opened
-from .inputs import Inputs
+from .inputs import Inputs, as_list, names_collection
 from .job import Job
 from .options import Options, checked_values
 
@@ -93,7 +92,10 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> tuple[bool, str]:
         """QGIS's own message does not say which raster of a list is missing, and says that a layer
         of the wrong kind was not found."""
-        parameters = with_products_opened(self, parameters)
+        lists = [item.name() for item in self.parameterDefinitions() if item.type() == "multilayer"]
+        if any(names_collection(item) for name in lists for item in as_list(parameters.get(name))):
+            # QGIS takes a folder or a catalog for a missing layer. The run checks all else.
+            return True, ""
         valid, message = super().checkParameterValues(parameters, context)
         for definition in [] if valid else self.parameterDefinitions():
             name, given = definition.name(), parameters.get(definition.name())
@@ -128,7 +130,7 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             if message := outdated_library():
                 raise LandClassError(message)
-            values = checked_values(self, with_products_opened(self, parameters), context)
+            values = checked_values(self, parameters, context)
             self._prepared = (
                 values,
                 Inputs(self, values, context),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from qgis.core import (
     QgsMapLayer,
@@ -19,6 +20,8 @@ from ...core.errors import LandClassError
 from ...core.legend import ClassKey
 from ...geodata.locations import Location, locations_of
 from ...geodata.raster.source import RasterSource
+from ...geodata.scenes.listing import is_collection
+from ...geodata.scenes.remote import is_address
 from ...geodata.sites.scheme import Scheme, scheme_of_layer, scheme_of_raster
 from ...geodata.vector.features import FeatureSource
 from ...ui.styles import class_colours
@@ -33,7 +36,8 @@ class Inputs:
         parameters: dict[str, Any],
         context: QgsProcessingContext,
     ) -> None:
-        self.rasters: dict[str, list[RasterSource]] = {}
+        self.rasters: dict[str, list[RasterSource | str]] = {}
+        """A text is the path of a folder, an archive or a catalog."""
         self.sources: dict[str, FeatureSource] = {}
         self.text_files: dict[str, Path] = {}
         """Tables that are whole CSV files, which we read ourselves."""
@@ -53,10 +57,19 @@ class Inputs:
                 kind = "source" if self.given["MAP_FIELD"] else "raster"
             if kind == "file" and value:
                 path = Path(algorithm.parameterAsFile(parameters, name, context))
+                if name == "FOLDER":
+                    self._add_folder(path)
                 self.locations.append((path.name, Location(path)))
             if value is None or kind not in ("source", "raster", "multilayer"):
                 continue
-            items = value if isinstance(value, list) else [value]
+            items = as_list(value)
+            if kind == "multilayer":
+                paths = [_absolute(item) for item in items if names_collection(item)]
+                items = [item for item in items if not names_collection(item)]
+                self.rasters[name] = [*paths]
+                self.locations += [(_name_of(path), Location(Path(path))) for path in paths]
+                if not items:
+                    continue
             layers = [layer_of(algorithm, name, item, context, kind == "source") for item in items]
             locations = [
                 (layer.name(), location) for layer in layers for location in locations_of(layer)
@@ -72,7 +85,7 @@ class Inputs:
                     name, layers[0], value=items[0], path=locations[0][1].path, context=context
                 )
             else:
-                self.rasters[name] = [RasterSource.of(layer) for layer in layers]
+                self.rasters[name] = [*map(RasterSource.of, layers), *self.rasters.get(name, [])]
             self.colours[name] = class_colours(layers[0])
             self.locations += locations
 
@@ -80,12 +93,18 @@ class Inputs:
         """The layers that the results are about."""
         if source := self.sources.get("FEATURES") or self.sources.get("INPUT"):
             return [source.name]
-        return [one.name for one in self.rasters.get("INPUT") or self.rasters.get("AFTER", [])]
+        return [*map(_name_of, self.rasters.get("INPUT") or self.rasters.get("AFTER", []))]
 
     def names(self) -> dict[str, str]:
         """The layers given for each parameter. A source would not do: it can hold a password."""
-        rasters = {key: ", ".join(one.name for one in given) for key, given in self.rasters.items()}
+        rasters = {key: ", ".join(map(_name_of, given)) for key, given in self.rasters.items()}
         return {**rasters, **{key: source.name for key, source in self.sources.items()}}
+
+    def _add_folder(self, path: Path) -> None:
+        if not path.is_dir():
+            raise LandClassError(f"The folder {path} was not found. Check its path.")
+        self.rasters.setdefault("INPUT", []).append(str(path.absolute()))
+        self.given["INPUT"] = True
 
     def _add_features(
         self,
@@ -104,6 +123,26 @@ class Inputs:
         whole = not (part or layer.subsetString() or layer.isModified())
         if whole and path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file():
             self.text_files[name] = path
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def names_collection(item: Any) -> bool:
+    return isinstance(item, str) and is_collection(item)
+
+
+def _absolute(path: str) -> str:
+    return path if is_address(path) else str(Path(path).absolute())
+
+
+def _name_of(raster: RasterSource | str) -> str:
+    """Not the whole of an address, which can hold a key."""
+    if isinstance(raster, RasterSource):
+        return raster.name
+    path = Path(urlsplit(raster).path if is_address(raster) else raster)
+    return path.parent.name if path.stem in ("catalog", "collection") else path.stem
 
 
 def layer_of(

@@ -43,13 +43,16 @@ class Job:
             for name, location in self.inputs.locations:
                 self.outputs.protect(name, location)
             self.layers = Layers(
-                self.inputs, self._scratch, self._context.transformContext(), self.monitor
+                self.inputs,
+                self._scratch,
+                self._context.transformContext(),
+                self.outputs.protect,
+                self.monitor,
             )
             cleanup.callback(self.layers.close)
-            for name, location in self.layers.open_rasters():
-                self.outputs.protect(name, location)
+            rasters = self.layers.open_given()
             self.outputs.check_targets()
-            if layers := self.layers.rasters("INPUT"):
+            if layers := rasters.get("INPUT"):
                 self.outputs.expect_rasters(finest_layer(layers).grid)
             self._cleanup = cleanup.pop_all()
         return self
@@ -66,6 +69,8 @@ class Job:
     def finish(self) -> dict[str, str]:
         self.monitor.check()
         if page := self.outputs.page:
+            for rows in reversed(self._log.tables):
+                page.begin_with("The image, as it was understood", rows)
             if self._log.notes:
                 page.section("Notes", " ".join(self._log.notes))
             page.section("To repeat this run")

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from copy import copy
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from qgis.core import QgsCoordinateTransformContext
 
 from ...core.monitor import Monitor
 from ...geodata.locations import Location, raster_locations
-from ...geodata.open_files import allow_many_open_files
 from ...geodata.raster.class_raster import ClassRaster
 from ...geodata.raster.image import require_overlap
 from ...geodata.raster.layer import RasterLayer
 from ...geodata.raster.source import RasterSource
+from ...geodata.scenes.listing import list_rasters
+from ...geodata.scenes.remote import is_local
+from ...geodata.scenes.workspace import Workspace
 from ...geodata.vector.features import Features
 from ...geodata.vector.tables import Table, read_table
 from .inputs import Inputs
@@ -26,53 +27,54 @@ class Layers:
         inputs: Inputs,
         scratch: Path,
         transform_context: QgsCoordinateTransformContext,
+        protect: Callable[[str, Location], None],
         monitor: Monitor,
     ) -> None:
-        self._inputs, self._scratch, self._monitor = inputs, scratch, monitor
+        """`protect` hears of each file that is read, such as a VRT's sources."""
+
+        def opened(layer: RasterLayer) -> None:
+            for path in filter(is_local, layer.files()):
+                for location in raster_locations(path):
+                    protect(layer.name, location)
+
+        self._inputs, self._monitor = inputs, monitor
         self.transform_context = transform_context
-        self._rasters: dict[str, list[RasterLayer]] = {}
-        self._opened: list[RasterLayer] = []
+        self.workspace = Workspace(scratch, transform_context, opened)
+        self._listed: dict[str, list[RasterSource]] = {}
 
     def open(self, source: RasterSource) -> RasterLayer:
-        self._monitor.check()
-        layer = RasterLayer(
-            source, self._scratch, self.transform_context, self._monitor.cancel_only()
-        )
-        self._opened.append(layer)
-        return layer
+        return self.workspace.open(source, self._monitor)
 
-    def open_rasters(self) -> list[tuple[str, Location]]:
-        """Open every input raster. Gives the files that they read, such as a VRT's sources."""
-        if self._inputs.rasters:
-            allow_many_open_files()
-        for name, sources in self._inputs.rasters.items():
-            self._rasters[name] = [self.open(source) for source in sources]
-        for layer in self._opened:
-            if not layer.grid.crs.wkt:
-                self._monitor.info(f"“{layer.name}” has no CRS, so areas take its units as metres.")
-        return [
-            (layer.name, location)
-            for layer in self._opened
-            for path in layer.files()
-            for location in raster_locations(path)
-        ]
+    def open_given(self) -> dict[str, list[RasterLayer]]:
+        """The rasters that the user chose one by one. Those of a folder wait to be needed."""
+        return {
+            name: [self.open(raster) for raster in rasters if isinstance(raster, RasterSource)]
+            for name, rasters in self._inputs.rasters.items()
+        }
 
     def close(self) -> None:
-        for layer in self._opened:
-            layer.close()
+        self.workspace.close()
 
     def given(self, name: str) -> bool:
         """A name that the algorithm does not declare is an error."""
         return self._inputs.given[name]
 
-    def rasters(self, name: str) -> list[RasterLayer]:
-        return self._rasters.get(name, [])
+    def sources(self, name: str) -> list[RasterSource | str]:
+        return self._inputs.rasters.get(name, [])
 
-    def with_rasters(self, rasters: dict[str, list[RasterLayer]]) -> Layers:
-        """With these in place of the user's, for each parameter."""
-        changed = copy(self)
-        changed._rasters = rasters
-        return changed
+    def listed(self, name: str) -> list[RasterSource]:
+        """With each folder's rasters in its place."""
+        if name not in self._listed:
+            self._listed[name] = []
+            for source in self.sources(name):
+                if isinstance(source, str):
+                    self._listed[name] += [own for own, _ in list_rasters(source, self._monitor)]
+                else:
+                    self._listed[name].append(source)
+        return self._listed[name]
+
+    def rasters(self, name: str) -> list[RasterLayer]:
+        return [self.open(source) for source in self.listed(name)]
 
     def class_raster(
         self, name: str, most: int | None, like: ClassRaster | None = None

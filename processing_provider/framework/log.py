@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from qgis.core import QgsProcessingFeedback
 
 from ...core.monitor import Monitor
@@ -18,15 +20,25 @@ class Log:
         self._feedback = feedback
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        self.tables: list[Sequence[tuple[str, str, str]]] = []
         self.shown = 0.0
 
     def monitor(self, threads: int) -> Monitor:
-        return Monitor(threads, self.info, self.warn, self._feedback.isCanceled, self.show)
+        return Monitor(
+            threads, self.info, self.warn, self._feedback.isCanceled, self.show, self.table
+        )
 
     def info(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
             self._feedback.pushInfo(text)
+
+    def table(self, rows: Sequence[tuple[str, str, str]]) -> None:
+        if rows not in self.tables:
+            self.tables.append(rows)
+            for subject, finding, source in rows:
+                by = f" [from {source}]" if source else ""
+                self._feedback.pushInfo(f"{subject}: {finding}{by}")
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:

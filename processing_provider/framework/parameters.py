@@ -108,6 +108,14 @@ def choice(name: str, label: str, help_text: str, choices: Iterable[Choice]) -> 
     return helped(parameter, help_text)
 
 
+def several(name: str, label: str, help_text: str, choices: Iterable[Choice]) -> Parameter:
+    """Any number of them."""
+    options = [choice.value for choice in choices]
+    return helped(
+        QgsProcessingParameterEnum(name, label, options, True, None, True, True), help_text
+    )
+
+
 def flag(name: str, label: str, help_text: str, default: bool = True) -> Parameter:
     return helped(QgsProcessingParameterBoolean(name, label, default), help_text)
 

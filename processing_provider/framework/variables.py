@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...core.arrays import Array
@@ -11,14 +11,15 @@ from ...core.cluster.variable_scaling import ruling_outliers
 from ...core.errors import LandClassError, listed
 from ...core.monitor import Monitor
 from ...core.scaling import ScalingMethod
-from ...geodata.raster import image
+from ...geodata.imagery.description import ImageOptions, Purpose
+from ...geodata.imagery.image import Image
 from ...geodata.raster.stack import Stack
 from ...geodata.vector import zonal
 from ...geodata.vector.features import Features
 from ...geodata.vector.variables import Variables
 from ...ui.text import tr
 from . import parameters as p
-from .images import apply_masks, chosen_bands, image_options, masking_values
+from .images import image_options, read_image
 from .job import Job
 from .options import Options
 
@@ -121,7 +122,8 @@ def has_variables(job: Job, reads_other_fields: bool = False) -> bool:
 
 def _raster_settings(job: Job) -> list[str]:
     """The settings that were given, and that apply to rasters alone."""
-    return [*masking_values(job), *filter(job.layers.given, ["BANDS"])]
+    settings = [name for name in job.options.read(ImageOptions).changed() if name != "NODATA"]
+    return [*settings, *filter(job.layers.given, ["EXCLUDE_RASTER"])]
 
 
 def _refuse_idle(options: Options, names: Sequence[str], needed: str) -> None:
@@ -142,7 +144,7 @@ def read_variables(
     partial: bool = False,
 ) -> Variables:
     """FIELDS and the means of RASTERS, each raster taken on its own grid."""
-    stacks = [apply_masks(job, part) for part in raster_parts(job, "RASTERS")]
+    stacks = [part.filled(job.monitor) for part in raster_parts(job, "RASTERS", Purpose())]
     # The classifiers declare no weights.
     is_weighted = job.inputs.given.get("VARIABLE_WEIGHTS")
     options = zonal.VariableOptions(
@@ -186,9 +188,8 @@ def remark_on_outliers(job: Job, features: Features, variables: Variables, label
         )
 
 
-def raster_parts(job: Job, name: str, kept: Collection[str] = ()) -> list[Stack]:
-    """The chosen bands of some rasters, as a stack for each grid."""
-    layers = job.layers.rasters(name)
-    if not layers:
+def raster_parts(job: Job, name: str, purpose: Purpose) -> list[Image]:
+    """The chosen bands of some rasters, as an image for each grid."""
+    if not job.layers.given(name):
         return []
-    return image.by_native_grid(chosen_bands(job, Stack.of(layers, layers[0].grid), kept))
+    return read_image(job, name, replace(purpose, is_in_parts=True)).parts()

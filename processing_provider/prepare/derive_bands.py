@@ -1,36 +1,41 @@
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ...core.errors import MAX_BANDS, LandClassError, check_limit, listed
-from ...core.prepare.band_names import Sensor
 from ...core.prepare.components import Components
-from ...core.prepare.indices import NEEDS, Index
+from ...core.prepare.indices import Index
 from ...core.prepare.over_time import Statistic
 from ...core.prepare.series import tracks
 from ...core.prepare.texture import Measure
 from ...core.scaling import ScalingMethod
+from ...geodata.imagery.description import Purpose
+from ...geodata.imagery.series import clear_dates, filled
 from ...geodata.prepare import derived
+from ...geodata.prepare.index_plan import allowed_indices, colours_of, index_plan, require_indices
 from ...geodata.raster.stack import Stack
 from ...ui.reports.imagery import derived_report
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import PREPARE, Algorithm
-from ..framework.images import (
-    image_input,
-    image_options,
-    least_clear,
-    read_bands,
-    with_gaps,
-    without_gaps,
-)
+from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
-from . import index_options, texture_options
-from .choices import chosen, several
+from . import texture_options
+from .texture_options import TextureOptions
 
-_USUAL_STATISTICS = [Statistic.P10, Statistic.MEDIAN, Statistic.P90, Statistic.AMPLITUDE]
+_USUAL_STATISTICS = (Statistic.P10, Statistic.MEDIAN, Statistic.P90, Statistic.AMPLITUDE)
 _USUAL_COMPONENTS = 3
+
+
+@dataclass(frozen=True)
+class DeriveOptions:
+    indices: tuple[Index, ...]
+    components: int
+    scaling: ScalingMethod
+    statistics: tuple[Statistic, ...]
+    textures: TextureOptions
 
 
 class DeriveBands(Algorithm):
@@ -48,18 +53,9 @@ class DeriveBands(Algorithm):
 
     def declare(self) -> list[Any]:
         return [
-            image_input(),
-            several("INDICES", tr("Indices"), tr("In a series, for each date."), Index),
-            p.choice(
-                "SENSOR",
-                tr("Sensor"),
-                tr(
-                    "Which band is which colour. auto goes by the names. landsat8 is also 9, and "
-                    "landsat7 also 4 and 5. bgrn is blue, green, red, near infrared."
-                ),
-                Sensor,
-            ),
-            several("TEXTURE", tr("Texture"), tr("Of each band, in a moving window."), Measure),
+            *image_inputs(),
+            p.several("INDICES", tr("Indices"), tr("In a series, for each date."), Index),
+            p.several("TEXTURE", tr("Texture"), tr("Of each band, in a moving window."), Measure),
             p.integer(
                 "COMPONENTS",
                 tr("Number of principal components"),
@@ -68,7 +64,7 @@ class DeriveBands(Algorithm):
                 0,
                 MAX_BANDS,
             ),
-            several(
+            p.several(
                 "STATISTICS",
                 tr("Statistics over time"),
                 tr("Over the clear dates: of the indices if any are chosen, else of the bands."),
@@ -82,7 +78,6 @@ class DeriveBands(Algorithm):
                     tr("standardize gives each band the same spread, and none keeps its units."),
                     (ScalingMethod.STANDARDIZE, ScalingMethod.NONE),
                 ),
-                *index_options.declarations(),
             ),
             *image_options(),
             p.raster_output("OUTPUT", tr("Derived bands"), tr("Each band has its name.")),
@@ -91,40 +86,54 @@ class DeriveBands(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        given, monitor = read_bands(job), job.monitor
-        wanted, measures = chosen(job, "INDICES", Index), chosen(job, "TEXTURE", Measure)
-        count, statistics = job.options.integer("COMPONENTS"), chosen(job, "STATISTICS", Statistic)
-        gappy = with_gaps(job, given, job.options.label("STATISTICS") if statistics else "")
-        gappy = index_options.with_colours(job, gappy)
-        if not (wanted or measures or count or statistics):
-            colours = {label.variable for label in gappy.labels}
-            wanted = [index for index in Index if set(NEEDS[index]) <= colours]
-            statistics = _USUAL_STATISTICS if tracks(gappy.labels) and not wanted else []
-            count = 0 if wanted or statistics else min(_USUAL_COMPONENTS, len(gappy.bands))
-        if wanted and not (measures or count):
-            gappy = index_options.needed_bands(gappy, wanted)
-        if not (wanted or measures or count):
-            stack = derived.statistic_stack(gappy, None, statistics, least_clear(job))
-            return _write(job, stack, [derived.own_bands(stack.names)], wanted, None)
+        options, monitor = job.options.read(DeriveOptions), job.monitor
+        wanted, count, statistics = options.indices, options.components, options.statistics
+        needs_all_bands = bool(options.textures.texture or count)
+        is_default = not (wanted or needs_all_bands or statistics)
+        purpose = Purpose(
+            colours=() if needs_all_bands else colours_of(wanted),
+            needs_reflectance=bool(wanted) or is_default,
+            fills_gaps=bool(statistics),
+        )
+        image = read_image(job, purpose=purpose)
+        if is_default:
+            wanted = tuple(allowed_indices(image.labels))
+            statistics = _USUAL_STATISTICS if tracks(image.labels) and not wanted else ()
+            count = 0 if wanted or statistics else min(_USUAL_COMPONENTS, len(image.bands))
+            needed = [
+                at for at, label in enumerate(image.labels) if label.variable in colours_of(wanted)
+            ]
+            image = image.taking(needed) if wanted else image
+        if statistics and not tracks(image.labels):
+            raise LandClassError(
+                f"Statistics over time need a time series, but the bands of {image.title} look "
+                "like one date. State its Dates, or its Bands for each date."
+            )
+        require_indices(image, wanted)
+        stack = gappy = image.with_gaps(monitor)
+        if not (wanted or options.textures.texture or count):
+            stack = derived.statistic_stack(gappy, None, statistics, image.min_clear)
+            return _write(job, stack, [derived.own_bands(stack.names, stack.labels)], wanted, None)
 
-        stack = without_gaps(job, gappy)
+        if tracks(image.labels):
+            dates = clear_dates(gappy, image.gap_shares(gappy, monitor), monitor)
+            stack = filled(gappy, dates, image.min_clear)
         if count > len(stack.bands):
             raise LandClassError(
                 f"{stack.title} has {len(stack.bands)} bands in use, and so no more components."
             )
-        plan = index_options.plan(job, stack, gappy, wanted) if wanted else None
-        parts = [plan.bands()] if plan else []
-        parts += texture_options.bands(job, stack, measures) if measures else []
+        parts = [index_plan(stack.labels, wanted, monitor).bands()] if wanted else []
+        parts += texture_options.bands(stack, options.textures, monitor)
         if statistics:
             # From every date given, for the clear pixels of a dropped one count too.
-            plan = plan and replace(plan, dates=index_options.colours_by_date(gappy, wanted))
-            over_time = derived.statistic_stack(gappy, plan, statistics, least_clear(job))
+            plan = index_plan(gappy.labels, wanted, monitor.without_info()) if wanted else None
+            over_time = derived.statistic_stack(gappy, plan, statistics, image.min_clear)
             parts.append(derived.bands_beside(over_time))
         total = count + sum(len(part.names) for part in parts)
         check_limit(total, MAX_BANDS, "bands to write", "Choose fewer, or fewer dates.")
         components = None
         if count:
-            standardize = job.options.choice("SCALING", ScalingMethod) is ScalingMethod.STANDARDIZE
+            standardize = options.scaling is ScalingMethod.STANDARDIZE
             components = derived.fit_components(stack, count, standardize, monitor.span(0, 0.3))
             parts.append(derived.component_bands(components))
         return _write(job, stack, parts, wanted, components)
@@ -134,7 +143,7 @@ def _write(
     job: Job,
     stack: Stack,
     parts: list[derived.NewBands],
-    indices: list[Index],
+    indices: Sequence[Index],
     components: Components | None,
 ) -> dict[str, Any]:
     encoding, monitor = derived.encoding_for(parts), job.monitor.span(0.3 if components else 0, 1)

@@ -1,24 +1,21 @@
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from ...core.choices import Choice
-from ...core.errors import MAX_BANDS, LandClassError, check_limit
+from ...core.errors import MAX_BANDS, LandClassError, check_limit, listed
 from ...core.prepare.band_names import BandLabel
-from ...core.prepare.series import at_regular_step, is_dated, times_of
-from ...geodata.prepare import derived, series
-from ...geodata.raster.stack import Stack
+from ...core.prepare.series import at_regular_step, is_dated, tracks
+from ...geodata.imagery import series
+from ...geodata.imagery.description import Purpose
+from ...geodata.imagery.image import Image
+from ...geodata.prepare import derived
 from ...ui.reports.imagery import gaps_report
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import PREPARE, Algorithm
-from ..framework.images import (
-    image_input,
-    image_options,
-    least_clear,
-    read_bands,
-    with_gaps,
-)
+from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
 
 
@@ -27,21 +24,29 @@ class FillMethod(Choice):
     MEDIAN = "median"
 
 
+@dataclass(frozen=True)
+class FillOptions:
+    method: FillMethod
+    step: int | None
+
+
 class FillGaps(Algorithm):
     ID = "fillgaps"
-    TITLE = tr("Fill gaps in a time series")
+    TITLE = tr("Mosaic, composite or fill gaps")
     GROUP = PREPARE
-    TAGS = tr("cloud,gap,interpolate,median,composite,time series,landsat,sentinel,mask")
+    TAGS = tr(
+        "cloud,gap,interpolate,median,composite,mosaic,merge,time series,landsat,sentinel,stac"
+    )
     HELP = tr(
-        "Writes a cloudy time series without its gaps, or a cloud-free composite.\n"
-        "A gap gets the value on the line between that pixel's clear dates on either side. The "
-        "other algorithms do the same by themselves as they read; use this one to keep the "
-        "result, or to put it on regular dates."
+        "Writes scenes as one image: a mosaic, a cloud-free composite, or a series without gaps.\n"
+        "Scenes of one day are mosaicked. A gap gets the value on the line between that pixel's "
+        "clear dates on either side. The other algorithms do the same by themselves as they read; "
+        "use this one to keep the result, or to put it on regular dates."
     )
 
     def declare(self) -> list[Any]:
         return [
-            image_input(),
+            *image_inputs(),
             p.choice(
                 "METHOD",
                 tr("Method"),
@@ -62,33 +67,48 @@ class FillGaps(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        stack, monitor = with_gaps(job, read_bands(job), self.TITLE), job.monitor
-        median = job.options.choice("METHOD", FillMethod) is FillMethod.MEDIAN
-        least = least_clear(job)
-        if least is None and (median or len(times_of(stack.labels)) == 2):
-            least = 0
-        targets = _regular_targets(job, stack)
-        hidden = series.hidden_shares(stack, least, monitor)
-        if median:
-            made = series.composites(stack, job.options.integer("STEP"), targets, least)
+        options, monitor = job.options.read(FillOptions), job.monitor
+        is_median = options.method is FillMethod.MEDIAN
+        image = read_image(job, purpose=Purpose(fills_gaps=True, is_composite=is_median))
+        _require_work(image)
+        targets, gappy = _regular_targets(image, options.step), image.with_gaps(monitor)
+        drops_dates = not is_median and not targets
+        shares = None
+        if tracks(image.labels) and (drops_dates or job.outputs.wants("OUTPUT_HTML")):
+            shares = image.gap_shares(gappy, monitor)
+        if is_median:
+            stack = series.composites(gappy, options.step, targets, image.min_clear)
         else:
-            made = series.filled(
-                stack, targets or series.clear_dates(stack, hidden, monitor), least
-            )
-        parts = [derived.own_bands(series.names_to_save(made, stack))]
-        blocks = derived.computed_blocks(made, parts, monitor)
+            if drops_dates and shares is not None:
+                targets = series.clear_dates(gappy, shares, monitor)
+            stack = series.filled(gappy, targets, image.min_clear)
+        check_limit(len(stack.bands), MAX_BANDS, "bands to write", "Choose some under Bands.")
+        parts = [derived.own_bands(series.names_to_save(stack), stack.labels)]
+        blocks = derived.computed_blocks(stack, parts, monitor)
         job.outputs.rasters({"OUTPUT": derived.encoding_for(parts)}, stack.grid, blocks)
         if job.outputs.wants("OUTPUT_HTML"):
-            job.outputs.report(gaps_report(stack.labels, hidden, parts[0].names))
-        job.summary = f"{len(made.bands)} bands without gaps."
-        return {"BAND_COUNT": len(made.bands)}
+            job.outputs.report(gaps_report(gappy.labels, shares, parts[0].names))
+        job.summary = f"{len(stack.bands)} bands written."
+        return {"BAND_COUNT": len(stack.bands)}
 
 
-def _regular_targets(job: Job, stack: Stack) -> list[BandLabel]:
-    if not job.options.given("STEP"):
+def _require_work(image: Image) -> None:
+    """One scene is worth saving if it is a product or has a mask."""
+    pieces = [piece for band in image.bands for piece in band.pieces]
+    is_changed = any(piece.masks or piece.facts.is_of_product for piece in pieces)
+    if not (tracks(image.labels) or is_changed or len(pieces) > len(image.bands)):
+        raise LandClassError(
+            f"The bands of {image.title} ({listed(label.name for label in image.labels)}) look "
+            "like one date of one scene, so there is nothing to fill or to mosaic. If they are a "
+            "time series, state its Dates, or its Bands for each date."
+        )
+
+
+def _regular_targets(image: Image, step: int | None) -> list[BandLabel]:
+    if step is None:
         return []
-    if not is_dated(stack.labels):
-        raise LandClassError(f"A step in days needs the dates of {stack.title}. State its Dates.")
-    targets = at_regular_step(stack.labels, job.options.integer("STEP"))
+    if not is_dated(image.labels):
+        raise LandClassError(f"A step in days needs the dates of {image.title}. State its Dates.")
+    targets = at_regular_step(image.labels, step)
     check_limit(len(targets), MAX_BANDS, "bands to write", "Take a longer step.")
     return targets

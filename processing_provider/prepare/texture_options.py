@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.errors import LandClassError
+from ...core.monitor import Monitor
 from ...core.prepare.texture import Measure, Texture
 from ...geodata.prepare.derived import NewBands, texture_bands
-from ...geodata.prepare.survey import transects
 from ...geodata.raster.image import choose_bands
 from ...geodata.raster.stack import Stack
+from ...geodata.raster.survey import transects
 from ...ui.text import tr
 from ..framework import parameters as p
-from ..framework.job import Job
 
 _PERCENTILES = (2, 98)
+
+
+@dataclass(frozen=True)
+class TextureOptions:
+    texture: tuple[Measure, ...] = ()
+    window: int = 5
+    texture_bands: str = ""
+    levels: int = 16
+    grey_min: float | None = None
+    grey_max: float | None = None
 
 
 def declarations() -> list[p.Parameter]:
@@ -42,24 +52,32 @@ def declarations() -> list[p.Parameter]:
     ]
 
 
-def bands(job: Job, stack: Stack, measures: Sequence[Measure]) -> list[NewBands]:
-    options, size = job.options, job.options.integer("WINDOW")
-    if not size % 2:
-        raise LandClassError(f"A window of {size} pixels has no centre. Give an odd number.")
-    chosen = choose_bands(stack, options.text("TEXTURE_BANDS"))
-    found, ranges = [], []
-    for key, seen in zip(chosen.keys, transects(chosen, job.monitor)):
+def bands(stack: Stack, options: TextureOptions, monitor: Monitor) -> list[NewBands]:
+    if not options.texture:
+        if options != TextureOptions():
+            raise LandClassError(
+                "The window, bands and grey levels for texture would have no effect, because no "
+                "Texture is chosen. Choose one, or leave them as they were."
+            )
+        return []
+    if not options.window % 2:
+        raise LandClassError(
+            f"A window of {options.window} pixels has no centre. Give an odd number."
+        )
+    chosen = choose_bands(stack, options.texture_bands)
+    parts, ranges = [], []
+    for key, seen in zip(chosen.keys, transects(chosen, monitor)):
         known, place = seen[~np.isnan(seen)], stack.keys.index(key)
         low, high = np.percentile(known.astype(float), _PERCENTILES) if len(known) else (0, 1)
         if low == high:
             low, high = known.min(), known.max()
-        low = options.number("GREY_MIN") if options.given("GREY_MIN") else float(low)
-        high = options.number("GREY_MAX") if options.given("GREY_MAX") else float(high)
+        low = float(low) if options.grey_min is None else options.grey_min
+        high = float(high) if options.grey_max is None else options.grey_max
         if low > high:
             raise LandClassError(f"The darkest grey, {low:g}, is above the lightest, {high:g}.")
-        texture = Texture(measures, size, options.integer("LEVELS"), low, high)
-        found.append(texture_bands(stack.names[place], place, texture, job.monitor))
+        texture = Texture(options.texture, options.window, options.levels, low, high)
+        parts.append(texture_bands(stack.names[place], place, texture, monitor))
         ranges.append(f"{low:.8g} to {high:.8g} in “{stack.names[place]}”")
-    if set(measures) - {Measure.MEAN, Measure.SPREAD}:
-        job.monitor.info(f"The grey levels span {', '.join(ranges)}.")
-    return found
+    if set(options.texture) - {Measure.MEAN, Measure.SPREAD}:
+        monitor.info(f"The grey levels span {', '.join(ranges)}.")
+    return parts

@@ -35,7 +35,7 @@ from ...ui.text import tr
 from ..deliver.shown import written_map
 from ..framework import parameters as p
 from ..framework.algorithm import REGIONS, Algorithm
-from ..framework.images import apply_masks, image_input, image_options, read_bands
+from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
 from . import shared
 from .shared import ThresholdOptions
@@ -69,7 +69,7 @@ class RegionsRaster(Algorithm):
 
     def declare(self) -> list[Any]:
         return [
-            image_input(),
+            *image_inputs(),
             shared.count(MAX_SEGMENTS),
             p.number(
                 "MEAN_SIZE",
@@ -96,11 +96,11 @@ class RegionsRaster(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        given, stack, monitor = job.options.read(_Options), read_bands(job), job.monitor
-        grid = stack.grid
+        given, image, monitor = job.options.read(_Options), read_image(job), job.monitor
+        grid = image.grid
         remedy = "Clip the image or resample it to larger pixels."
-        check_limit(grid.size, MAX_MERGE_PIXELS, f"pixels in {stack.title}", remedy)
-        stack = apply_masks(job, stack)
+        check_limit(grid.size, MAX_MERGE_PIXELS, f"pixels in {image.title}", remedy)
+        stack = image.filled(job.monitor)
         sample = sample_pixels(stack, _SAMPLE_VALUES // len(stack.bands), 0, monitor.span(0, 0.05))
         remark_on_bands(sample.values, stack.names, monitor)
         scaling = Summary.of(sample.values).scaling(given.scaling)

@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
-    Qgis,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputMultipleLayers,
     QgsProcessingParameterCrs,
-    QgsProcessingParameterFile,
     QgsProcessingUtils,
 )
 
 from ...core.errors import LandClassError
 from ...core.models.model import Model
 from ...geodata.crs import Crs
+from ...geodata.imagery.description import ImageOptions
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.prediction import CONFIDENCE
 from ...geodata.raster.source import RasterSource
+from ...geodata.scenes.listing import is_collection
 from ...geodata.tiles.files import FileOpener, absolute, source_of
 from ...geodata.tiles.mapping import TileMapper
 from ...geodata.tiles.runs import Runner, TileRun, map_here
@@ -32,7 +32,7 @@ from ..classify import class_map, saved_model
 from ..classify.ancillary import ancillary_parameters
 from ..framework import parameters as p
 from ..framework.algorithm import CLASSIFY, Algorithm
-from ..framework.images import image_options, with_products_opened
+from ..framework.images import folder_input, image_options
 from ..framework.inputs import layer_of
 from ..framework.job import Job
 from ..framework.options import checked_values
@@ -61,15 +61,12 @@ class MapTiles(Algorithm):
     )
 
     def declare(self) -> list[Any]:
-        folder = QgsProcessingParameterFile(
-            "FOLDER", tr("Folder of tiles"), Qgis.ProcessingFileParameterBehavior.Folder
-        )
         confidence = VrtDestination("OUTPUT_CONFIDENCE", tr("Confidence"), None, True, False)
         return [
             p.optional(
                 p.rasters("INPUT", tr("Tiles"), tr("Rasters with one extent are one tile's bands."))
             ),
-            p.optional(p.helped(folder, tr("The images in it and in its subfolders are taken."))),
+            folder_input(tr("Folder of tiles")),
             saved_model.model_input(),
             *p.advanced(*ancillary_parameters()),
             *image_options(),
@@ -113,7 +110,7 @@ class MapTiles(Algorithm):
         try:
             crs = Crs.of(self.parameterAsCrs(parameters, "CRS", context))
             self._crs = crs if crs.wkt else None
-            parameters = with_products_opened(self, _with_absolute_paths(parameters))
+            parameters = _with_absolute_paths(parameters)
             values = checked_values(self, parameters, context)
             self._given = {
                 role: self._sources(role, values[role], context) for role in scenes.ROLES
@@ -122,9 +119,13 @@ class MapTiles(Algorithm):
             self._prepared = str(error)
         return True
 
-    def _sources(self, role: str, value: Any, context: QgsProcessingContext) -> list[RasterSource]:
+    def _sources(
+        self, role: str, value: Any, context: QgsProcessingContext
+    ) -> list[RasterSource | str]:
         return [
-            source_of(item)
+            item
+            if isinstance(item, str) and is_collection(item)
+            else source_of(item)
             if isinstance(item, str)
             and not QgsProcessingUtils.mapLayerFromString(item, context, False)
             else RasterSource.of(layer_of(self, role, item, context))
@@ -134,21 +135,28 @@ class MapTiles(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         options = job.options.read(TileOptions)
         model, reader = saved_model.read_model(job), FileOpener()
-        job.inputs.rasters.update(self._given)
+        folder = job.inputs.rasters.get("INPUT", [])
+        job.inputs.rasters.update(self._given, INPUT=[*self._given["INPUT"], *folder])
         with ExitStack() as cleanup:
             cleanup.callback(reader.close)
             runner: Runner = map_here
             if options.scheduler:
                 runner = cleanup.enter_context(cluster.connected(options.scheduler, job.monitor))
-            catalogue, failures = scenes.catalogue_of(
-                job, self._given, model, job.monitor.span(0, 0.03)
+            reading = job.options.read(ImageOptions)
+            sources, failures = scenes.tiles_of(
+                job.layers, job.outputs, reading, model, job.monitor.span(0, 0.03)
             )
             run = TileRun(runner, options.check_ranges, failures)
             settings = _settings(job, options)
             # Again, without them, if some tiles turn out to be in other units than the model.
             while not run.is_complete:
                 sheets, unfit = scenes.prepared_sheets(
-                    job, catalogue, model, reader, job.monitor.span(0.03, 0.08)
+                    sources,
+                    model,
+                    reader,
+                    job.layers.workspace,
+                    options.check_ranges,
+                    job.monitor.span(0.03, 0.08),
                 )
                 if not sheets:
                     raise _all_failed(run.failures + unfit)
@@ -158,7 +166,7 @@ class MapTiles(Algorithm):
                 tasks = mapper.tasks(settings, options.exclude_buffer, job.monitor.span(0.08, 0.1))
                 cleanup.callback(store.remove_if_empty)
                 store.create()
-                run.map(mapper, tasks, catalogue, job.monitor.span(0.1, 0.95))
+                run.map(mapper, tasks, sources.catalogue, job.monitor.span(0.1, 0.95))
         run.failures += unfit
         if not run.records:
             raise _all_failed(run.failures)
@@ -196,11 +204,7 @@ def _encodings(job: Job, model: Model, names: list[str]) -> dict[str, Encoding]:
 def _settings(job: Job, options: TileOptions) -> str:
     """A digest of what all tiles depend on, besides the rasters."""
     version = import_module(__name__.partition(".")[0]).__version__
-    names = [
-        option.name() for option in image_options() if option.type() not in ("source", "multilayer")
-    ]
-    shown = dict(zip(*job.options.table({}).values()))
-    digest = hashlib.sha256(repr([version, *map(shown.get, names)]).encode())
+    digest = hashlib.sha256(repr([version, job.options.read(ImageOptions)]).encode())
     digest.update(Path(options.model).read_bytes())
     if job.layers.given("MASK"):
         mask = job.layers.features("MASK")

@@ -1,12 +1,11 @@
-"""From the user's files to scenes that are ready for a model, by `applymodel`'s own steps."""
+"""From the user's files to scenes that are ready for a model, by the steps that any image takes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,21 +17,30 @@ from ...core.learn.features import Predictors
 from ...core.models.band_matching import labels_of
 from ...core.models.model import Model
 from ...core.monitor import Monitor
-from ...core.prepare.quality import kind_named
+from ...core.prepare.quality import MaskKind, kinds_named
 from ...core.prepare.series import tracks
+from ...geodata.imagery.ancillary import ancillary_for_model
+from ...geodata.imagery.description import AreaOfInterest, ImageOptions, ImageSources, LeftOut
+from ...geodata.imagery.for_models import purpose_of, stack_for_model
+from ...geodata.imagery.opening import open_image
+from ...geodata.imagery.selection import needed_rasters
 from ...geodata.locations import Location
 from ...geodata.raster.image import finest_layer
 from ...geodata.raster.layer import RasterLayer
 from ...geodata.raster.pixel_sample import lattice
 from ...geodata.raster.source import RasterSource
+from ...geodata.scenes.workspace import Workspace
 from ...geodata.tiles import files as tile_files
 from ...geodata.tiles.catalogue import Catalogue, Tile, grouped
 from ...geodata.tiles.files import FileOpener, TileFile
 from ...geodata.tiles.footprints import Footprints
 from ...geodata.tiles.mosaic import Mosaic
 from ...geodata.tiles.sheet import Scene, Sheet, without_holes
+from ...geodata.tiles.store import is_mapped_tile
 from ..classify import saved_model
-from ..framework.job import Job
+from ..framework.images import given_area
+from ..framework.layers import Layers
+from ..framework.outputs import Outputs
 
 ROLES = ("INPUT", "EXCLUDE_RASTER", "ANCILLARY", "CATEGORICAL")
 _CHECKED_WINDOWS = 12
@@ -46,81 +54,84 @@ Failures = list[tuple[str, str]]
 """Each tile that could not be mapped: its name, and why."""
 
 
-def catalogue_of(
-    job: Job,
-    given: Mapping[str, Sequence[RasterSource]],
-    model: Model,
-    monitor: Monitor,
-) -> tuple[Catalogue, Failures]:
-    others = {}
+class TileSources(NamedTuple):
+    """What all tiles are read with."""
+
+    catalogue: Catalogue
+    options: ImageOptions
+    area: AreaOfInterest | None
+    is_listed: bool
+
+
+def tiles_of(
+    layers: Layers, outputs: Outputs, options: ImageOptions, model: Model, monitor: Monitor
+) -> tuple[TileSources, Failures]:
+    others, area, quiet = {}, given_area(layers, monitor), monitor.without_progress()
     for role in ROLES[1:]:
-        others[role], broken = _described(job, given[role], monitor.without_progress())
+        others[role], broken = _described(layers, outputs, layers.listed(role), quiet)
         # Nothing tells which tile would go without its mask.
         if broken:
             raise LandClassError(broken[0][1])
-    sources = [*given["INPUT"], *_in_folder(job, given, monitor)]
+    given, purpose = layers.sources("INPUT"), purpose_of(model.bands)
+    needed = needed_rasters(given, area, options, purpose, LeftOut(), monitor)
+    taken = {file.source.uri for files in others.values() for file in files}
+    sources = [
+        source
+        for source in cast("list[RasterSource]", needed.rasters)
+        # A folder may also hold what is given in some other way, and earlier results.
+        if not source.drivers or not (source.uri in taken or is_mapped_tile(Path(source.uri)))
+    ]
     if not sources:
         raise LandClassError("Give some tiles, or a folder that holds them.")
-    image, failures = _described(job, sources, monitor)
+    image, failures = _described(layers, outputs, sources, monitor)
     if not image:
         raise LandClassError(failures[0][1])
     scene_bands = None if tracks(labels_of(model.bands)) else len(model.bands)
     catalogue = Catalogue(image, scene_bands, monitor)
     for role, files in others.items():
         catalogue.add(role, files)
-    if masks := [f"“{name}”" for name, _ in failures if kind_named(name)]:
+    if masks := [f"“{name}”" for name, _ in failures if kinds_named(name)]:
         why = f"It has no cloud mask, and {listed(masks)} is damaged."
         failures += catalogue.remove(lambda tile: not _has_own_mask(tile), why)
-    if any("EXCLUDE_RASTER" in tile.others for tile in catalogue.tiles):
+    if options.exclude_kind is not MaskKind.NONE and any(map(_has_own_mask, catalogue.tiles)):
         failures += catalogue.remove(lambda tile: not _has_own_mask(tile), _NO_MASK)
     if any(tile.image[0].grid.crs.wkt for tile in catalogue.tiles):
         failures += catalogue.remove(lambda tile: not tile.image[0].grid.crs.wkt, _NO_CRS)
-    return catalogue, failures
+    return TileSources(
+        catalogue, replace(options, bands=needed.bands), area, needed.is_listed
+    ), failures
 
 
 def _has_own_mask(tile: Tile) -> bool:
-    names = (band.label.name for file in tile.image for band in file.bands)
-    return "EXCLUDE_RASTER" in tile.others or any(map(kind_named, names))
-
-
-def _in_folder(
-    job: Job, given: Mapping[str, Sequence[RasterSource]], monitor: Monitor
-) -> list[RasterSource]:
-    """Less the files that are given in some other way."""
-    if not job.options.given("FOLDER"):
-        return []
-    folder = Path(job.options.text("FOLDER")).absolute()
-    taken = {Path(source.uri).resolve() for sources in given.values() for source in sources}
-    found = [
-        uri for uri in tile_files.rasters_in(folder, monitor) if Path(uri).resolve() not in taken
-    ]
-    if not found and not given["INPUT"]:
-        raise LandClassError(
-            f"No image ({listed(tile_files.ENDINGS)}) was found in the folder {folder}. "
-            "Check its path, or list the tiles."
-        )
-    return [tile_files.source_of(uri) for uri in found]
+    kinds = (band.facts.masks for file in tile.image for band in file.bands)
+    return "EXCLUDE_RASTER" in tile.others or any(kinds)
 
 
 def _described(
-    job: Job, sources: Sequence[RasterSource], monitor: Monitor
+    layers: Layers, outputs: Outputs, sources: Sequence[RasterSource], monitor: Monitor
 ) -> tuple[list[TileFile], Failures]:
     # A layer that only QGIS can read is copied once, and not each time that it is opened.
     plain = [
-        replace(one, uri=job.layers.open(one).path, pipe=None) if one.pipe else one
-        for one in {one.uri: one for one in sources}.values()
+        replace(source, uri=layers.open(source).path, pipe=None) if source.pipe else source
+        for source in {source.uri: source for source in sources}.values()
     ]
-    files, failures = tile_files.describe_files(plain, job.layers.transform_context, monitor)
+    files, failures = tile_files.describe_files(plain, layers.transform_context, monitor)
     for file in files:
         # No other kind of file could be taken for an output.
         for path in filter(lambda path: path.lower().endswith(".vrt"), file.paths):
-            job.outputs.protect(file.name, Location(Path(path)))
+            outputs.protect(file.name, Location(Path(path)))
     return files, failures
 
 
 def prepared_sheets(
-    job: Job, catalogue: Catalogue, model: Model, reader: FileOpener, monitor: Monitor
+    sources: TileSources,
+    model: Model,
+    reader: FileOpener,
+    workspace: Workspace,
+    check_ranges: bool,
+    monitor: Monitor,
 ) -> tuple[list[Sheet], Failures]:
+    catalogue = sources.catalogue
     groups = catalogue.scenes()
     catalogue.require_use(groups)
     if len(groups) > 1:
@@ -136,7 +147,10 @@ def prepared_sheets(
         if len(tiles) > 1:
             own.info(f"{len(tiles):,} tiles are read as one scene, named “{tiles[0].name}”.")
         try:
-            scenes.append(_prepared(job, catalogue, tiles, model, reader, own))
+            scene = _prepared(sources, tiles, model, reader, workspace, own)
+            if check_ranges and (sample := _sample(scene, own)).size:
+                model.check(sample)
+            scenes.append(scene)
         except Cancelled:
             raise
         except LandClassError as error:
@@ -146,31 +160,30 @@ def prepared_sheets(
 
 
 def _prepared(
-    job: Job,
-    catalogue: Catalogue,
+    sources: TileSources,
     tiles: Sequence[Tile],
     model: Model,
     reader: FileOpener,
+    workspace: Workspace,
     monitor: Monitor,
 ) -> Scene:
-    nodata = job.options.optional_number("NODATA")
-    image = [Mosaic(files, reader, True, nodata) for files in zip(*(one.image for one in tiles))]
-    others = catalogue.layers(tiles)
+    options, others = sources.options, sources.catalogue.layers(tiles)
+    bands = [
+        Mosaic(files, reader, True, options.nodata)
+        for files in zip(*(tile.image for tile in tiles))
+    ]
     layers = {role: [Mosaic(files, reader) for files in others[role]] for role in others}
-    on_scene = copy(job)
-    on_scene.layers = job.layers.with_rasters(
-        cast("dict[str, list[RasterLayer]]", {"INPUT": image, **layers})
-    )
-    on_scene.monitor = monitor
-    stack, ancillary = saved_model.image_and_layers(on_scene, model, monitor)
+    finest = cast(Mosaic, finest_layer(bands))
+    scene = ImageSources(bands, layers["EXCLUDE_RASTER"], sources.area, sources.is_listed)
+    purpose = replace(purpose_of(model.bands), grid=finest.grid, shares_masks=True)
+    stack = stack_for_model(open_image(scene, options, workspace, monitor, purpose), monitor)
+    continuous, categorical = (cast("list[RasterLayer]", layers[role]) for role in ROLES[2:])
+    ancillary = ancillary_for_model(continuous, categorical, stack, model.ancillary, monitor)
 
-    grids = [file.grid for file in cast(Mosaic, finest_layer(image)).files]
+    grids = [file.grid for file in finest.files]
     own = {file for tile in tiles for file in tile.files}
     shared = [files[0] for role in others.values() for files in role if files[0] not in own]
-    scene = Scene(tiles, grids, without_holes(stack, grids), ancillary, shared)
-    if job.options.flag("CHECK_RANGES") and (sample := _sample(scene, monitor)).size:
-        model.check(sample)
-    return scene
+    return Scene(tiles, grids, without_holes(stack, grids), ancillary, shared)
 
 
 def _sample(scene: Scene, monitor: Monitor) -> Predictors:

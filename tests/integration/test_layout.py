@@ -12,11 +12,12 @@ LAYERS = ["core", "geodata", "ui", "processing_provider", "plugin"]
 # A subject imports only those before it, and the loose files of its layer, which import no subject.
 SUBJECTS = {
     "core": (
-        "geometry prepare accuracy classify cluster learn models train regions "
+        "geometry prepare imagery accuracy classify cluster learn models train regions "
         "zones cleanup deliver change"
     ),
     "geodata": (
-        "raster vector output prepare imagery sites accuracy deliver change tiles train panel_state"
+        "raster vector output scenes imagery prepare sites accuracy deliver "
+        "change tiles train panel_state"
     ),
 }
 

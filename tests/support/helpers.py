@@ -51,6 +51,11 @@ def raster(values, nodata=None, transform=None, epsg=UTM, names=(), options=(), 
     return path
 
 
+def clouds_file(values, **options):
+    """A mask that is plainly named."""
+    return raster(np.asarray(values, np.uint8), path=fresh("_clouds.tif"), **options)
+
+
 def xy(column, row):
     return f"{WEST + PIXEL * column} {NORTH - PIXEL * row}"
 

@@ -18,10 +18,11 @@ from ...core.errors import LandClassError
 from ...core.monitor import Monitor
 from ...core.train.composite import composite, stretch
 from ...geodata.panel_state.page_settings import layers_of
-from ...geodata.prepare.survey import sample_views, sampled_values
+from ...geodata.raster.survey import sample_views, sampled_values
 from ..text import tr
 from .layer_kinds import is_file_raster
-from .page import PanelPage, Reading
+from .page import PanelPage
+from .reading import Reading
 from .widgets import icon_button
 
 Stretched = list[tuple[int, float, float]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 from qgis.core import (
     QgsApplication,
@@ -24,12 +24,8 @@ from qgis.PyQt.QtGui import QKeySequence
 from qgis.PyQt.QtWidgets import QFrame, QVBoxLayout, QWidget
 
 from ...core.errors import LandClassError
-from ...core.legend import Legend
-from ...core.monitor import Monitor
-from ...geodata.raster.class_raster import ClassRaster
-from ...geodata.raster.stack import Stack
-from ...geodata.sites.image_training import AncillaryLayers
 from ..text import tr
+from .reading import Reading
 from .widgets import icon_button, plain_label, side_by_side
 from .worker import Worker
 
@@ -37,22 +33,6 @@ from .worker import Worker
 _Shortcut: Any = (QtGui if "QShortcut" in dir(QtGui) else QtWidgets).QShortcut
 # A task's Python objects must outlive the page that started it.
 _running: set[Any] = set()
-
-
-class Reading(Protocol):
-    """Layers as the algorithms read them. One of these is called, off the main thread."""
-
-    def image(self, monitor: Monitor, filled: bool) -> Stack:
-        """INPUT under the usual options, and with the gaps of a series filled or not."""
-
-    def ancillary(self, image: Stack) -> AncillaryLayers:
-        """ANCILLARY and CATEGORICAL on the grid of the image, which has just been read."""
-
-    def class_map(self, monitor: Monitor) -> ClassRaster:
-        """MAP."""
-
-    def scheme(self, monitor: Monitor) -> Legend:
-        """SCHEME."""
 
 
 class _Feedback(QgsProcessingFeedback):
@@ -183,7 +163,7 @@ class PanelPage(QWidget):
         return worker
 
     def reading(self, **parameters: Any) -> Reading:
-        reading = QgsApplication.processingRegistry().providerById("landclass").reading(parameters)
+        reading = Reading(parameters)
         self.on_leaving.callback(reading.close)
         return reading
 

@@ -18,8 +18,12 @@ from .page import Page
 _MAX_LOADINGS = 8
 
 
-def gaps_report(labels: series.Labels, hidden: Array, written: Sequence[str]) -> Page:
-    """`hidden` is the share of gaps in each band of the series."""
+def gaps_report(labels: series.Labels, hidden: Array | None, written: Sequence[str]) -> Page:
+    """`hidden` is the share of gaps in each band of the series, if there is one."""
+    if hidden is None:
+        page = Page("Mosaic", "The scenes are one image.", {"bands written": number(len(written))})
+        _add_bands(page, written)
+        return page
     dated = [label for label in labels if label.step is not None]
     times = np.array([label.time for label in dated])
     names = {label.time: series.time_text(label) for label in dated}
@@ -27,7 +31,7 @@ def gaps_report(labels: series.Labels, hidden: Array, written: Sequence[str]) ->
     clear = [1 - hidden[times == time].mean() for time in sorted(names)]
     page = Page(
         "Gaps filled",
-        f"The series has {series.describe(labels)}.",
+        f"The series has {series.describe_dates(labels)}.",
         {
             "dates": number(len(dates)),
             "of the values were clear": percent(1 - hidden.mean()),

@@ -96,6 +96,13 @@ class Page:
         if explanation:
             self._parts.append(f'<p class="note">{escape(explanation)}</p>')
 
+    def begin_with(self, title: str, rows: Sequence[tuple[str, str, str]]) -> None:
+        """A table of findings and their sources, before all sections."""
+        later, self._parts = self._parts, []
+        subjects, findings, sources = zip(*rows)
+        self.table({title: subjects, "": findings, "From": sources}, css="settings")
+        self._parts += later
+
     def paragraph(self, text: str) -> None:
         self._parts.append(f"<p>{escape(text)}</p>")
 

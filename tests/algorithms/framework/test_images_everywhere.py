@@ -268,7 +268,7 @@ def truncated(ending, options=""):
 UNUSABLE = {
     "nothing but nodata": lambda: QgsRasterLayer(raster(IMAGE * 0, 0), "scene"),
     "elsewhere": lambda: [
-        QgsRasterLayer(raster(IMAGE, transform=(WEST + 9000, 30, 0, NORTH, 0, -30)), "scene"),
+        QgsRasterLayer(raster(IMAGE, epsg=32611), "scene"),
         raster(IMAGE),
     ],
     "web tiles": lambda: QgsRasterLayer(

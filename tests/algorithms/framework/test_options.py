@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pytest
 from qgis.core import QgsApplication, QgsProcessingContext
 
-from landclass.core.prepare.band_names import Sensor
 from landclass.core.prepare.indices import Index
+from landclass.core.prepare.products import Sensor
 from landclass.processing_provider.framework.options import Options
 
 

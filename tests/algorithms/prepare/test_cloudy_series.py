@@ -5,7 +5,20 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from helpers import NORTH, WEST, box, fields, fresh, pixels, raster, refusal, run, vector, xy
+from helpers import (
+    NORTH,
+    WEST,
+    box,
+    clouds_file,
+    fields,
+    fresh,
+    pixels,
+    raster,
+    refusal,
+    run,
+    vector,
+    xy,
+)
 from osgeo import gdal
 from partitions import same_partition
 from qgis.core import QgsProject
@@ -56,12 +69,12 @@ def masked_by(masks):
 DATED = {
     "descriptions": lambda: ([raster(HOLED, names=named())], {}),
     "file names": lambda: (files(HOLED, "ndvi_{:%Y%m%d}.tif"), {}),
-    "a VRT of dated files": lambda: ([stacked(files(HOLED, "MOD.A{:%Y%j}.tif"))], {}),
+    "a VRT of dated files": lambda: ([stacked(files(HOLED, "MOD13Q1.A{:%Y%j}.NDVI.tif"))], {}),
     "metadata": lambda: (dated_in_metadata(), {}),
     "stated": lambda: ([raster(HOLED)], {"DATES": ", ".join(named())}),
     "clouds as -9999": lambda: ([raster(np.where(HIDDEN, -9999, VALUES), names=named())], {}),
     "clouds as 0": lambda: ([raster(VALUES * ~HIDDEN, names=named(pattern="NDVI_{:%Y%m%d}"))], {}),
-    "a mask band a date": lambda: masked_by(raster(HIDDEN.astype(np.uint8))),
+    "a mask band a date": lambda: masked_by(clouds_file(HIDDEN)),
     "mask files out of order": lambda: masked_by(
         files(HIDDEN.astype(np.uint8), "cloud_{:%Y%m%d}.tif")[::-1]
     ),
@@ -77,21 +90,20 @@ def test_gaps_are_interpolated_between_the_dates(kind):
     assert f"{HIDDEN.mean():.1%} of the values are gaps" in log
 
 
-@pytest.mark.parametrize("told_by", ["gaps", "zeros", "masks", "the user"])
+@pytest.mark.parametrize("told_by", ["masks", "the user"])
 def test_undated_bands_are_taken_in_order_and_band_by_band(told_by):
     image = np.stack([VALUES + 1, 5 - VALUES], axis=1).reshape(-1, SIZE, SIZE)
     gaps = np.repeat(HIDDEN, 2, axis=0)
     fill, options = {
-        "gaps": (np.nan, {}),
-        "zeros": (0, {}),
-        "masks": (9, {"EXCLUDE_RASTER": raster(HIDDEN.astype(np.uint8))}),
+        "masks": (9, {"EXCLUDE_RASTER": clouds_file(HIDDEN)}),
         "the user": (np.nan, {"BANDS_PER_DATE": 2}),
     }[told_by]
     found, log = means([raster(np.where(gaps, fill, image))], **options)
     expected = under_parcels(interpolated(VALUES, HIDDEN, np.arange(12)))
     assert found[::2] == pytest.approx(expected + 1, abs=1e-5)
     assert found[1::2] == pytest.approx(5 - expected, abs=1e-5)
-    assert "evenly spaced in the order given, with 2 bands a date" in log
+    assert "12 dates, evenly spaced" in log
+    assert "2 a date" in log
 
 
 def test_landsat_files_mask_themselves_and_the_sensors_are_matched_by_colour():
@@ -109,9 +121,10 @@ def test_landsat_files_mask_themselves_and_the_sensors_are_matched_by_colour():
             paths.append(raster(values.astype(np.uint16), path=path))
     found, log = means(paths)
     ramp = np.broadcast_to(9_000 + 10 * DAYS[:6, None, None], HIDDEN[:6].shape)
-    assert found[::2] == pytest.approx(under_parcels(interpolated(ramp, HIDDEN[:6], DAYS[:6])))
-    assert np.all(found[1::2] == 20_000)
-    assert "2 bands a date (red, nir)" in log
+    red = under_parcels(interpolated(ramp, HIDDEN[:6], DAYS[:6])) * 2.75e-5 - 0.2
+    assert found[::2] == pytest.approx(red, abs=1e-6)
+    assert found[1::2] == pytest.approx(0.35)
+    assert "2 a date: red, nir" in log
 
 
 def test_every_pixel_is_mapped_in_any_blocks_and_a_cloudy_date_is_named(monkeypatch):
@@ -143,14 +156,14 @@ def test_dates_on_different_grids_are_one_series():
 @pytest.mark.parametrize("masked", [False, True])
 def test_a_dem_beside_an_undated_series_is_no_date(pixel, masked):
     dem = raster(np.full((900 // pixel,) * 2, 700), transform=(WEST, pixel, 0, NORTH, 0, -pixel))
-    masks = raster(HIDDEN.astype(np.uint8)) if masked else None
-    found, _ = means([raster(VALUES if masked else HOLED), dem], EXCLUDE_RASTER=masks)
+    options = {"EXCLUDE_RASTER": clouds_file(HIDDEN)} if masked else {"BANDS_PER_DATE": 1}
+    found, _ = means([raster(VALUES if masked else HOLED), dem], **options)
     expected = under_parcels(interpolated(VALUES, HIDDEN, np.arange(12)))
     assert found == pytest.approx(np.vstack([expected, [700] * 3]), abs=1e-4)
 
 
 def test_the_panel_can_read_the_image_again_as_it_was_clustered():
-    masks = raster(HIDDEN.astype(np.uint8))
+    masks = clouds_file(HIDDEN)
     options = {"INPUT": [raster(VALUES)], "EXCLUDE_RASTER": masks, "EXCLUDE_BUFFER": 1}
     (layer,) = load("kmeansraster", ["OUTPUT"], "TEMPORARY_OUTPUT", **options)[1].values()
     values = read_origin(layer).values
@@ -179,7 +192,7 @@ def test_gaps_that_cannot_be_filled_do_not_blame_the_crs():
     lines = vector([f"LINESTRING ({xy(1, 1)}, {xy(5, 5)})"])
     assert "buffer lines" in refusal("kmeansvector", INPUT=lines, RASTERS=image)
     assert "CRS" in refusal("kmeansvector", INPUT=vector([box(900, 900)]), RASTERS=image)
-    five_masks = raster(HIDDEN[:5].astype(np.uint8))
+    five_masks = clouds_file(HIDDEN[:5])
     assert "5 masks" in refusal("kmeansraster", INPUT=image, EXCLUDE_RASTER=five_masks)
     assert "not a date" in refusal("kmeansraster", INPUT=image, DATES="spring")
 
@@ -204,7 +217,8 @@ def test_a_model_applies_to_another_year_with_other_dates_names_and_clouds(model
 
 @pytest.mark.parametrize("names", [named(), ()], ids=["dated", "undated"])
 def test_tiles_get_the_whole_scenes_map_though_their_cloudy_dates_differ(names):
-    whole = run("kmeansraster", INPUT=[raster(HOLED, names=names)], CLUSTERS=12, OUTPUT_MODEL=True)
+    options = {"CLUSTERS": 12, "OUTPUT_MODEL": True, "BANDS_PER_DATE": None if names else 1}
+    whole = run("kmeansraster", INPUT=[raster(HOLED, names=names)], **options)
     for rows in (slice(8), slice(8, SIZE)):
         tile = raster(HOLED[:, rows], names=names)
         made = run("applymodel", INPUT=[tile], MODEL=whole["OUTPUT_MODEL"])
@@ -234,7 +248,11 @@ def test_a_model_of_parcels_applies_to_another_year():
 @pytest.mark.parametrize("in_one_file", [False, True])
 def test_one_scene_takes_its_own_mask_from_those_of_many_dates(in_one_file):
     hidden = HIDDEN.astype(np.uint8)
-    masks = [raster(hidden, names=named())] if in_one_file else files(hidden, "cloud_{:%Y%m%d}.tif")
+    masks = (
+        [clouds_file(hidden, names=named())]
+        if in_one_file
+        else files(hidden, "cloud_{:%Y%m%d}.tif")
+    )
     scene = raster(VALUES[:5], path=f"scene_{named()[1]}.tif")
     made = run("kmeansraster", INPUT=[scene], EXCLUDE_RASTER=masks, CLUSTERS=3)
     assert np.array_equal(pixels(made["OUTPUT"]) == 0, HIDDEN[1])
@@ -255,24 +273,27 @@ def test_a_scene_on_two_grids_gets_a_dated_and_an_undated_mask():
     cloud, water = np.zeros((2, SIZE, SIZE), np.uint8)
     cloud[:5], water[10:] = 1, 1
     scene = raster(np.where(cloud | water, 0.9, 0.2), path="B04_20210105.tif")
-    masks = [raster(cloud, path="cloud_20210105.tif"), raster(water, path="water.tif")]
+    masks = [raster(cloud, path="cloud_20210105.tif"), raster(water, path="excluded_water.tif")]
     found, _ = means([scene, coarse("B11_20210105.tif")], EXCLUDE_RASTER=masks)
     assert np.allclose(found[0], 0.2)
 
 
 @pytest.mark.parametrize("method", ["interpolate", "median"])
-def test_a_band_that_only_one_date_has_keeps_no_clouds(method):
+def test_a_band_that_only_one_date_has_is_left_out(method):
     cloudy = np.where(HIDDEN, 0.99, VALUES)
     layers = [*files(cloudy, "red_{:%Y%m%d}.tif"), *files(cloudy[:1], "blue_{:%Y%m%d}.tif")]
     masks = files(HIDDEN.astype(np.uint8), "cloud_{:%Y%m%d}.tif")
     made = run("fillgaps", INPUT=layers, EXCLUDE_RASTER=masks, METHOD=method)
-    assert np.allclose(pixels(made["OUTPUT"])[-1], HOLED[0], equal_nan=True)
-    assert "No other date has a band like “blue_20210105”" in made["log"]
+    assert np.nanmax(pixels(made["OUTPUT"])) < 0.9
+    assert not np.isnan(pixels(made["OUTPUT"])).any()
+    assert "blue (not in all scenes)" in made["log"]
 
 
-def test_an_exclusion_band_without_a_mask_is_named():
-    made = run("kmeansraster", INPUT=[raster(VALUES[:3])], EXCLUDE_BAND=3, CLUSTERS=2)
-    assert "have no effect: “Exclusion band”" in made["log"]
+def test_an_exclusion_band_without_a_mask_is_the_images_own():
+    image = raster(np.vstack([VALUES[:3], HIDDEN[:1]]))
+    made = run("kmeansraster", INPUT=[image], EXCLUDE_BAND=4, EXCLUDE_KIND="nonzero", CLUSTERS=2)
+    assert np.array_equal(pixels(made["OUTPUT"]) == 0, HIDDEN[0])
+    assert "would have no effect" in refusal("kmeansraster", INPUT=[image], EXCLUDE_BUFFER=2)
 
 
 def test_a_series_can_have_more_files_than_a_program_may_open_at_first():

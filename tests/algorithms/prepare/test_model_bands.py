@@ -78,7 +78,7 @@ def test_an_offset_in_the_metadata_is_applied(key):
     model, expected = fitted([raster(image)])
     made = run("applymodel", INPUT=[with_offset(image, key)], MODEL=model)
     assert np.array_equal(pixels(made["OUTPUT"]), expected)
-    assert "offset of -1000" in made["log"]
+    assert "value − 1000" in made["log"]
 
 
 def test_a_version_1_model_that_learnt_values_with_their_offset_still_gets_them():

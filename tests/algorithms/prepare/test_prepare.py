@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import pixels, raster, refusal, report, run
-from osgeo import gdal
+from downloads import written
+from helpers import clouds_file, pixels, raster, refusal, report, run
 from scipy import ndimage
 from seasons import DAYS, clouds, greenness, interpolated, named
 from usual import HOLE, IMAGE
@@ -16,19 +16,12 @@ REFLECTANCE = np.random.default_rng(0).integers(200, 1500, (6, 20, 20)) / 10_000
 TILES = ["TILED=YES", "BLOCKXSIZE=16", "BLOCKYSIZE=16"]
 
 
-def written(name, layers, **options):
-    """Each band by its name."""
-    with gdal.Open(run(name, INPUT=layers, **options)["OUTPUT"]) as dataset:
-        bands = [dataset.GetRasterBand(n + 1) for n in range(dataset.RasterCount)]
-        return {band.GetDescription(): band.ReadAsArray() for band in bands}
-
-
 def image_of(bands):
     return np.array(list(bands.values()))
 
 
 def test_a_series_on_its_own_dates_and_at_a_step():
-    options = {"DATES": ",".join(named()), "EXCLUDE_RASTER": raster(HIDDEN.astype(np.uint8))}
+    options = {"DATES": ",".join(named()), "EXCLUDE_RASTER": clouds_file(HIDDEN)}
     own = written("fillgaps", [raster(VALUES)], **options)
     assert list(own) == named()
     assert image_of(own) == pytest.approx(interpolated(VALUES, HIDDEN), abs=1e-6)
@@ -50,7 +43,9 @@ def test_median_composites():
 def test_a_single_date_is_no_series():
     image = [raster(IMAGE, names=["red", "green", "blue"])]
     assert "look like one date" in refusal("fillgaps", INPUT=image)
-    assert "State its Dates" in refusal("fillgaps", INPUT=[raster(HOLED)], STEP=10)
+    assert "State its Dates" in refusal(
+        "fillgaps", INPUT=[raster(HOLED)], BANDS_PER_DATE=1, STEP=10
+    )
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def test_a_rerun_does_only_what_is_missing_or_out_of_date(model, scene):
 
 def test_a_far_tile_that_changes_how_the_mask_is_read_outdates_the_rest(model, scene):
     codes = np.full((60, 60), 1, np.uint8)
-    codes[:5], codes[5:9] = 3, 4
+    codes[:5], codes[5:9], codes[-1, -1] = 3, 4, 255
     masks = cut(raster(codes), 20, name="{}_fmask", folder="masks")
     mapped(model, EXCLUDE_RASTER=masks)
     assert (pixels("map.vrt")[[0, 6], 0] > 0).tolist() == [True, False]

@@ -32,12 +32,13 @@ def tiled(model, tiles, **options):
 def test_every_kind_of_model(kind, monkeypatch):
     gaps = (abs(ROWS - COLUMNS) < 2) | ((ROWS >= 40) & (COLUMNS >= 40))
     model, scene = fit(kind), raster(patches(1) * ~gaps, 0)
-    expected = run("applymodel", INPUT=[scene], MODEL=model, OUTPUT_CONFIDENCE=True)
+    outputs = dict.fromkeys(("OUTPUT", "OUTPUT_CONFIDENCE")[: 1 if kind == "k-means" else 2], True)
+    expected = run("applymodel", INPUT=[scene], MODEL=model, **outputs)
     monkeypatch.setattr(stack, "BLOCK_PIXELS", 200)
     tiles = cut(scene, 20, options="-co BLOCKYSIZE=4")
-    made = run("maptiles", FOLDER="tiles", MODEL=model, OUTPUT_CONFIDENCE=True)
+    made = run("maptiles", FOLDER="tiles", MODEL=model, **outputs)
     assert counts(made) == (8, 0, 1, 0)
-    for output in ("OUTPUT", "OUTPUT_CONFIDENCE")[: 1 if kind == "k-means" else 2]:
+    for output in outputs:
         assert np.array_equal(pixels(made[output]), pixels(expected[output]))
     alone = whole(model, tiles[:1])
     assert np.array_equal(alone, pixels(expected["OUTPUT"])[:20, :20]) == (kind == "k-means")
@@ -116,10 +117,10 @@ def test_a_cloudy_series_with_dates_that_some_tiles_never_saw(dated):
     hidden[3], hidden[7, :30, :30], hidden[:, 40:, :20] = True, True, True
     values = np.concatenate([patches(seed, np.float32) for seed in range(4)])
     scene = raster(np.where(hidden, np.nan, values), names=seasons.named() if dated else ())
-    model = fit("classifier", [scene])
+    model = fit("classifier", [scene], BANDS_PER_DATE=None if dated else 1)
     made = run("maptiles", INPUT=cut(scene), MODEL=model)
     assert counts(made) == (8, 0, 1, 0)
-    assert "is taken as a time series" in made["log"]
+    assert "A time series of 12 dates" in made["log"]
     assert np.array_equal(pixels(made["OUTPUT"]), whole(model, [scene]))
 
 

@@ -8,6 +8,7 @@ from landclass.core.prepare import series
 from landclass.core.prepare.band_names import BandLabel, read_label
 from landclass.core.prepare.dates import date_text
 from landclass.core.prepare.interpolation import Filling
+from landclass.core.prepare.over_time import median
 
 
 @pytest.mark.parametrize(
@@ -16,7 +17,7 @@ from landclass.core.prepare.interpolation import Filling
         ("LC08_L2SP_190028_20200105_20200823_02_T1_SR_B4", "2020-01-05", "red"),
         ("LE07_L2SP_190028_20200113_20200823_02_T1_SR_B4", "2020-01-13", "nir"),
         ("LE70220491999322EDC01_B3", "1999-11-18", "red"),
-        ("T34UCF_20230823T095559_B8A_20m", "2023-08-23", "b8a"),
+        ("T34UCF_20230823T095559_B8A_20m", "2023-08-23", "nir08"),
         ("20200103T100401_20200104T100400_T33TWM_B11", "2020-01-03", "swir1"),
         ("HLS.L30.T33TWM.2020060T100401.v2.0.B05", "2020-02-29", "nir"),
         ("MOD13Q1.061__250m_16_days_NDVI_doy2012017_aid0001", "2012-01-17", "ndvi"),
@@ -56,12 +57,12 @@ def test_which_names_make_a_series():
 
 
 def test_clouds_are_told_from_a_ragged_edge_and_from_stripes():
-    assert series.bands_per_date(clouds()) == 1
-    assert series.bands_per_date(np.repeat(clouds(4), 3, axis=0)) == 3
+    assert series.look_like_clouds(clouds())
+    assert series.look_like_clouds(np.repeat(clouds(4), 3, axis=0))
     column, row = np.meshgrid(np.arange(60), np.arange(60))
-    assert series.bands_per_date(np.array([column + row // 5 < 3 * n for n in range(6)])) is None
+    assert not series.look_like_clouds(np.array([column + row // 5 < 3 * n for n in range(6)]))
     stripes = [(row + column // 9 + (n + column) % 7 // 6) % 20 < 6 for n in range(6)]
-    assert series.bands_per_date(np.array(stripes)) is None
+    assert not series.look_like_clouds(np.array(stripes))
 
 
 @pytest.mark.parametrize(("dates", "dtype"), [(9, np.uint16), (255, np.float32), (300, float)])
@@ -88,3 +89,19 @@ def test_a_pixel_needs_a_fair_share_of_clear_dates():
     assert Filling(labels, labels).apply(values, gaps)[1].tolist() == [1, 1, 1, 0, 0]
     assert Filling(labels, labels, 0).apply(values, gaps)[1].tolist() == [1, 0, 0, 0, 0]
     assert Filling(labels, labels, 0.55).apply(values, gaps)[1].all()
+
+
+@pytest.mark.parametrize("dates", [1, 2, 3, 6, 7, 13, 32, 40, 41])
+def test_the_median_of_the_clear_dates(dates):
+    rng = np.random.default_rng(dates)
+    values, gaps = rng.random((dates, 500), np.float32), rng.random((dates, 500)) < 0.4
+    never = median(list(values), list(gaps), out := np.empty(500, np.float32))
+    assert np.array_equal(never, gaps.all(axis=0))
+    expected = np.ma.median(np.ma.array(values, mask=gaps), axis=0)
+    assert out[~never] == pytest.approx(expected.compressed())
+
+
+def test_months_across_new_year_and_percentiles():
+    assert found_in("dec", "feb", "jan", "nov") == {"band 1": [3, 0, 2, 1]}
+    assert found_in("ndvi_1", "ndvi_10", "ndvi_2") == {"ndvi": [0, 2, 1]}
+    assert not found_in("NDVI_10", "NDVI_50", "NDVI_90")

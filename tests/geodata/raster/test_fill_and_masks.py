@@ -7,8 +7,7 @@ from osgeo import gdal
 from scipy import ndimage
 from usual import HOLE, IMAGE
 
-from landclass.geodata.prepare import survey
-from landclass.geodata.raster import stack
+from landclass.geodata.raster import stack, survey
 
 ROW, COLUMN = np.indices(HOLE.shape)
 BORDER = (ROW + COLUMN < 22) | (ROW + COLUMN > 100)
@@ -33,7 +32,6 @@ FILLS = {
     "stripes that taper": (painted(WEDGES, 0), WEDGES),
     "clouds as 0": (painted(HOLE | LONE, 0, WIDE), HOLE | LONE),
     "clouds as -9999": (painted(HOLE, -9999, WIDE), HOLE),
-    "clouds as 65535": (painted(HOLE, 65535, WIDE.astype(np.uint16)), HOLE),
     "a white border": (painted(BORDER | HOLE, 255), BORDER),
     "a noisy black border": (
         np.where(BORDER, np.random.default_rng(0).integers(0, 4, IMAGE.shape, np.uint8), IMAGE),
@@ -45,7 +43,7 @@ FILLS = {
 @pytest.mark.parametrize("kind", FILLS)
 def test_untagged_fill_is_nodata_and_is_said(kind):
     image, fill = FILLS[kind]
-    found, log = left_out(raster(image))
+    found, log = left_out(raster(image, names=["red", "green", "blue"]))
     assert np.array_equal(found, fill)
     assert "treated as nodata" in log
 
@@ -54,7 +52,7 @@ def test_fill_that_a_glance_at_a_large_scene_misses(monkeypatch):
     monkeypatch.setattr(survey, "_WHOLE_VALUES", 0)
     monkeypatch.setattr(survey, "_SPOT_SHAPE", (4, 4))
     cloud = (abs(ROW - 54) < 3) & (abs(COLUMN - 20) < 5)
-    found, log = left_out(raster(painted(cloud, 0, WIDE)))
+    found, log = left_out(raster(painted(cloud, 0, WIDE), names=["B2", "B3", "B4"]))
     assert np.array_equal(found, cloud)
     assert "fill of 0" in log
 
@@ -87,35 +85,6 @@ def test_real_values_that_run_through_a_marker_are_kept():
     assert not left_out(raster((60 * ROW + COLUMN - 11_000).astype(np.int16)))[0].any()
 
 
-# Codes that stay, and codes that go. Landsat's are clear land, water and snow; then fill, cloud
-# edge, cloud, shadow and cirrus.
-QA_PIXEL = [21824, 21952, 30048], [1, 21762, 22280, 23888, 54596]
-SCL = [4, 5, 6, 7, 2, 11], [0, 1, 3, 8, 9, 10]
-MASKS = {
-    "QA_PIXEL": ("QA_PIXEL", *QA_PIXEL, {}),
-    "unnamed QA_PIXEL": ("", *QA_PIXEL, {}),
-    "bits as values to exclude": ("", [21824, 21762], [22280, 23888], {"EXCLUDE_VALUES": "3,4"}),
-    "their values": ("", [21824, 21762], [22280, 23888], {"EXCLUDE_VALUES": "8,16"}),
-    "stated bits": ("", [0, 2, 4], [1, 9, 128], {"EXCLUDE_BITS": "0, 7"}),
-    "SCL": ("SCL", *SCL, {}),
-    "unnamed SCL": ("", *SCL, {}),
-    "QA60": ("QA60", [0], [1024, 2048], {}),
-    "Fmask": ("", [0, 1, 3], [2, 4, 255], {}),
-    "HLS": ("Fmask", [64, 96, 128, 80], [66, 68, 72, 194, 255], {}),
-    "python-fmask": ("fmask", [1, 4, 5], [0, 2, 3], {}),
-    "a stated kind": ("", [1, 4], [2], {"EXCLUDE_KIND": "python_fmask"}),
-    "the user's own": ("", [0], [1, 2], {}),
-}
-
-
-@pytest.mark.parametrize("kind", MASKS)
-def test_quality_bands(kind):
-    name, clear, hidden, options = MASKS[kind]
-    codes = np.where(HOLE, np.resize(hidden, HOLE.shape), np.resize(clear, HOLE.shape))
-    mask = raster(codes.astype(np.uint16), names=[name])
-    assert np.array_equal(left_out(raster(IMAGE), EXCLUDE_RASTER=mask, **options)[0], HOLE)
-
-
 def test_a_quality_band_in_the_image_is_its_mask_unless_told_otherwise():
     bands = np.vstack([WIDE, [np.where(HOLE, 9, 4)]]).astype(np.int16)
     path = raster(bands, names=["B2", "B3", "B4", "SCL"])
@@ -127,7 +96,10 @@ def test_a_quality_band_in_the_image_is_its_mask_unless_told_otherwise():
 def test_a_buffer_is_round_and_crosses_blocks(monkeypatch):
     monkeypatch.setattr(stack, "BLOCK_PIXELS", 256)
     image = raster(IMAGE, options=["TILED=YES", "BLOCKXSIZE=16", "BLOCKYSIZE=16"])
-    masks = [raster(one.astype(np.uint8), path=n) for one, n in ((HOLE, "a.tif"), (LONE, "b.tif"))]
+    masks = [
+        raster(one.astype(np.uint8), path=n)
+        for one, n in ((HOLE, "cloud.tif"), (LONE, "shadow.tif"))
+    ]
     found, _ = left_out(image, EXCLUDE_RASTER=masks, EXCLUDE_BUFFER=5)
     assert np.array_equal(found, ndimage.distance_transform_edt(~(HOLE | LONE)) <= 5)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import pixels, raster, reference, run
+from helpers import clouds_file, pixels, raster, reference, run
 from osgeo import osr
 from qgis.core import QgsCoordinateTransformContext, QgsRasterLayer
 
@@ -54,7 +54,7 @@ def layer(name):
 )
 def test_each_pixel_gets_the_one_on_the_same_ground(source, target):
     given, grid = layer(source), layer(target).grid
-    require_overlap(given, grid, target, 0.25)
+    require_overlap(given, grid, target)
     (found,) = Stack.of([given], grid).read_each(Window(0, 0, *grid.shape))
 
     epsg, west, north, pixel, (height, width) = GRIDS[source]
@@ -73,6 +73,6 @@ def test_each_pixel_gets_the_one_on_the_same_ground(source, target):
 def test_a_cloud_mask_from_0_to_360_covers_both_sides_of_greenwich():
     image = raster(np.ones((4, 20)), epsg=4326, transform=(-10, 1, 0, 50, 0, -1))
     cloud = np.tile((np.arange(360) < 2) | (np.arange(360) >= 355), (180, 1)).astype(np.uint8)
-    mask = raster(cloud, epsg=4326, transform=(0, 1, 0, 90, 0, -1))
+    mask = clouds_file(cloud, epsg=4326, transform=(0, 1, 0, 90, 0, -1))
     found = pixels(run("kmeansraster", INPUT=[image], EXCLUDE_RASTER=mask, CLUSTERS=1)["OUTPUT"])
     assert np.flatnonzero(found[0] == 0).tolist() == list(range(5, 12))

@@ -10,6 +10,7 @@ from helpers import (
     UTM,
     WEST,
     box,
+    clouds_file,
     fields,
     fresh,
     nodata_of,
@@ -68,13 +69,12 @@ def test_nodata_stays_out_of_polygon_means():
     assert fields(made["OUTPUT"])["mean_band 2"] == pytest.approx([expected])
 
 
-@pytest.mark.parametrize("separate", [False, True])
-def test_zero_border_is_nodata_but_inner_zeros_are_not(separate):
+def test_zero_border_is_nodata_but_inner_zeros_are_not():
     border = np.add.outer(np.arange(60), np.arange(60)) < 25
     border[:20, 40:44] = True
     image = IMAGE * ~border
     image[:, 30:34, 10:14] = image[:, 50, 50] = 0
-    layers = [raster(band) for band in image] if separate else [raster(image)]
+    layers = [raster(image.astype(np.int16))]
     found, made = mapped(layers)
     assert np.array_equal(found == 0, border)
     assert "border of 405 pixels" in made["log"]
@@ -201,9 +201,8 @@ def test_unusable_rasters_are_named(name):
 
     options = settings(name)
     assert "“empty" in message(raster(np.zeros((9, 9)), 0, path="empty.tif")).replace("in “", "“")
-    assert "mosaic" in message(
-        raster(IMAGE), raster(IMAGE, transform=(WEST + 1700, 30, 0, NORTH, 0, -30))
-    )
+    elsewhere = raster(IMAGE[:2], transform=(WEST + 9000, 30, 0, NORTH, 0, -30))
+    assert "does not overlap" in message(raster(IMAGE), elsewhere)
     assert "“missing.tif” given for INPUT is missing" in message("missing.tif")
 
 
@@ -245,7 +244,7 @@ def test_rasters_and_polygons_get_the_same_datum_shift(operation):
     context.setTransformContext(shifts)
     x, y = QgsCoordinateTransform(utm, krovak, shifts).transform(458_040, 5_547_960)
     square = f"POLYGON (({x} {y}, {x + 40} {y}, {x + 40} {y - 40}, {x} {y - 40}, {x} {y}))"
-    cloud = raster(np.ones((20, 20), np.uint8), transform=(x, 2, 0, y, 0, -2), epsg=5514)
+    cloud = clouds_file(np.ones((20, 20)), transform=(x, 2, 0, y, 0, -2), epsg=5514)
     inside = mapped(scene, MASK=vector([square], 5514), context=context)[0] > 0
     excluded = mapped(scene, EXCLUDE_RASTER=cloud, context=context)[0] == 0
     assert inside.sum() > 390

@@ -18,8 +18,8 @@ from ....core.monitor import Monitor
 from ....core.prepare import series
 from ....core.train.composite import stretch
 from ....geodata.panel_state.page_settings import layers_of
-from ....geodata.prepare.survey import sample_views, sampled_values
 from ....geodata.raster.stack import Stack
+from ....geodata.raster.survey import sample_views, sampled_values
 from ....geodata.train.patches import pixel_shape, pixel_under
 from ...palettes import distinct_colour
 from ...text import tr

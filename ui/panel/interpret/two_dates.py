@@ -9,8 +9,8 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.monitor import Monitor
 from ....core.train.composite import composite, stretch
-from ....geodata.prepare.survey import sample_views, sampled_values
 from ....geodata.raster.stack import Stack
+from ....geodata.raster.survey import sample_views, sampled_values
 from ..enhancement import Stretched
 
 # Stretches that differ by more than this factor are of images in different units.

@@ -8,7 +8,7 @@ from ...core.arrays import Array, spread_evenly
 from ...core.geometry.pixels import ALL
 from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
-from ..raster.stack import Stack
+from .stack import Stack
 
 _WHOLE_VALUES = 2_000_000
 _SPOT_SHAPE = (64, 256)
@@ -40,9 +40,11 @@ def sample_views(stack: Stack, monitor: Monitor) -> list[View]:
     if not is_small(stack):
         windows = [spot(y, x, _CORNER_SIDE, _CORNER_SIDE) for y in (0, 1) for x in (0, 1)]
         places = (0.5, 0.5), (0.25, 0.35), (0.35, 0.75), (0.65, 0.25), (0.75, 0.65)
-        windows += [spot(y, x, *_SPOT_SHAPE) for y, x in places]
-    found = monitor.without_progress().map(stack.read_each, windows)
-    return [(one, values.reshape(-1, *one.shape)) for one, values in zip(windows, found)]
+        tall, wide = _SPOT_SHAPE
+        tall = min(tall, max(_WHOLE_VALUES // (wide * len(stack.bands)), 1))
+        windows += [spot(y, x, tall, wide) for y, x in places]
+    images = monitor.without_progress().map(stack.read_each, windows)
+    return [(window, image.reshape(-1, *window.shape)) for window, image in zip(windows, images)]
 
 
 def sampled_values(views: list[View], bands: list[int] | slice = slice(None)) -> Array:
@@ -59,7 +61,7 @@ def transects(stack: Stack, monitor: Monitor) -> Array:
     count = area.height if area.height * area.width <= pixels else min(_ROWS, area.height)
     rows = area.row + spread_evenly(area.height, count) + area.height // (2 * count)
     columns = area.column + spread_evenly(area.width, pixels // count)
-    found = np.empty((len(stack.bands), len(rows), len(columns)), np.float32)
+    sample = np.empty((len(stack.bands), len(rows), len(columns)), np.float32)
 
     def read(window: Window) -> None:
         down = slice(*np.searchsorted(rows, [window.row, window.row + window.height]))
@@ -71,8 +73,8 @@ def transects(stack: Stack, monitor: Monitor) -> Array:
             values = stack.read_each(
                 part, ALL if len(chosen) == part.height * part.width else chosen
             )
-            found[:, down, across] = values.reshape(-1, len(ys), len(xs))
+            sample[:, down, across] = values.reshape(-1, len(ys), len(xs))
 
     for _ in monitor.without_progress().map(read, stack.windows()):
         pass
-    return found
+    return sample

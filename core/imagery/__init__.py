@@ -1,0 +1,1 @@
+"""What a band of imagery is, by what its file declares."""

@@ -1,0 +1,62 @@
+"""The words in the name of a band or a file, and those that say what it measures."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+COLOURS = ("blue", "green", "red", "nir", "swir1", "swir2")
+"""Those that the indices use."""
+SPECTRUM = (
+    *("coastal", "blue", "green1", "green", "yellow", "red", "nir", "rededge", "rededge1"),
+    *("rededge2", "rededge3", "broadnir", "nir08", "nir12", "swir1", "swir2", "mir"),
+    *("pan", "vapour", "cirrus"),
+)
+"""All reflective bands, in the order in which a product's are listed."""
+THERMAL = ("thermal", "thermal2")
+INDEX_NAMES = ("ndvi", "evi", "ndwi", "mndwi", "ndbi", "nbr", "savi")
+_SYNONYMS = {
+    r"red ?edge ?(\d?)\b": r"rededge\1",
+    r"near ?infra ?red": "nir",
+    r"\bcoastal (blue|aerosol)\b": "coastal",
+    r"\bgreen (i|1)\b(?= *$)": "green1",
+    r"\bnir09\b": "vapour",
+    r"\blwir12\b": "thermal2",
+    r"\blwir(11)?\b": "thermal",
+    r"swir ?(1|16)\b": "swir1",
+    r"swir ?(2|22)\b": "swir2",
+    r"\b(?:b|band ?)0*(\d+a?)\b": r"b\1",
+}
+_BAND_NUMBER = re.compile(r"b\d+a?")
+_NAMED_MEASURES = {*SPECTRUM, *THERMAL, *INDEX_NAMES, "vv", "vh", "hh", "hv"}
+
+
+def words_of(text: str) -> list[str]:
+    return list(_words(text))
+
+
+@lru_cache(maxsize=4096)
+def _words(text: str) -> tuple[str, ...]:
+    plain = re.sub(r"[\W_]+", " ", text.casefold())
+    for pattern, word in _SYNONYMS.items():
+        plain = re.sub(pattern, word, plain)
+    return tuple(plain.split())
+
+
+def is_band_number(word: str) -> bool:
+    return bool(_BAND_NUMBER.fullmatch(word))
+
+
+def is_measure(variable: str) -> bool:
+    """Whether it is a colour, a band's number on its sensor, an index or a polarisation."""
+    return variable in _NAMED_MEASURES or is_band_number(variable)
+
+
+def is_reflective(variable: str) -> bool:
+    return variable in SPECTRUM or is_band_number(variable)
+
+
+def measure_in(text: str) -> str:
+    """The last measure that a name mentions, with a colour before a band's number."""
+    measures = [word for word in _words(text) if is_measure(word)]
+    return ([word for word in measures if word in COLOURS] or measures or [""])[-1]

@@ -1,0 +1,249 @@
+"""Which files to open, and which of their bands make the image."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...core.errors import MAX_BANDS, LandClassError, listed
+from ...core.imagery.band_facts import BandFacts, BandRole
+from ...core.imagery.identification import identify
+from ...core.monitor import Monitor
+from ...core.prepare.indices import NEAR_INFRARED
+from ...core.prepare.quality import MaskKind
+from ...core.prepare.words import INDEX_NAMES, SPECTRUM, THERMAL, is_measure, measure_in, words_of
+from ..raster.image import whole_numbers
+from ..raster.source import RasterSource
+from ..raster.stack import Layer
+from ..scenes.declarations import declared_by_name
+from ..scenes.listing import list_rasters
+from .description import (
+    AreaOfInterest,
+    ImageBand,
+    ImageOptions,
+    LeftOut,
+    Purpose,
+    Source,
+    first_pieces,
+)
+from .footprints import degrees_grid, may_meet
+
+_MINOR, _AUXILIARY = "of the air, of heat or panchromatic", "quality, angles or previews"
+_ORDER = {variable: at for at, variable in enumerate((*SPECTRUM, *THERMAL, *INDEX_NAMES))}
+
+
+class Needed(NamedTuple):
+    rasters: list[RasterSource | Layer]
+    is_listed: bool
+    """Whether a folder, an archive or a catalog named them, and not the user."""
+    bands: str
+    """BANDS, by name if it has been applied to the files already."""
+
+
+def needed_rasters(
+    given: Sequence[Source],
+    area: AreaOfInterest | None,
+    options: ImageOptions,
+    purpose: Purpose,
+    left_out: LeftOut,
+    monitor: Monitor,
+) -> Needed:
+    """Of a product's files, only those are kept that the area, BANDS and the purpose need."""
+    sources = {item.uri: item for item in given if isinstance(item, RasterSource)}
+    rasters = [
+        raster for item in given if isinstance(item, str) for raster in list_rasters(item, monitor)
+    ]
+    near = [
+        source
+        for source, bounds in rasters
+        if not (area and bounds) or may_meet(degrees_grid(bounds), area.bounds)
+    ]
+    if rasters and not near and area:
+        raise LandClassError(f"No item of the catalog lies within “{area.name}”. Check the mask.")
+    named = {
+        source.uri: (source, identify(declared_by_name(source), options.sensor))
+        for source in near
+        if source.uri not in sources
+    }
+    files = sorted(named.values(), key=lambda file: _place_in_series(*file))
+    known = [facts for source, facts in files if _is_known(source, facts)]
+    bands, wanted = options.bands, _wanted(purpose)
+    if known and len(known) == len(files) and not sources:
+        variables = list(dict.fromkeys(_ground(known)))
+        if bands:
+            bands = ", ".join(_as_names(bands, variables))
+            wanted = set(_variables_named(bands, known))
+    needed = []
+    for source, facts in files:
+        reason = (
+            _why_not(facts, wanted, bands, options, purpose) if _is_known(source, facts) else ""
+        )
+        if reason in (_MINOR, _AUXILIARY):
+            left_out.add(reason, [short_name(facts)])
+        if not reason:
+            needed.append(source)
+    chosen = [item for item in given if not isinstance(item, str)]
+    return Needed([*chosen, *needed], bool(files), bands)
+
+
+def _is_known(source: RasterSource, facts: BandFacts) -> bool:
+    """Whether its name tells what its one band is."""
+    says_what = is_measure(facts.label.variable) or facts.role is not BandRole.GROUND
+    return says_what and (facts.is_of_product or len(source.stated) == 1)
+
+
+def _place_in_series(source: RasterSource, facts: BandFacts) -> tuple[float, int]:
+    if not _is_known(source, facts):
+        return float("inf"), 0
+    return facts.label.day or 0, _ORDER.get(facts.label.variable, len(_ORDER))
+
+
+def _ground(known: Sequence[BandFacts]) -> list[str]:
+    variables = [facts.label.variable for facts in known if facts.role is BandRole.GROUND]
+    return sorted(variables, key=lambda variable: _ORDER.get(variable, len(_ORDER)))
+
+
+def _wanted(purpose: Purpose) -> set[str]:
+    colours = set(purpose.colours)
+    return colours | set(NEAR_INFRARED if "nir" in colours else ())
+
+
+def _is_in_model(facts: BandFacts, name: str, purpose: Purpose) -> bool:
+    own = {facts.label.variable, facts.code} - {""}
+    is_measured = facts.role in (BandRole.GROUND, BandRole.MINOR)
+    return any(
+        label.name == name or (is_measured and label.variable in own)
+        for label in purpose.model_bands
+    )
+
+
+def _why_not(
+    facts: BandFacts, wanted: set[str], bands: str, options: ImageOptions, purpose: Purpose
+) -> str:
+    if facts.label.variable in wanted or _is_in_model(facts, facts.label.name, purpose):
+        return ""
+    if facts.role is BandRole.MASK:
+        return _AUXILIARY if options.exclude_kind is MaskKind.NONE else ""
+    if facts.role is BandRole.AUXILIARY:
+        return _AUXILIARY
+    if wanted:
+        return "not chosen"
+    return _MINOR if facts.role is BandRole.MINOR and not re.search("[a-zA-Z]", bands) else ""
+
+
+def short_name(facts: BandFacts) -> str:
+    """Without the scene's identifier, which would fill a message."""
+    name = facts.label.name or f"band {facts.declared.number}"
+    if facts.role is BandRole.MINOR:
+        return facts.label.variable
+    name = re.sub(r"_[126]0m$", "", name)
+    return re.sub(r"^.*\d{4}[^_.]*[_.]((0\d_)?(T\d|RT)_|v\d\.\d\.)?(?=\D)", "", name)
+
+
+def _items(text: str) -> list[str | int]:
+    """The numbers and the names in a list such as "1-3, nir"."""
+    items: list[str | int] = []
+    for item in filter(None, map(str.strip, re.split("[,;]", text))):
+        items += [item] if re.search(r"[^\W\d]", item) else whole_numbers(item, "Bands", MAX_BANDS)
+    return list(dict.fromkeys(items))
+
+
+def _as_names(text: str, variables: Sequence[str]) -> list[str]:
+    """In a folder or a catalog, numbers count the bands of one scene."""
+    items = _items(text)
+    if beyond := [n for n in items if isinstance(n, int) and not 1 <= n <= len(variables)]:
+        raise LandClassError(
+            f"There is no band {listed(beyond)}: each scene has bands 1 to {len(variables)} "
+            f"({listed(variables)})."
+        )
+    return [item if isinstance(item, str) else variables[item - 1] for item in items]
+
+
+def _is_named(facts: BandFacts, item: str) -> bool:
+    names = facts.label.name, short_name(facts), facts.label.variable
+    if item.casefold() in map(str.casefold, names):
+        return True
+    is_one_measure = len(words_of(item)) == 1 and is_measure(measure_in(item))
+    return is_one_measure and measure_in(item) in (facts.label.variable, facts.code)
+
+
+def _variables_named(text: str, known: Sequence[BandFacts]) -> list[str]:
+    names = [str(item) for item in _items(text)]
+    return [facts.label.variable for facts in known if any(_is_named(facts, n) for n in names)]
+
+
+def chosen_bands(
+    bands: Sequence[ImageBand],
+    needed: Needed,
+    options: ImageOptions,
+    purpose: Purpose,
+    left_out: LeftOut,
+) -> list[ImageBand]:
+    """Those under BANDS, or else those that measure the ground."""
+    if needed.bands:
+        return _listed_bands(bands, needed)
+    if options.exclude_kind is MaskKind.NONE and not needed.is_listed:
+        return list(bands)
+    # Someone who picks a thermal band by hand means it. A whole download has by-products too.
+    is_download = needed.is_listed or any(
+        band.facts.role is BandRole.AUXILIARY and band.facts.is_of_product for band in bands
+    )
+    reasons = {BandRole.AUXILIARY: _AUXILIARY, **({BandRole.MINOR: _MINOR} if is_download else {})}
+    chosen: list[ImageBand] = []
+    aside: list[ImageBand] = []
+    for band, name in zip(bands, first_pieces(bands).names):
+        is_used = band.facts.role not in (*reasons, BandRole.MASK)
+        (chosen if is_used or _is_in_model(band.facts, name, purpose) else aside).append(band)
+    for band in aside if chosen else ():
+        if band.facts.role in reasons:
+            left_out.add(reasons[band.facts.role], [short_name(band.facts)])
+    return chosen or list(bands)
+
+
+def _listed_bands(bands: Sequence[ImageBand], needed: Needed) -> list[ImageBand]:
+    """A name stands for that band on every date. Numbers count through all the rasters, or
+    through one scene of a folder."""
+    title, chosen = first_pieces(bands).title, []
+    by_number = [[band] for band in bands]
+    if needed.is_listed and len({band.label.day for band in bands}) > 1:
+        by_number = _across_dates([band for band in bands if band.facts.role is BandRole.GROUND])
+    items = _items(needed.bands)
+    for item in items:
+        if isinstance(item, str):
+            matches = [band for band in bands if _is_named(band.facts, item)]
+        else:
+            matches = by_number[item - 1] if 1 <= item <= len(by_number) else []
+        if not matches:
+            names = dict.fromkeys(short_name(band.facts) for band in bands)
+            raise LandClassError(
+                f"There is no band {item}: {title} has bands 1 to {len(by_number)} "
+                f"({listed(names)})."
+            )
+        chosen += matches
+    chosen = list(dict.fromkeys(chosen))
+    if len(chosen) > len(items):
+        chosen.sort(key=lambda band: band.label.day or float("inf"))
+    return chosen
+
+
+def _across_dates(bands: Sequence[ImageBand]) -> list[list[ImageBand]]:
+    groups: dict[object, list[ImageBand]] = {}
+    for band in bands:
+        variable = band.label.variable
+        key = variable if is_measure(variable) else (variable, band.pieces[0].band.number)
+        groups.setdefault(key, []).append(band)
+    return list(groups.values())
+
+
+def with_near_infrared(bands: Sequence[ImageBand]) -> list[ImageBand]:
+    """Where no band is called nir, the next best is."""
+    variables = {band.label.variable for band in bands}
+    best = next((variable for variable in NEAR_INFRARED if variable in variables), "nir")
+    return [
+        replace(band, label=replace(band.label, variable="nir"))
+        if band.label.variable == best
+        else band
+        for band in bands
+    ]

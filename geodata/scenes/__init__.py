@@ -1,0 +1,1 @@
+"""Finding the files of scenes, and what is declared of them."""
