@@ -118,13 +118,22 @@ def revision():
 
 
 def territories():
-    heading("Territories round the most populous counties", "Case", "Sizes", "Compactness", "Time")
+    heading(
+        "Territories round the largest county of each large state",
+        "Case",
+        "Sizes",
+        "Compactness",
+        "Time",
+    )
     for count, label, limit in (
         (15, "equal to 5%", {"GOAL": "equal"}),
-        (40, "at most 10 million", {"MAX_SIZE": 1e7}),
+        (30, "at most 12 million", {"MAX_SIZE": 12e6}),
     ):
         centres = scratch(f"centres-{count}.gpkg")
-        query = "SELECT ST_PointOnSurface(geometry) FROM natregimes ORDER BY PO90 DESC LIMIT "
+        query = (
+            "SELECT ST_PointOnSurface(geometry), MAX(PO90) FROM natregimes "
+            "GROUP BY STATE_NAME ORDER BY SUM(PO90) DESC LIMIT "
+        )
         gdal.VectorTranslate(
             centres,
             COUNTIES,

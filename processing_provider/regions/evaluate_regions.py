@@ -29,7 +29,8 @@ from ..framework.variables import has_variables, read_variables
 from . import grouped_units, shared, unit_inputs
 from .plan_measures import EvaluationOptions, measure_shapes, plan_summary, plan_table
 
-_OWN_FIELD = re.compile(r"(?:sub)?region(_\d+)?")
+_REGION_FIELD = re.compile(r"(sub)?region(_\d+)?")
+_CLEANUP_FIELD = re.compile(r"cleanup(_\d+)?")
 _TEST_RESULTS = ("R2", "F", "P_VALUE", "WILKS", "PILLAI")
 _SHAPE_RESULTS = ("MEAN_COMPACTNESS", "CUT_EDGES", "BROKEN_REGIONS")
 
@@ -71,7 +72,7 @@ class EvaluateRegions(Algorithm):
                 unit_inputs.cleanup_field(
                     tr(
                         "Units for which it says island or barrier are left out of the means and "
-                        "tests. Empty takes cleanup where the region field is region."
+                        "tests. Empty takes the field cleanup that follows a field region."
                     )
                 ),
             ),
@@ -199,13 +200,19 @@ def _has_shapes(features: Features) -> bool:
     )
 
 
+def _cleanup_field_of(features: Features, region_field: str) -> str:
+    """Our own regions are followed by their field `cleanup`. Either name may have got a number."""
+    fields = features.fields.names()[features.fields.lookupField(region_field) :]
+    for place, name in enumerate(fields):
+        if not _REGION_FIELD.fullmatch(name):
+            return name if place and _CLEANUP_FIELD.fullmatch(name) else ""
+    return ""
+
+
 def _without_removed(
     variables: Variables, features: Features, options: EvaluationOptions, monitor: Monitor
 ) -> Variables:
-    """The field of our own regions has a field `cleanup` beside it, with the same ending."""
-    field, own = options.cleanup_field, _OWN_FIELD.fullmatch(options.region_field)
-    if not field and own and features.has(beside := f"cleanup{own[1] or ''}"):
-        field = beside
+    field = options.cleanup_field or _cleanup_field_of(features, options.region_field)
     removed = read_removed(features, field) != PLAIN
     if not removed.any():
         return variables
