@@ -49,7 +49,7 @@ def for_scene(
 
 
 def distil(
-    teacher: Supervised, scene: Predictors, training: Predictors, seed: int, monitor: Monitor
+    classifier: Supervised, scene: Predictors, training: Predictors, seed: int, monitor: Monitor
 ) -> tuple[Supervised, float]:
     """The classifier with a student, and the share of other pixels on which the two agree.
     The training rows are there for the classes that a sample of the scene would miss."""
@@ -59,18 +59,18 @@ def distil(
     rows = Predictors(
         np.vstack([scene.bands, training.bands]), np.hstack([scene.ancillary, training.ancillary])
     )
-    if teacher.repair:
+    if classifier.repair:
         # The last rows of the scene's sample, since the first are for checking.
         spoilt = slice(int((1 - _SPOILT_SHARE) * scene.size), scene.size)
         rows = rows._replace(bands=rows.bands.astype(float))
-        rows.bands[spoilt] = teacher.repair.spoil(rows.bands[spoilt], rng)
+        rows.bands[spoilt] = classifier.repair.spoil(rows.bands[spoilt], rng)
     parts = np.array_split(np.arange(rows.size), rows.size // _CHUNK_ROWS + 1)
     answers = monitor.span(0, 0.4).map(
-        lambda part: teacher.own_probabilities(rows.take(part)), parts
+        lambda part: classifier.own_probabilities(rows.take(part)), parts
     )
     targets = np.hstack(list(answers))
 
-    adjustment = prior_adjustment(teacher.priors, teacher.shares)
+    adjustment = prior_adjustment(classifier.priors, classifier.shares)
 
     def decided(shares: Array) -> Array:
         return (np.log(shares + 1e-9) + adjustment).argmax(axis=0)
@@ -78,17 +78,17 @@ def distil(
     labels, checked = decided(targets), max(int(_CHECKED_SHARE * scene.size), 1)
     chance = np.bincount(labels)[labels] ** -0.5
     chance[:checked] = 0
-    if teacher.repair:
-        rows = rows._replace(bands=teacher.repair.transform_gross(rows.bands))
-    features = teacher.standardiser.features(rows)
-    components = leading_components(features[: teacher.standardiser.bands, :_MAX_TRAINING_ROWS])
+    if classifier.repair:
+        rows = rows._replace(bands=classifier.repair.transform_gross(rows.bands))
+    features = classifier.standardiser.features(rows)
+    components = leading_components(features[: classifier.standardiser.bands, :_MAX_TRAINING_ROWS])
     inputs = reduced(features, components)
     network = train_network(
         inputs, targets, chance, _schedule(len(inputs), len(targets)), rng, monitor
     )
     student = NetworkMember(components, network)
     agreement = np.mean(decided(student.outputs(rows, features[:, :checked])) == labels[:checked])
-    return replace(teacher, student=student), float(agreement)
+    return replace(classifier, student=student), float(agreement)
 
 
 def _schedule(features: int, classes: int) -> Schedule:
