@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -23,6 +23,7 @@ from ..monitor import Monitor
 from ..stored import Stored
 from .band_matching import BandRange
 from .model_fit import check_ancillary, check_image
+from .recipe import Recipe
 
 NO_VALUES = -2
 """The label of a row that lacks the values to be judged by."""
@@ -38,12 +39,32 @@ class Model(ABC):
     ancillary: Sequence[str] = ()
     """The names of the ancillary layers, the continuous ones first."""
     training: Stored | None = None
+    recipe: Recipe | None = None
+    """How its bands are made from the raw image, if some are derived."""
 
     FIELD: ClassVar[str]
     """The field that takes its result."""
     gives_confidence: ClassVar[bool]
     accepts_gaps: ClassVar[bool]
     """Whether a row may lack some of its values."""
+
+    @property
+    def source_bands(self) -> Sequence[BandRange]:
+        """Those that an image must have."""
+        return self.recipe.sources if self.recipe else self.bands
+
+    @property
+    def reach(self) -> int:
+        """How many pixels away a value of the raw image can change a pixel's result."""
+        return self.classifier.halo + (self.recipe.reach if self.recipe else 0)
+
+    def for_bands(self, names: Collection[str]) -> Model:
+        """Without its recipe, if an image with bands of those names has the derived ones."""
+        if self.recipe is None:
+            return self
+        sources, picks = len(self.recipe.sources), self.recipe.picks
+        derived = {band.name for band, pick in zip(self.bands, picks) if pick >= sources}
+        return replace(self, recipe=None) if derived <= set(names) else self
 
     @abstractmethod
     def map_record(self, band_names: Sequence[str]) -> dict[str, Any]:
@@ -67,7 +88,16 @@ class Model(ABC):
 
     def check(self, sample: Predictors) -> None:
         """Refuse a sample that is not in the units that it was fitted to."""
-        check_image(self.bands, self.classifier.means, sample.bands)
+        self.check_bands(sample.bands)
+
+    def check_bands(self, values: Array) -> None:
+        """The same for values (n, bands). It goes by the image's own bands if the model has any,
+        since a slip in their units shifts or scales those all alike, and not the derived ones."""
+        places = list(range(len(self.bands)))
+        if recipe := self.recipe:
+            places = [at for at in places if recipe.picks[at] < len(recipe.sources)] or places
+        bands = [self.bands[place] for place in places]
+        check_image(bands, self.classifier.means[:, places], values[:, places])
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 Version 2 adds the kinds `supervised` and `curved-kmeans`, keys in place of the training sites'
 shapes, the dates and categories of bands, and what makes confidence fall on unfamiliar pixels.
-Version 3 adds the units of bands, and the repair of spoilt ones.
+Version 3 adds the units of bands, the repair of spoilt ones, and the recipe for derived ones.
 Each part reads its earlier forms too.
 """
 
@@ -19,6 +19,7 @@ from ..learn.supervised import Supervised
 from ..stored import DAMAGE, ModelSize, Stored, read_legend, require, write_legend
 from .band_matching import BandRange
 from .model import ClassModel, ClusterModel, Model
+from .recipe import Recipe
 
 FORMAT = "landclass-model"
 VERSION = 3
@@ -40,6 +41,7 @@ def dumps(model: Model) -> str:
         "classifier": model.classifier.to_stored(),
         "ancillary": list(model.ancillary),
         "training": model.training,
+        "recipe": model.recipe and model.recipe.to_stored(),
     }
     text = json.dumps(stored, ensure_ascii=False, allow_nan=False)
     remedy = "It could not be opened again, so use fewer bands or classes, or do not save it."
@@ -72,4 +74,5 @@ def _model(stored: Stored) -> Model:
     size = ModelSize(len(legend), len(bands), len(ancillary))
     model_type, fitted_type = KINDS[stored["kind"]]
     classifier = fitted_type.from_stored(stored["classifier"], size)
-    return model_type(bands, legend, classifier, ancillary, stored["training"])
+    recipe = Recipe.from_stored(stored["recipe"], len(bands)) if stored.get("recipe") else None
+    return model_type(bands, legend, classifier, ancillary, stored["training"], recipe)

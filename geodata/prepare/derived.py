@@ -10,8 +10,15 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.geometry.runs import Window
-from ...core.monitor import Monitor
-from ...core.prepare import indices, series
+from ...core.models.derivations import (
+    ComponentBands,
+    Derivation,
+    IndexBands,
+    TextureBands,
+    core_values,
+)
+from ...core.monitor import SILENT, Monitor
+from ...core.prepare import series
 from ...core.prepare.band_names import BandLabel
 from ...core.prepare.components import Components, cross_products
 from ...core.prepare.dates import new_year_before
@@ -25,8 +32,6 @@ from ..raster.encoding import Encoding
 from ..raster.stack import Block, Stack
 from ..raster.survey import sample_views, sampled_values
 
-_CHUNK = 65_536
-
 
 class NewBands(NamedTuple):
     names: list[str]
@@ -34,6 +39,21 @@ class NewBands(NamedTuple):
     """Fills (names, pixels of the block's core). Pixels that are left out are set afterwards."""
     halo: int = 0
     units: Sequence[Unit] = ()
+    derivation: Derivation | None = None
+    """Set where a model can repeat them."""
+    labels: Sequence[BandLabel] = ()
+    """Set where more is known of them than their names."""
+
+    @classmethod
+    def by(cls, derivation: Derivation, names: list[str], monitor: Monitor) -> NewBands:
+        def compute(block: Block, out: Array) -> None:
+            derivation.compute(block, block.core, out, monitor)
+
+        return cls(names, compute, derivation.reach, derivation=derivation)
+
+    @property
+    def band_labels(self) -> Sequence[BandLabel]:
+        return self.labels or [BandLabel(name) for name in self.names]
 
 
 def encoding_for(parts: Sequence[NewBands]) -> Encoding:
@@ -62,17 +82,13 @@ def computed_blocks(
     return stack.map(work, monitor, halo=halo, extra_bytes=4 * int(ends[-1]))
 
 
-def _core(block: Block) -> Array:
-    """The values (bands, pixels) without the halo."""
-    if block.core == block.window:
-        return block.values.T
-    image = block.values.T.reshape(-1, *block.window.shape)
-    return image[(slice(None), *block.core.slices(block.window))].reshape(len(image), -1)
-
-
 def own_bands(names: list[str], labels: Sequence[BandLabel]) -> NewBands:
     units = [label.unit for label in labels]
-    return NewBands(names, lambda block, out: np.copyto(out, _core(block), "unsafe"), units=units)
+
+    def copy(block: Block, out: Array) -> None:
+        np.copyto(out, core_values(block, block.core), "unsafe")
+
+    return NewBands(names, copy, units=units)
 
 
 @dataclass(frozen=True)
@@ -91,40 +107,18 @@ class IndexPlan:
             for index in self.wanted
         ]
 
-    def apply(self, values: Array, out: Array) -> None:
-        """From values (bands, pixels) into out (labels, pixels)."""
-        needed = {colour for index in self.wanted for colour in indices.NEEDS[index]}
-        for (_, bands), rows in zip(self.dates, np.split(out, len(self.dates))):
-            for start in range(0, values.shape[1], _CHUNK):
-                part = slice(start, start + _CHUNK)
-                with np.errstate(all="ignore"):
-                    colours = {
-                        colour: values[bands[colour], part].astype(np.float32, copy=False)
-                        for colour in needed
-                    }
-                    indices.compute(self.wanted, colours, rows[:, part])
+    @property
+    def derivation(self) -> IndexBands:
+        return IndexBands(self.wanted, [colours for _, colours in self.dates])
 
     def bands(self) -> NewBands:
         names = [label.name for label in self.labels]
-        return NewBands(names, lambda block, out: self.apply(_core(block), out))
+        return NewBands.by(self.derivation, names, SILENT)._replace(labels=self.labels)
 
 
 def texture_bands(name: str, place: int, texture: Texture, monitor: Monitor) -> NewBands:
-    reach = texture.size // 2
-
-    def compute(block: Block, out: Array) -> None:
-        kind = np.result_type(block.values.dtype, np.float32)
-        values = block.values[:, place].astype(kind)
-        if block.valid is not None:
-            np.copyto(values, np.nan, where=~block.valid)
-        margins = [
-            (reach - part.start, reach - (size - part.stop))
-            for part, size in zip(block.core.slices(block.window), block.window.shape)
-        ]
-        image = np.pad(values.reshape(block.window.shape), margins, constant_values=np.nan)
-        texture.compute(image, out.reshape(-1, *block.core.shape), monitor)
-
-    return NewBands([f"{name} {measure}" for measure in texture.measures], compute, reach)
+    names = [f"{name} {measure}" for measure in texture.measures]
+    return NewBands.by(TextureBands(place, texture), names, monitor)
 
 
 def fit_components(stack: Stack, count: int, standardize: bool, monitor: Monitor) -> Components:
@@ -136,9 +130,9 @@ def fit_components(stack: Stack, count: int, standardize: bool, monitor: Monitor
     return Components.fit(np.asarray(products), origin, count, standardize)
 
 
-def component_bands(components: Components) -> NewBands:
+def component_bands(components: Components, monitor: Monitor) -> NewBands:
     names = [f"PC{number}" for number in range(1, len(components.loadings) + 1)]
-    return NewBands(names, lambda block, out: components.project(_core(block).T, out))
+    return NewBands.by(ComponentBands(range(len(components.mean)), components), names, monitor)
 
 
 def statistic_stack(
@@ -156,7 +150,8 @@ def statistic_stack(
     def compute(image: Array) -> Array:
         values = bands = image.reshape(len(image), -1)
         if plan:
-            plan.apply(bands, values := np.empty((len(labels), bands.shape[1]), np.float32))
+            values = np.empty((len(labels), bands.shape[1]), np.float32)
+            plan.derivation.apply(bands, values)
         summaries = np.empty((len(tracks), len(wanted), values.shape[1]), np.float32)
         for places, out in zip(tracks.values(), summaries):
             own = values if places == list(range(len(values))) else values[places]

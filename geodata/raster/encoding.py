@@ -18,7 +18,7 @@ from ...core.legend import UNCLASSIFIED, Legend, class_key
 from ...core.stored import DAMAGE, read_legend, require, write_legend
 from .. import site_store
 from ..errors import reading
-from .layer import RasterLayer
+from .layer import RECIPE_KEY, RasterLayer
 
 RECORD_KEY = "LANDCLASS"
 SOFTWARE_KEY, SOFTWARE = "TIFFTAG_SOFTWARE", "LandClass"
@@ -42,6 +42,8 @@ class Encoding:
     """For a raster of several bands, or of one that is named."""
     band_units: tuple[str, ...] = ()
     mapping_unit: MappingUnit = NO_UNIT
+    recipe: str = ""
+    """How derived bands were made, as JSON."""
 
     @classmethod
     def for_codes(cls, low: int, high: int) -> Encoding:
@@ -211,6 +213,8 @@ def describe(dataset: gdal.Dataset, encoding: Encoding, declined: bool) -> None:
         if "training" in stored:
             stored["training"] = site_store.sealed(encoding.record["training"])
         dataset.SetMetadataItem(RECORD_KEY, json.dumps(stored, separators=(",", ":")))
+    if encoding.recipe:
+        dataset.SetMetadataItem(RECIPE_KEY, encoding.recipe)
     if encoding.mapping_unit.pixels:
         pixels, diagonal = encoding.mapping_unit
         dataset.SetMetadataItem(UNIT_KEY, f"{pixels} pixels, {'queen' if diagonal else 'rook'}")

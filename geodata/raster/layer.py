@@ -26,6 +26,8 @@ from .source import RasterSource
 # and so the result, independent of our windows.
 _WARP_SPAN = 1024
 
+RECIPE_KEY = "LANDCLASS_RECIPE"
+
 
 class RasterLayer:
     def __init__(
@@ -50,6 +52,8 @@ class RasterLayer:
             transform = dataset.GetGeoTransform(can_return_null=True) or (0, 1, 0, 0, 0, -1)
             crs = source.crs or _crs_of(dataset.GetProjection())
             self.grid = Grid(dataset.RasterYSize, dataset.RasterXSize, tuple(transform), crs)
+            self.recipe: str = dataset.GetMetadataItem(RECIPE_KEY) or ""
+            """How its bands were derived, if it says."""
             first = dataset.GetRasterBand(1)
             self.blocks = blocks_of(dataset)
             self._alpha = None if source.alpha_is_data else self._real_alpha(dataset)

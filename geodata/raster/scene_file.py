@@ -26,6 +26,7 @@ class SceneFile:
     read, so that memory does not grow with the number of files."""
 
     def __init__(self, layer: RasterLayer, cache: BlockCache, stays_open: bool) -> None:
+        self.path, self.recipe = layer.path, layer.recipe
         self.name, self.grid, self.bands = layer.name, layer.grid, layer.bands
         self.pixel_bytes, self.blocks = layer.pixel_bytes, replace(layer.blocks, are_cached=True)
         self._layer, self._cache, self._stays_open = layer, cache, stays_open

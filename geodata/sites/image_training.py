@@ -6,19 +6,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from ...core.arrays import Array
 from ...core.classify.cross_validation import SitePixelSample
 from ...core.classify.neighbours import Neighbourhoods
 from ...core.learn.context import HALO
+from ...core.learn.distillation import sample_size
 from ...core.learn.features import Predictors
 from ...core.learn.repair import dates_of
 from ...core.learn.training import Trained, TrainingOptions, train_classifier
-from ...core.monitor import Monitor
+from ...core.models.derivations import MultiscaleBands
+from ...core.models.recipe import Recipe
+from ...core.monitor import SILENT, Monitor
+from ..prepare.derived import NewBands
+from ..prepare.recipes import with_derived
 from ..raster.stack import Stack
+from .site_pixels import SitePixels
 from .sites import Sites
-from .surroundings import neighbourhoods
+from .surroundings import neighbourhoods, scene_rows
 
 _MAX_WINDOW_VALUES = 8_000_000
+_MIN_TEXTURE_GAIN = 0.01
 
 
 class AncillaryLayers(NamedTuple):
@@ -74,3 +83,52 @@ def train_on_image(
         categorical=training.categorical,
         read_windows=read_windows,
     )
+
+
+@dataclass(frozen=True)
+class ImageFit:
+    training: TrainingPixels
+    recipe: Recipe | None
+    trained: Trained
+    scene: Predictors
+    """A sample of the image, large enough to train a student on."""
+    scene_pixels: int
+
+    @property
+    def score(self) -> float:
+        return (self.trained.validated.overall + self.trained.validated.class_mean) / 2
+
+
+def fit_image(
+    training: TrainingPixels, recipe: Recipe | None, options: TrainingOptions, monitor: Monitor
+) -> ImageFit:
+    stack, size = training.stack, sample_size(len(training.stack.bands))
+    scene, pixels = scene_rows(stack, training.ancillary, size, options.seed, monitor.span(0, 0.2))
+    trained = train_on_image(training, scene, options, monitor.span(0.2, 1))
+    return ImageFit(training, recipe, trained, scene, pixels)
+
+
+def with_texture_if_better(
+    plain: ImageFit, is_forced: bool, options: TrainingOptions, monitor: Monitor
+) -> ImageFit:
+    """Train again with texture at several scales, on the same folds, and keep the better."""
+    if not is_forced and not plain.score + _MIN_TEXTURE_GAIN <= 1:
+        return plain
+    # All that there is to say about the image and the sites has been said.
+    quiet, training = replace(monitor, info=SILENT.info, warn=SILENT.warn), plain.training
+    texture = MultiscaleBands.fit(plain.scene.bands)
+    stack, recipe = with_derived(
+        training.stack, [NewBands.by(texture, texture.names, quiet)], quiet
+    )
+    laid = SitePixels.of(training.sites, stack.grid)
+    sample = laid.sample(stack, quiet.span(0, 0.1), training.ancillary)[1]
+    training = replace(training, stack=stack, sample=sample)
+    textured = fit_image(training, recipe, options, quiet.span(0.1, 1))
+    gain = textured.score - plain.score
+    is_used = is_forced or gain >= _MIN_TEXTURE_GAIN
+    if np.isfinite(gain):
+        monitor.info(
+            f"Texture at several scales changes the cross-validated accuracy by {100 * gain:+.1f} "
+            f"points, and is {'used' if is_used else 'not used'}."
+        )
+    return textured if is_used else plain

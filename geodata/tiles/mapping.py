@@ -14,7 +14,6 @@ from ...core.arrays import Array, spread_evenly
 from ...core.errors import LandClassError
 from ...core.geometry.runs import Window
 from ...core.models.model import Model
-from ...core.models.model_fit import check_image
 from ...core.monitor import Monitor
 from ..locations import Location
 from ..output.raster_writer import write_rasters
@@ -67,7 +66,7 @@ class TileMapper:
         def keyed(places: tuple[int, int]) -> Task:
             sheet, place = self.sheets[places[0]], places[1]
             own = sheet.footprints.window(place)
-            reach = around(own, self.model.classifier.halo)
+            reach = around(own, self.model.reach)
             parts: list[object] = [settings, *map(_state, sheet.tiles[place][1].files)]
             for at, (_, window) in sheet.parts(reach).items():
                 parts += [
@@ -168,7 +167,7 @@ class TileMapper:
             return
         record.unfamiliar = self.model.unfamiliar_share(sample) or 0.0
         try:
-            check_image(self.model.bands, self.model.classifier.means, sample)
+            self.model.check_bands(sample)
         except LandClassError as error:
             record.misfit = str(error)
 

@@ -28,6 +28,7 @@ from ...core.models.model import ClassModel
 from ...core.monitor import Monitor
 from ...core.scaling import Summary
 from ...geodata.output.vector_writer import Columns
+from ...geodata.prepare.recipes import recorded_recipe
 from ...geodata.raster.pixel_sample import sample_pixels
 from ...geodata.sites.image_training import TrainingPixels
 from ...geodata.sites.sites import Sites
@@ -141,6 +142,7 @@ class BayesFusion(Algorithm):
             trained.fusion,
             training.ancillary_names,
             training_record(job, sites, score.overall),
+            recorded_recipe(image, stack),
         )
         mapped = class_map.write_classes(
             outputs, stack, training.ancillary, model, monitor.span(0.2, 0.9)

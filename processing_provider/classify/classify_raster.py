@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from ...core.choices import Switch
+from ...core.errors import LandClassError
+from ...core.geometry.earth import SQUARE_METRES_PER_HECTARE
 from ...core.learn import distillation
 from ...core.models.band_matching import bands_of
 from ...core.models.model import ClassModel
+from ...core.models.recipe import Recipe
 from ...core.scaling import Summary
-from ...geodata.sites.image_training import train_on_image
-from ...geodata.sites.surroundings import scene_rows
+from ...geodata.raster.stack import Stack
+from ...geodata.sites.image_training import fit_image, with_texture_if_better
 from ...ui.reports.labels import validation_summary
 from ...ui.reports.pictures import raster_picture
 from ...ui.text import percent, tr
@@ -20,15 +23,21 @@ from ..framework.algorithm import CLASSIFY, Algorithm
 from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
 from ..framework.site_inputs import read_sites, training_inputs, training_record
+from ..prepare.derived_bands import DerivedOptions, added_inputs, with_added_bands
 from . import class_map, supervised
 from .ancillary import ancillary_parameters
 from .training import prior_inputs, read_training_pixels, threshold_input
+
+# In metres. Among coarser pixels, texture mostly marks the borders of fields.
+_MAX_TEXTURED_PIXEL = 5
 
 
 @dataclass(frozen=True)
 class _RasterOptions(supervised.SupervisedOptions):
     context: Switch
     fast: Switch
+    auto_texture: Switch
+    derived: DerivedOptions
 
 
 class ClassifyRaster(Algorithm):
@@ -61,6 +70,12 @@ class ClassifyRaster(Algorithm):
                     ),
                     Switch,
                 ),
+                p.choice(
+                    "AUTO_TEXTURE",
+                    tr("Use texture at several scales"),
+                    tr("auto tries it on pixels under 5 m, and keeps it if it helps."),
+                    Switch,
+                ),
                 *prior_inputs(),
                 threshold_input(),
                 p.choice(
@@ -74,6 +89,7 @@ class ClassifyRaster(Algorithm):
                 ),
                 p.seed(),
             ),
+            *added_inputs(),
             *image_options(),
             p.raster_output("OUTPUT", tr("Classes"), tr("The class of each pixel.")),
             class_map.confidence_output(),
@@ -83,27 +99,30 @@ class ClassifyRaster(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor = job.options.read(_RasterOptions), job.monitor
-        image, sites = read_image(job), read_sites(job)
+        image, sites = read_image(job, purpose=options.derived.purpose), read_sites(job)
         supervised.check_size(options.method, len(sites.legend), len(image.bands))
-        stack = image.filled(job.monitor)
+        stack, recipe = with_added_bands(image, image.filled(monitor), options.derived, monitor)
+        supervised.check_size(options.method, len(sites.legend), len(stack.bands))
+        tries_texture = _tries_texture(options.auto_texture, stack, recipe)
         training = read_training_pixels(job, stack, sites, monitor.span(0, 0.05))
         sites, ancillary = training.sites, training.ancillary
         in_sites = np.bincount(training.classes, training.sample.weight)
         settings = supervised.training_options(options, job.layers, sites.legend, in_sites, monitor)
         settings = replace(settings, context=options.context.forced)
-        size = distillation.sample_size(len(stack.bands))
-        scene, scene_pixels = scene_rows(
-            stack, ancillary, size, options.seed, monitor.span(0.05, 0.1)
-        )
 
-        trained = train_on_image(training, scene, settings, monitor.span(0.1, 0.35))
+        halfway = 0.2 if tries_texture else 0.35
+        fit = fit_image(training, recipe, settings, monitor.span(0.05, halfway))
+        if tries_texture:
+            is_forced = options.auto_texture is Switch.YES
+            fit = with_texture_if_better(fit, is_forced, settings, monitor.span(halfway, 0.35))
+        trained, stack = fit.trained, fit.training.stack
         if trained.classifier.context is not None:
             monitor.info("Each pixel's surroundings count as evidence for its class.")
         classifier = distillation.for_scene(
             trained.classifier,
             fast=options.fast.forced,
-            scene=scene,
-            scene_pixels=scene_pixels,
+            scene=fit.scene,
+            scene_pixels=fit.scene_pixels,
             training=trained.data.rows,
             seed=options.seed,
             monitor=monitor.span(0.35, 0.5),
@@ -115,6 +134,7 @@ class ClassifyRaster(Algorithm):
             classifier,
             training.ancillary_names,
             training_record(job, sites, score.overall),
+            fit.recipe,
         )
 
         measure = job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML")
@@ -134,3 +154,14 @@ class ClassifyRaster(Algorithm):
             picture=lambda: raster_picture(job.outputs.path("OUTPUT"), mapped.encoding),
             monitor=monitor.span(0.95, 1),
         )
+
+
+def _tries_texture(setting: Switch, stack: Stack, recipe: Recipe | None) -> bool:
+    """Whoever derives bands has made that choice."""
+    if recipe and setting is Switch.YES:
+        raise LandClassError(
+            "Texture at several scales cannot be added to other derived bands. Set it to auto, or "
+            "leave those out."
+        )
+    is_fine = stack.grid.mean_hectares * SQUARE_METRES_PER_HECTARE < _MAX_TEXTURED_PIXEL**2
+    return not recipe and (is_fine if setting is Switch.AUTO else setting is Switch.YES)

@@ -17,6 +17,7 @@ from ...core.monitor import Monitor
 from ...geodata.errors import reading
 from ...geodata.imagery.ancillary import ancillary_for_model, refuse_idle_layers
 from ...geodata.imagery.for_models import purpose_of, stack_for_model
+from ...geodata.prepare.recipes import with_models_bands
 from ...geodata.raster.stack import Stack
 from ...geodata.sites.surroundings import scene_rows
 from ...geodata.sites.training_record import TrainingRecord
@@ -76,7 +77,12 @@ def remark_on_speed(model: Model, pixels: int, monitor: Monitor) -> None:
 
 def checked_image(job: Job, model: Model, monitor: Monitor) -> tuple[Stack, Stack | None]:
     """The image and the ancillary layers, each in the model's order."""
-    stack = stack_for_model(read_image(job, purpose=purpose_of(model.bands)), job.monitor)
+    if model.recipe:
+        chosen = [source for source in job.layers.sources("INPUT") if not isinstance(source, str)]
+        layers = map(job.layers.open, chosen)
+        model = model.for_bands([band.description for layer in layers for band in layer.bands])
+    image = read_image(job, purpose=purpose_of(model.source_bands))
+    stack = with_models_bands(stack_for_model(image, job.monitor), model, job.monitor)
     continuous, categorical = map(job.layers.rasters, ("ANCILLARY", "CATEGORICAL"))
     ancillary = ancillary_for_model(continuous, categorical, stack, model.ancillary, monitor)
     if job.options.read(ModelOptions).check_ranges:

@@ -25,6 +25,8 @@ from ..framework import parameters as p
 from ..framework.algorithm import CLUSTER, Algorithm
 from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
+from ..prepare import derived_bands
+from ..prepare.derived_bands import DerivedOptions
 from . import clustering
 from .cluster_map import write_clusters
 
@@ -36,6 +38,7 @@ _MAX_VALUES_IN_MEMORY = 8_000_000
 class _RasterOptions:
     clustering: ClusteringOptions
     scaling: ScalingMethod
+    derived: DerivedOptions
 
 
 class KMeansRaster(Algorithm):
@@ -54,6 +57,7 @@ class KMeansRaster(Algorithm):
         return [
             *image_inputs(),
             *clustering.declarations(p.scaling()),
+            *derived_bands.added_inputs(),
             *image_options(),
             p.raster_output("OUTPUT", tr("Clusters"), tr("The cluster of each pixel.")),
             *clustering.results(),
@@ -61,7 +65,10 @@ class KMeansRaster(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor = job.options.read(_RasterOptions), job.monitor
-        image, asked = read_image(job), options.clustering.sample_size
+        image, asked = (
+            read_image(job, purpose=options.derived.purpose),
+            options.clustering.sample_size,
+        )
         size = asked
         if asked in (0, ClusteringOptions.sample_size):
             size = min(asked or image.grid.size, _MAX_VALUES_IN_MEMORY // max(len(image.bands), 4))
@@ -69,7 +76,9 @@ class KMeansRaster(Algorithm):
                 monitor.info(f"With {len(image.bands)} bands, the sample is {size:,} pixels.")
         size = max(size, options.clustering.clusters)
         limit_sample(image.grid, len(image.bands), size)
-        stack = image.filled(job.monitor)
+        stack, recipe = derived_bands.with_added_bands(
+            image, image.filled(monitor), options.derived, monitor
+        )
         start = clustering.starting_means(job.layers, stack.names, monitor)
         options.clustering.check(start)
         sample = sample_values(stack, size, options.clustering.seed, monitor.span(0, 0.2))
@@ -113,5 +122,5 @@ class KMeansRaster(Algorithm):
             )
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
             job.outputs.report(cluster_report(fit, legend, stack.labels, figures, sample, picture))
-        model = ClusterModel(bands_of(stack.labels, summary), legend, fit.centres)
+        model = ClusterModel(bands_of(stack.labels, summary), legend, fit.centres, recipe=recipe)
         return clustering.finish(job, fit, model, totals.sse)

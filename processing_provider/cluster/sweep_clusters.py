@@ -15,6 +15,8 @@ from ..framework.algorithm import CLUSTER, Algorithm
 from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
 from ..framework.site_inputs import read_sites, site_inputs
+from ..prepare import derived_bands
+from ..prepare.derived_bands import DerivedOptions
 from . import sweeping
 from .sweeping import SweepOptions
 
@@ -24,6 +26,7 @@ class _PixelSweepOptions:
     search: SweepOptions
     sample_sizes: str
     scaling: ScalingMethod
+    derived: DerivedOptions
 
 
 class SweepClusters(Algorithm):
@@ -50,6 +53,7 @@ class SweepClusters(Algorithm):
             *site_inputs(tr("Training sites")),
             p.scaling(),
             *sweeping.search_inputs(),
+            *derived_bands.added_inputs(),
             *image_options(),
             *sweeping.results(),
             p.result("BEST_SAMPLE_SIZE", tr("Recommended sample size")),
@@ -70,10 +74,15 @@ class SweepClusters(Algorithm):
                 "thousands separators."
             )
 
-        image, pool_size = read_image(job), max(2 * sizes[-1], PROBE_ROWS)
+        image, pool_size = (
+            read_image(job, purpose=options.derived.purpose),
+            max(2 * sizes[-1], PROBE_ROWS),
+        )
         limit_sample(image.grid, len(image.bands), pool_size)
         laid = SitePixels.of(read_sites(job), image.grid) if job.layers.given("SITES") else None
-        stack = image.filled(job.monitor)
+        stack, _ = derived_bands.with_added_bands(
+            image, image.filled(monitor), options.derived, monitor
+        )
         sampled = laid.sample(stack, monitor.span(0, 0.02)) if laid else None
         drawn = sample_pixels(stack, pool_size, seed, monitor.span(0.02, 0.1))
         pool = drawn.values

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...core.errors import MAX_BANDS, LandClassError, check_limit, listed
@@ -9,11 +9,10 @@ from ...core.prepare.components import Components
 from ...core.prepare.indices import Index
 from ...core.prepare.over_time import Statistic
 from ...core.prepare.series import tracks
-from ...core.prepare.texture import Measure
 from ...core.scaling import ScalingMethod
 from ...geodata.imagery.description import Purpose
 from ...geodata.imagery.series import clear_dates, filled
-from ...geodata.prepare import derived
+from ...geodata.prepare import derived, recipes
 from ...geodata.prepare.index_plan import allowed_indices, colours_of, index_plan, require_indices
 from ...geodata.raster.stack import Stack
 from ...ui.reports.imagery import derived_report
@@ -22,20 +21,17 @@ from ..framework import parameters as p
 from ..framework.algorithm import PREPARE, Algorithm
 from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
-from . import texture_options
-from .texture_options import TextureOptions
+from . import derived_bands, texture_options
+from .derived_bands import DerivedOptions
 
 _USUAL_STATISTICS = (Statistic.P10, Statistic.MEDIAN, Statistic.P90, Statistic.AMPLITUDE)
 _USUAL_COMPONENTS = 3
 
 
 @dataclass(frozen=True)
-class DeriveOptions:
-    indices: tuple[Index, ...]
-    components: int
+class DeriveOptions(DerivedOptions):
     scaling: ScalingMethod
     statistics: tuple[Statistic, ...]
-    textures: TextureOptions
 
 
 class DeriveBands(Algorithm):
@@ -54,16 +50,7 @@ class DeriveBands(Algorithm):
     def declare(self) -> list[Any]:
         return [
             *image_inputs(),
-            p.several("INDICES", tr("Indices"), tr("In a series, for each date."), Index),
-            p.several("TEXTURE", tr("Texture"), tr("Of each band, in a moving window."), Measure),
-            p.integer(
-                "COMPONENTS",
-                tr("Number of principal components"),
-                tr("The report gives their loadings."),
-                0,
-                0,
-                MAX_BANDS,
-            ),
+            *derived_bands.kinds(),
             p.several(
                 "STATISTICS",
                 tr("Statistics over time"),
@@ -118,10 +105,6 @@ class DeriveBands(Algorithm):
         if tracks(image.labels):
             dates = clear_dates(gappy, image.gap_shares(gappy, monitor), monitor)
             stack = filled(gappy, dates, image.min_clear)
-        if count > len(stack.bands):
-            raise LandClassError(
-                f"{stack.title} has {len(stack.bands)} bands in use, and so no more components."
-            )
         parts = [index_plan(stack.labels, wanted, monitor).bands()] if wanted else []
         parts += texture_options.bands(stack, options.textures, monitor)
         if statistics:
@@ -134,9 +117,12 @@ class DeriveBands(Algorithm):
         components = None
         if count:
             standardize = options.scaling is ScalingMethod.STANDARDIZE
-            components = derived.fit_components(stack, count, standardize, monitor.span(0, 0.3))
-            parts.append(derived.component_bands(components))
-        return _write(job, stack, parts, wanted, components)
+            components = derived_bands.fitted_components(
+                stack, count, standardize, monitor.span(0, 0.3)
+            )
+            parts.append(derived.component_bands(components, monitor))
+        recipe = recipes.recipe_record(image, stack, parts)
+        return _write(job, stack, parts, wanted, components, recipe)
 
 
 def _write(
@@ -145,11 +131,12 @@ def _write(
     parts: list[derived.NewBands],
     indices: Sequence[Index],
     components: Components | None,
+    recipe: str = "",
 ) -> dict[str, Any]:
     encoding, monitor = derived.encoding_for(parts), job.monitor.span(0.3 if components else 0, 1)
     names = encoding.band_names
     blocks = derived.computed_blocks(stack, parts, monitor)
-    job.outputs.rasters({"OUTPUT": encoding}, stack.grid, blocks)
+    job.outputs.rasters({"OUTPUT": replace(encoding, recipe=recipe)}, stack.grid, blocks)
     if job.outputs.wants("OUTPUT_HTML"):
         job.outputs.report(derived_report(names, indices, components, stack.names))
     job.summary = f"{len(names)} bands: {listed(names)}."

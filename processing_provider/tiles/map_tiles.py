@@ -146,7 +146,7 @@ class MapTiles(Algorithm):
             sources, failures = scenes.tiles_of(
                 job.layers, job.outputs, reading, model, job.monitor.span(0, 0.03)
             )
-            run = TileRun(runner, options.check_ranges, failures)
+            model, run = sources.model, TileRun(runner, options.check_ranges, failures)
             settings = _settings(job, options)
             # Again, without them, if some tiles turn out to be in other units than the model.
             while not run.is_complete:

@@ -25,6 +25,7 @@ from ...geodata.imagery.for_models import purpose_of, stack_for_model
 from ...geodata.imagery.opening import open_image
 from ...geodata.imagery.selection import needed_rasters
 from ...geodata.locations import Location
+from ...geodata.prepare.recipes import with_models_bands
 from ...geodata.raster.image import finest_layer
 from ...geodata.raster.layer import RasterLayer
 from ...geodata.raster.pixel_sample import lattice
@@ -61,6 +62,8 @@ class TileSources(NamedTuple):
     options: ImageOptions
     area: AreaOfInterest | None
     is_listed: bool
+    model: Model
+    """Without its recipe, if the tiles have the derived bands."""
 
 
 def tiles_of(
@@ -72,7 +75,7 @@ def tiles_of(
         # Nothing tells which tile would go without its mask.
         if broken:
             raise LandClassError(broken[0][1])
-    given, purpose = layers.sources("INPUT"), purpose_of(model.bands)
+    given, purpose = layers.sources("INPUT"), purpose_of(model.source_bands)
     needed = needed_rasters(given, area, options, purpose, LeftOut(), monitor)
     taken = {file.source.uri for files in others.values() for file in files}
     sources = [
@@ -86,7 +89,8 @@ def tiles_of(
     image, failures = _described(layers, outputs, sources, monitor)
     if not image:
         raise LandClassError(failures[0][1])
-    scene_bands = None if tracks(labels_of(model.bands)) else len(model.bands)
+    model = model.for_bands({band.description for file in image for band in file.bands})
+    scene_bands = None if tracks(labels_of(model.source_bands)) else len(model.source_bands)
     catalogue = Catalogue(image, scene_bands, monitor)
     for role, files in others.items():
         catalogue.add(role, files)
@@ -98,7 +102,7 @@ def tiles_of(
     if any(tile.image[0].grid.crs.wkt for tile in catalogue.tiles):
         failures += catalogue.remove(lambda tile: not tile.image[0].grid.crs.wkt, _NO_CRS)
     return TileSources(
-        catalogue, replace(options, bands=needed.bands), area, needed.is_listed
+        catalogue, replace(options, bands=needed.bands), area, needed.is_listed, model
     ), failures
 
 
@@ -175,8 +179,9 @@ def _prepared(
     layers = {role: [Mosaic(files, reader) for files in others[role]] for role in others}
     finest = cast(Mosaic, finest_layer(bands))
     scene = ImageSources(bands, layers["EXCLUDE_RASTER"], sources.area, sources.is_listed)
-    purpose = replace(purpose_of(model.bands), grid=finest.grid, shares_masks=True)
+    purpose = replace(purpose_of(model.source_bands), grid=finest.grid, shares_masks=True)
     stack = stack_for_model(open_image(scene, options, workspace, monitor, purpose), monitor)
+    stack = with_models_bands(stack, model, monitor)
     continuous, categorical = (cast("list[RasterLayer]", layers[role]) for role in ROLES[2:])
     ancillary = ancillary_for_model(continuous, categorical, stack, model.ancillary, monitor)
 
