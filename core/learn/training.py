@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..accuracy.error_matrix import ErrorMatrix
-from ..arrays import Array, spread_evenly
+from ..arrays import Array
 from ..classify.calibration import calibrate, probabilities, reliability, with_label_noise
 from ..classify.familiarity import Familiarity
 from ..classify.neighbours import Neighbourhoods
@@ -21,21 +21,14 @@ from ..monitor import SILENT, Monitor
 from .features import Predictors, Standardiser
 from .members import MEMBERS, Examples, Member, Method
 from .pool import Committee
+from .priors import scene_priors
 from .repair import Repair
 from .selection import HeldOut, Selector, with_best_temperature
 from .supervised import Supervised, prior_adjustment
 from .training_set import MAX_VALIDATION_ROWS, TrainingSet
 
-_MAX_SCENE_ROWS = 3_000
 _COMMITTEE_SIZE = 5
 _POOLED = (Method.FOREST, Method.NETWORK, Method.GAUSSIAN)
-# Between 0 for equal priors, which flood a map with rare classes, and 1 for the classes' shares of
-# the scene, which lose them.
-_PRIOR_POWER = 0.45
-# A class floods the map with this many times its share of the clear pixels, and over an eighth.
-_MAX_TIMES_CLEAR_SHARE, _MIN_FLOOD_SHARE = 3, 0.125
-_CLEAR_POWER = 8
-_MIN_PRIOR_FACTOR = 0.2
 _BLANKED_SHARE = 0.15
 _MAX_LOSS_BY_REPAIR = 0.02
 
@@ -169,7 +162,7 @@ def _train(
     )
     priors = options.priors
     if priors is None:
-        priors = _scene_priors(classifier, data, scene)
+        priors = scene_priors(classifier, data, scene)
     priors = priors / priors.sum()
 
     adjustment = prior_adjustment(priors, shares)
@@ -283,30 +276,8 @@ def train_quickly(data: TrainingSet, scene: Predictors, monitor: Monitor) -> Sup
         priors=shares,
         familiarity=Familiarity.fit(data.rows.bands, classes, data.site),
     )
-    priors = _scene_priors(classifier, data, scene)
+    priors = scene_priors(classifier, data, scene)
     return replace(classifier, priors=priors / priors.sum())
-
-
-def _scene_priors(classifier: Supervised, data: TrainingSet, scene: Predictors) -> Array:
-    shares, scene = classifier.shares, scene.take(spread_evenly(scene.size, _MAX_SCENE_ROWS))
-    own = classifier.own_probabilities(scene)
-    priors = (0.98 * own.mean(axis=1) + 0.02 * shares) ** _PRIOR_POWER
-    # A class that lies between the others, as shrubs do between grass and trees, takes all their
-    # mixed pixels. It shows by having few pixels that are clearly its own.
-    clear = np.mean(own.astype(float) ** _CLEAR_POWER, axis=1)
-    limit, lowered = (
-        np.maximum(_MAX_TIMES_CLEAR_SHARE * clear / clear.sum(), _MIN_FLOOD_SHARE),
-        np.ones(len(shares)),
-    )
-    # Nor is it a flood to take as much of the map as of the sites: a forest is large, and need not
-    # stand out clearly.
-    in_sites = np.bincount(data.site_class[data.site], data.pixels, data.classes)
-    limit = np.maximum(limit, in_sites / in_sites.sum())
-    for _ in range(20):
-        labels = (own * (priors * lowered / shares)[:, None]).argmax(axis=0)
-        excess = np.maximum(np.bincount(labels, minlength=len(shares)) / scene.size / limit, 1)
-        lowered = np.maximum(lowered / excess**0.7, _MIN_PRIOR_FACTOR)
-    return priors * lowered
 
 
 def _fit_members(

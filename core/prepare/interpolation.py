@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Array
 from .series import Labels, tracks
+from .spikes import find_spikes, telling_variables
 
 MIN_CLEAR_SHARE = 0.15
 
@@ -70,11 +71,30 @@ class Filling:
     """Each has a variable of the sources, and a time."""
     min_clear: float = MIN_CLEAR_SHARE
     """The share of a variable's dates on which a pixel must be clear. It always needs one."""
+    despiked: Mapping[str, str] = field(default_factory=dict)
+    """The variables in which clouds that the masks missed are filled like gaps, each with what it
+    measures."""
 
     @cached_property
     def _tracks(self) -> dict[str, list[int]]:
         places = tracks(self.sources)
         return {target.variable: places[target.variable] for target in self.targets}
+
+    def _spikes(self, values: Array, gaps: Sequence[Array | None]) -> dict[float, Array]:
+        """For each day, the pixels with a spike."""
+        of_variable = tracks(self.sources) if self.despiked else {}
+        of_measure = {measure: of_variable[name] for name, measure in self.despiked.items()}
+        telling = {measure: of_measure[measure] for measure in telling_variables(list(of_measure))}
+        times = {tuple(self.sources[place].day for place in own) for own in telling.values()}
+        if len(times) != 1 or None in (days := times.pop()):
+            return {}
+        hidden = np.zeros((len(days), values.shape[1]), bool)
+        for places in telling.values():
+            for row, gap in zip(hidden, (gaps[place] for place in places)):
+                if gap is not None:
+                    row |= gap
+        series = {name: [values[place] for place in places] for name, places in telling.items()}
+        return dict(zip(days, find_spikes(series, hidden, np.array(days))))
 
     def fewest_dates(self, dates: int) -> int:
         return max(math.ceil(self.min_clear * dates - 1e-9), 1)
@@ -89,12 +109,16 @@ class Filling:
         Those get arbitrary values."""
         pixels = values.shape[1]
         kind, clear = np.result_type(values.dtype, np.float32), np.zeros(pixels, bool)
-        if self.targets == self.sources and all(gap is gaps[0] for gap in gaps):
+        spikes = self._spikes(values, gaps)
+        is_whole = all(gap is gaps[0] for gap in gaps) and not any(map(len, spikes.values()))
+        if self.targets == self.sources and is_whole:
             return values.astype(kind, copy=False), clear if gaps[0] is None else gaps[0]
         out, unfit = np.empty((len(self.targets), pixels), kind), clear.copy()
         for variable, places in self._tracks.items():
             own = np.array([clear if gaps[place] is None else gaps[place] for place in places])
             unfit |= self.too_cloudy(own)
+            for row, place in zip(own, places) if spikes and variable in self.despiked else ():
+                row[spikes.get(self.sources[place].time, [])] = True
             # No time is spent on those, which may be a whole border.
             own &= ~unfit
             rows = [at for at, target in enumerate(self.targets) if target.variable == variable]

@@ -190,7 +190,7 @@ def with_fillable_series(
         own = [bands[place] for place in places]
         if _is_imagery(own[0], len(variables)):
             continue
-        text = _text_of(own[0])
+        text = naming_text(own[0])
         if not series.is_amount(text) and _costs_ground(read(own), monitor):
             raise LandClassError(
                 f"The dates of “{variable}” in {first_pieces(own).title} have gaps, and nothing "
@@ -202,7 +202,7 @@ def with_fillable_series(
     return relabelled(bands, labels)
 
 
-def _text_of(band: ImageBand) -> str:
+def naming_text(band: ImageBand) -> str:
     """What names its variable: its own name, or else its file's."""
     own = " ".join(plain_words(band.label.name))
     if not series.says_nothing(own) or series.is_imagery(band.label.name):
@@ -211,7 +211,7 @@ def _text_of(band: ImageBand) -> str:
 
 
 def _is_imagery(band: ImageBand, bands_per_date: int) -> bool:
-    facts, text = band.facts, _text_of(band)
+    facts, text = band.facts, naming_text(band)
     if facts.is_of_product or any(piece.masks for piece in band.pieces):
         return True
     if series.is_amount(text):

@@ -36,6 +36,7 @@ class ImageOptions:
     dates: str = ""
     bands_per_date: int | None = None
     min_clear: float | None = None
+    keep_spikes: bool = False
 
     def changed(self) -> dict[str, str]:
         """The parameters that do not have their defaults, as text."""

@@ -14,12 +14,14 @@ from ...core.prepare import series
 from ...core.prepare.band_names import BandLabel
 from ...core.prepare.interpolation import MIN_CLEAR_SHARE
 from ...core.prepare.series import Labels
+from ...core.prepare.words import INDEX_NAMES, is_measure, is_reflective, measure_in
 from ..raster.grid import Grid
 from ..raster.image import inside
 from ..raster.source import Band
 from ..raster.stack import Layer, Stack
 from ..raster.survey import is_small
 from . import series as over_time
+from .dating import naming_text
 from .description import (
     AreaOfInterest,
     FileBand,
@@ -96,6 +98,21 @@ class Image:
             share = 0 if self.purpose.is_composite else MIN_CLEAR_SHARE
         return share * _fewest_visits(dates) / len(dates)
 
+    @cached_property
+    def despiked(self) -> dict[str, str]:
+        """The variables that a cloud spoils, each with what it measures, unless spikes are to stay.
+        An early model was fitted with them, and derived bands have lost theirs already."""
+        if self.options.keep_spikes or self.purpose.is_early_model:
+            return {}
+        measures = {}
+        for variable, (first, *_) in series.tracks(self.labels).items():
+            band = self.bands[first]
+            measure = variable if is_measure(variable) else measure_in(naming_text(band))
+            is_derived = getattr(band.pieces[0].layer, "recipe", "")
+            if (is_reflective(measure) or measure in INDEX_NAMES) and not is_derived:
+                measures[variable] = measure
+        return measures
+
     def gap_shares(self, gappy: Stack, monitor: Monitor) -> Array:
         """For each band of the series. In a large product the masks tell, which also mark its
         fill, so that no band is decoded for this."""
@@ -128,7 +145,7 @@ class Image:
             return gappy
         if targets is None:
             targets = over_time.clear_dates(gappy, self.gap_shares(gappy, monitor), monitor)
-        return over_time.filled(gappy, targets, self.min_clear)
+        return over_time.filled(gappy, targets, self.min_clear, self.despiked)
 
     def with_gaps(self, monitor: Monitor, seeks_fill: bool = True) -> Stack:
         """With its nodata, fill and clouds as gaps. Seeking fill can take a pass over it."""

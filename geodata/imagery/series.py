@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, filterfalse
 
@@ -135,13 +135,18 @@ class MedianLayer(_OverTime):
         return self._of(bands, values, gaps, source)
 
 
-def filled(stack: Stack, targets: Sequence[BandLabel], min_clear: float) -> Stack:
+def filled(
+    stack: Stack,
+    targets: Sequence[BandLabel],
+    min_clear: float,
+    despiked: Mapping[str, str] | None = None,
+) -> Stack:
     """A stack of the targets: bands outside the series as they are, and the others filled."""
     part, labels = series_part(stack)
     if not labels:
         return stack
     stepped = [target for target in targets if target.step is not None]
-    layer = FilledLayer(part, Filling(labels, stepped, min_clear))
+    layer = FilledLayer(part, Filling(labels, stepped, min_clear, despiked or {}))
     by_name, new = _beside_series(stack), iter(layer.bands)
     bands = [by_name[label.name] if label.step is None else (layer, next(new)) for label in targets]
     return replace(stack, bands=tuple(bands))

@@ -151,6 +151,12 @@ def _rarer_options() -> list[p.Parameter]:
             0,
             100,
         ),
+        p.flag(
+            "KEEP_SPIKES",
+            tr("Keep spikes in a series"),
+            tr("Unticked, one date that looks like a missed cloud is filled like a gap."),
+            False,
+        ),
     )
 
 

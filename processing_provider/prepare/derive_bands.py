@@ -104,7 +104,7 @@ class DeriveBands(Algorithm):
 
         if tracks(image.labels):
             dates = clear_dates(gappy, image.gap_shares(gappy, monitor), monitor)
-            stack = filled(gappy, dates, image.min_clear)
+            stack = filled(gappy, dates, image.min_clear, image.despiked)
         parts = [index_plan(stack.labels, wanted, monitor).bands()] if wanted else []
         parts += texture_options.bands(stack, options.textures, monitor)
         if statistics:

@@ -81,7 +81,7 @@ class FillGaps(Algorithm):
         else:
             if drops_dates and shares is not None:
                 targets = series.clear_dates(gappy, shares, monitor)
-            stack = series.filled(gappy, targets, image.min_clear)
+            stack = series.filled(gappy, targets, image.min_clear, image.despiked)
         check_limit(len(stack.bands), MAX_BANDS, "bands to write", "Choose some under Bands.")
         parts = [derived.own_bands(series.names_to_save(stack), stack.labels)]
         blocks = derived.computed_blocks(stack, parts, monitor)

@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 import pytest
-from helpers import fields, named_pixels, pixels, report, run, text_file
+from helpers import fields, named_pixels, pixels, raster, report, run, text_file
 
 
 @pytest.mark.parametrize("fast", ["no", "yes"])
@@ -45,3 +45,18 @@ def test_a_saved_model_classifies_parcels_with_a_clouded_date(data):
         return np.mean(np.equal(columns["class"], columns["label"]))
 
     assert accuracy(table(tested, clouded=True)) > accuracy(table(tested)) - 0.03
+
+
+def test_filling_a_series_removes_a_missed_cloud_and_keeps_a_harvest_and_a_flood():
+    names = [f"NDVI 2024-06-{day:02}" for day in range(1, 31, 5)]
+    pixel_series = [
+        [0.8, 0.8, 0.1, 0.7, 0.8, 0.8],
+        [0.8, 0.8, 0.2, 0.3, 0.4, 0.5],
+        [0.8, 0.8, -0.3, 0.8, 0.8, 0.8],
+    ]
+    values = np.array(pixel_series, np.float32).T[:, None]
+    image = [raster(values, names=names)]
+    filled = pixels(run("fillgaps", INPUT=image)["OUTPUT"])
+    assert filled[2, 0] == pytest.approx([0.75, 0.2, -0.3])
+    assert np.array_equal(np.delete(filled, 2, axis=0), np.delete(values, 2, axis=0))
+    assert np.array_equal(pixels(run("fillgaps", INPUT=image, KEEP_SPIKES=True)["OUTPUT"]), values)

@@ -1,0 +1,87 @@
+"""Clouds that the mask missed, found as spikes in a pixel's series.
+
+A spike lasts one date: the clear dates on both sides are near in time, and unlike it. A harvest is
+none, since the crop takes weeks to grow back. Nor is a flood, which turns a vegetation index
+negative and darkens the near infrared, where a cloud does neither. The rules go by ratios, so the
+scale of the values does not matter.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..arrays import Array, members
+
+VEGETATION_INDICES = ("ndvi", "evi", "savi")
+# A cloud stands out most in the first.
+_VISIBLE = ("blue", "green", "red")
+_MAX_DAYS_TO_NEIGHBOUR = 35
+# A dip is under this share of both neighbours. The share falls as plants get time to grow back.
+_DAYS_TO_NEXT, _MAX_SHARE_IN_A_DIP = (16, 30), (0.5, 0.2)
+# Below this share of its neighbours, a dip is open water.
+_MIN_SHARE_IN_A_DIP = -0.1
+_MIN_BRIGHTENING = 2
+_MIN_SHARE_OF_INFRARED = 0.9
+_MIN_DATES = 5
+
+
+def telling_variables(variables: list[str]) -> list[str]:
+    """Those of a series' variables that `find_spikes` goes by. Empty if it can tell nothing."""
+    visible = [colour for colour in _VISIBLE if colour in variables]
+    if visible and "nir" in variables:
+        return [visible[0], "nir"]
+    return [index for index in VEGETATION_INDICES if index in variables][:1]
+
+
+def find_spikes(series: Mapping[str, Sequence[Array]], gaps: Array, days: Array) -> list[Array]:
+    """For each date, the pixels that have a spike. `series` has the values (dates, pixels) of the
+    `telling_variables`, in their order; `gaps` is (dates, pixels) and `days` (dates,), rising."""
+    if len(days) < _MIN_DATES:
+        return [np.zeros(0, np.intp)] * len(days)
+    values, *infrared = series.values()
+    date, pixel, earlier, later = _suspects(values, gaps, are_bright=bool(infrared))
+    days_to_next = days[later] - days[date]
+    is_spike = np.maximum(days[date] - days[earlier], days_to_next) <= _MAX_DAYS_TO_NEIGHBOUR
+
+    track = infrared[0] if infrared else values
+    own, before, after = (_taken(track, dates, pixel) for dates in (date, earlier, later))
+    lower = np.minimum(before, after)
+    if infrared:
+        is_spike &= own >= _MIN_SHARE_OF_INFRARED * lower
+    else:
+        deepest = np.interp(days_to_next, _DAYS_TO_NEXT, _MAX_SHARE_IN_A_DIP)
+        is_spike &= (own < deepest * lower) & (own >= _MIN_SHARE_IN_A_DIP * lower)
+    pixel = pixel[is_spike]
+    return [pixel[rows] for rows in members(date[is_spike], len(days))]
+
+
+def _taken(track: Sequence[Array], date: Array, pixel: Array) -> Array:
+    values = np.empty(len(date), np.float32)
+    for row, rows in zip(track, members(date, len(track))):
+        values[rows] = row[pixel[rows]]
+    return values
+
+
+def _suspects(values: Sequence[Array], gaps: Array, are_bright: bool) -> list[Array]:
+    """Where a value is twice both its clear neighbours, or else half of both: the date, the pixel,
+    and those neighbours' dates."""
+    pixels = gaps.shape[1]
+    last, last_date = np.full(pixels, np.nan, np.float32), np.zeros(pixels, np.int16)
+    # The pixels whose last clear value stood out from the one before it, and that one's date.
+    is_open, date_before = np.zeros(pixels, bool), np.zeros(pixels, np.int16)
+    factor = np.float32(_MIN_BRIGHTENING if are_bright else max(_MAX_SHARE_IN_A_DIP))
+    stands_out, parts = np.greater if are_bright else np.less, []
+    for date, (row, gap) in enumerate(zip(values, gaps)):
+        row, clear = row.astype(np.float32, copy=False), ~gap
+        closing = np.flatnonzero(is_open & clear)
+        following = row[closing]
+        pixel = closing[stands_out(last[closing], factor * following) & (following > 0)]
+        parts.append([last_date[pixel], pixel, date_before[pixel], np.full(len(pixel), date)])
+        is_open[closing] = False
+        opening = np.flatnonzero(stands_out(row, factor * last) & (last > 0) & clear)
+        is_open[opening], date_before[opening] = True, last_date[opening]
+        np.copyto(last, row, where=clear)
+        np.copyto(last_date, np.int16(date), where=clear)
+    return [np.concatenate(column).astype(np.intp) for column in zip(*parts)]
