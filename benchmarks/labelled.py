@@ -218,6 +218,37 @@ def varied():
     }
 
 
+def _spoiler(bands, factor=0, value=0):
+    def spoil(values):
+        spoilt = values.copy()
+        spoilt[bands] = np.reshape(factor, (-1, 1, 1)) * values[bands] + np.reshape(
+            value, (-1, 1, 1)
+        )
+        return spoilt
+
+    return spoil
+
+
+def spoilt():
+    """Tasks, each with the ways to spoil one of its dates or bands."""
+    rows = _rows("matogrosso-samples/samples.csv")
+    folds = [0 if int(row["fold"]) <= 2 else -1 for row in rows]
+    columns = list(rows[0])[4:]
+    monthly = _table("monthly", rows, columns[:23:2], "label", folds)
+    whole = _table("whole", rows, columns, "label", folds)
+    dates = [list(range(first, 92, 23)) for first in range(0, 23, 2)]
+    return {
+        "12 NDVI dates, cloud": (monthly, [_spoiler([at], value=0.05) for at in range(12)]),
+        "12 NDVI dates, haze": (monthly, [_spoiler([at], 0.6) for at in range(12)]),
+        "23 dates × 4 bands, cloud": (
+            whole,
+            [_spoiler(at, value=[0.05, 0.05, 0.55, 0.4]) for at in dates],
+        ),
+        "23 dates × 4 bands, shadow": (whole, [_spoiler(at, [0.9, 0.4, 0.3, 0.3]) for at in dates]),
+        "North Carolina, a dead band": (carolina_dense(), [_spoiler([at]) for at in range(6)]),
+    }
+
+
 def few(task, each=40):
     """Trials with only so many of the training points in each class."""
     trials = []

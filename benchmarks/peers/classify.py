@@ -86,6 +86,12 @@ def predictions(path, methods):
     return lambda: {"predicted": predicted}
 
 
+def forest_on_rows(path):
+    stored = np.load(path)
+    model = _forest(stored["values"], stored["classes"])
+    return lambda: {"predicted": [model.predict(rows).tolist() for rows in stored["rows"]]}
+
+
 def forest_map(image, sites, output):
     """From file to file. `sites` is a raster of the training pixels' classes."""
     rows, valid, profile = valid_rows(image)

@@ -85,6 +85,43 @@ def varied_cases():
         row(method, *(f"{figure:.1f}" for figure in (*figures, np.mean(figures))))
 
 
+def spoilt_dates():
+    heading(
+        "One date or band spoilt in the test pixels: points lost, on average / at worst",
+        "Case",
+        "Method",
+        "Unspoilt",
+        "Lost",
+    )
+    for name, (task, spoilers) in labelled.spoilt().items():
+        (chosen, tested), *_ = task.trials
+        images = [task.values, *(spoil(task.values) for spoil in spoilers)]
+        given = {"SITES": task.layer(chosen), "CLASS_FIELD": "code", "CONTEXT": "no"}
+        like, model, predicted = gdal.Open(task.image[0]), scratch("model.json"), {}
+        for method, fast in (("classifyraster", "no"), ("FAST=yes", "yes")):
+            _mapped("classifyraster", INPUT=task.image, **given, FAST=fast, OUTPUT_MODEL=model)
+            paths = (labelled.save_like(scratch("spoilt.tif"), image, like) for image in images)
+            predicted[method] = [
+                _mapped("applymodel", INPUT=[path], MODEL=model, CHECK_RANGES=False)[tested > 0]
+                for path in paths
+            ]
+        train = np.isin(task.site, chosen) * task.classes[task.site]
+        rows = [image[:, tested > 0].T for image in images]
+        np.savez(
+            scratch("task.npz"),
+            rows=rows,
+            values=task.values[:, train > 0].T,
+            classes=train[train > 0],
+        )
+        predicted["Random forest"] = peer(
+            "classify.forest_on_rows", scratch("task.npz"), repeats=1
+        )["predicted"]
+        for method, codes in predicted.items():
+            unspoilt, *others = 100 * np.mean(np.array(codes) == tested[tested > 0], axis=1)
+            lost = unspoilt - np.array(others)
+            row(name, method, f"{unspoilt:.1f}", f"{lost.mean():.1f} / {lost.max():.1f}")
+
+
 def few_samples():
     tasks = {name: task for name, task in labelled.hard().items() if len(task.shapes) > 1000}
     peers = ["Random forest", "LightGBM", "Tuned SVM"]
@@ -139,4 +176,4 @@ def confidence():
             row(name, method, *cells)
 
 
-PARTS = [hard_cases, varied_cases, few_samples, easy_sets, confidence]
+PARTS = [hard_cases, varied_cases, spoilt_dates, few_samples, easy_sets, confidence]

@@ -157,10 +157,11 @@ def at_regular_step(labels: Labels, days: int) -> list[BandLabel]:
     times, regular = times_of(labels), []
     firsts = [labels[places[0]] for places in tracks(labels).values()]
     titles = [title_of(first.variable, labels) for first in firsts]
-    for step, day in enumerate(range(int(times[0]), int(times[-1]) + 1, days)):
+    steps = range(int(times[0]), int(times[-1]) + 1, days)
+    for step, day in enumerate(steps):
         for first, title in zip(firsts, titles):
             name = f"{date_text(day)} {title}".strip()
-            regular.append(replace(first, name=name, day=day, step=step, steps=None))
+            regular.append(replace(first, name=name, day=day, step=step, steps=len(steps)))
     return regular + [label for label in labels if label.step is None]
 
 

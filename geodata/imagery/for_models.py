@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from ...core.errors import LandClassError, listed
 from ...core.models.band_matching import BandRange, labels_of, match_bands, match_series
 from ...core.monitor import Monitor
@@ -23,6 +25,7 @@ from .image import Image
 _MAX_REFLECTANCE = 2
 # Sentinel-2's offset is 1,000, and reflectance is seldom much below 0.
 _MIN_WITH_OFFSET = 900
+_MAX_DAYS_APART, _MAX_QUIET_UNSEEN = 2, 0.25
 
 
 def purpose_of(bands: Sequence[BandRange]) -> Purpose:
@@ -54,12 +57,36 @@ def stack_for_model(image: Image, monitor: Monitor) -> Stack:
     image = in_models_terms(image)
     if series.tracks(wanted) and series.tracks(image.labels):
         targets = match_series(wanted, image.labels, bool(image.options.bands))
+        remark_on_calendar(targets, image.labels, monitor)
     else:
         image = image.taking(band_order(wanted, image.labels, image.options, "bands", monitor))
         targets = image.labels
     require_units(wanted, targets, image.title)
     log_pairs(wanted, targets, monitor)
     return image.filled(monitor, targets)
+
+
+def remark_on_calendar(targets: Labels, present: Labels, monitor: Monitor) -> None:
+    """Say how many of a model's dates, moved to the image's year, the image has no scene on."""
+    if not (series.is_dated(targets) and series.is_dated(present)):
+        return
+    days, scenes = np.array(series.times_of(targets)), series.times_of(present)
+    unseen = int(np.sum(np.abs(days[:, None] - scenes).min(axis=1) > _MAX_DAYS_APART))
+    if not unseen:
+        return
+    text = (
+        f"The image has no scene on {unseen} of the model's {len(days)} dates, so its values "
+        "there are interpolated."
+    )
+    # A model on a regular step was fitted to interpolated values itself.
+    is_regular = len(days) > 2 and np.ptp(np.diff(days)) <= 1
+    if is_regular or unseen <= _MAX_QUIET_UNSEEN * len(days):
+        monitor.info(text)
+    else:
+        monitor.warn(
+            f"{text} The model's accuracy does not hold for other dates, and its confidence falls "
+            "where they look different. For a better map, fit it to these scenes too."
+        )
 
 
 def in_models_terms(image: Image) -> Image:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.errors import MAX_BANDS, LandClassError, check_limit
 from ...core.monitor import Monitor
 from ...core.prepare import series
 from ...core.prepare.band_names import BandLabel
@@ -136,6 +137,18 @@ class Image:
         )
         of_dates = dict(zip(dates, over_time.gap_shares(masks, self.min_clear, monitor)))
         return np.array([of_dates[masks_of(band)] for band in stepped])
+
+    def at_step(self, days: int | None) -> list[BandLabel] | None:
+        """The targets for filling at a regular step, if one is given."""
+        if days is None:
+            return None
+        if not series.is_dated(self.labels):
+            raise LandClassError(
+                f"A step in days needs the dates of {self.title}. State its Dates."
+            )
+        targets = series.at_regular_step(self.labels, days)
+        check_limit(len(targets), MAX_BANDS, "bands", "Take a longer step.")
+        return targets
 
     def filled(self, monitor: Monitor, targets: Labels | None = None) -> Stack:
         """Ready for use. A series has its gaps filled: at the targets' times, or else at its own

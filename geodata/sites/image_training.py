@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, spread_evenly
 from ...core.classify.cross_validation import SitePixelSample
 from ...core.classify.neighbours import Neighbourhoods
+from ...core.errors import LandClassError, listed
 from ...core.learn.context import HALO
 from ...core.learn.distillation import sample_size
 from ...core.learn.features import Predictors
@@ -19,14 +21,20 @@ from ...core.learn.training import Trained, TrainingOptions, train_classifier
 from ...core.models.derivations import MultiscaleBands
 from ...core.models.recipe import Recipe
 from ...core.monitor import SILENT, Monitor
+from ...core.prepare.band_names import BandLabel
+from ...core.prepare.series import time_text, tracks
+from ..imagery import series
+from ..imagery.image import Image
 from ..prepare.derived import NewBands
 from ..prepare.recipes import with_derived
 from ..raster.stack import Stack
 from .site_pixels import SitePixels
 from .sites import Sites
-from .surroundings import neighbourhoods, scene_rows
+from .surroundings import ancillary_at, neighbourhoods, scene_rows
 
 _MAX_WINDOW_VALUES = 8_000_000
+_MAX_CHECKED_PIXELS, _MIN_CLEAR_IN_SITES = 2_000, 0.05
+_MAX_UNSEEN_SHARE = 0.25
 _MIN_TEXTURE_GAIN = 0.01
 
 
@@ -59,6 +67,46 @@ class TrainingPixels:
         bands = self.stack.names
         layers = [f"{name} (ancillary)" if name in bands else name for name in self.ancillary_names]
         return [*bands, *layers]
+
+
+def filled_for_sites(
+    image: Image, sites: Sites, monitor: Monitor, step: int | None = None
+) -> Stack:
+    """The image ready for use. A series is put on a regular step of so many days, or else loses the
+    dates that the sites do not show, such as another orbit's. A classifier would know only
+    interpolated values there, and be thrown by the real ones elsewhere."""
+    regular = image.at_step(step)
+    if not tracks(image.labels):
+        return image.filled(monitor)
+    gappy = image.with_gaps(monitor)
+    remarks = monitor.without_info() if regular else monitor
+    clear = series.clear_dates(gappy, image.gap_shares(gappy, remarks), remarks)
+    unseen = _unseen_by_sites(gappy, sites, monitor) & set(clear)
+    dates = listed(sorted(set(map(time_text, unseen))), 100)
+    shown = [label for label in clear if label not in unseen]
+    if regular and len(unseen) > _MAX_UNSEEN_SHARE * len(clear):
+        raise LandClassError(
+            "A regular step needs sites under every orbit, and these show next to nothing on "
+            f"{dates}. Add sites where those scenes lie, or leave the step empty."
+        )
+    if unseen and not regular and tracks(shown).keys() == tracks(clear).keys():
+        monitor.info(
+            f"The sites show next to nothing on these dates, so they only fill others: {dates}."
+        )
+        clear = shown
+    return series.filled(gappy, regular or clear, image.min_clear, image.despiked)
+
+
+def _unseen_by_sites(gappy: Stack, sites: Sites, monitor: Monitor) -> set[BandLabel]:
+    """The bands of a series that are gaps beneath nearly all the sites."""
+    part, labels = series.series_part(gappy)
+    runs = SitePixels.of(sites, gappy.grid).runs
+    runs = runs[spread_evenly(len(runs), _MAX_CHECKED_PIXELS)]
+    middles = runs.row.astype(np.int64) * gappy.grid.width + (runs.start + runs.stop) // 2
+    is_clear = np.isfinite(ancillary_at(part, middles, monitor.without_progress()))
+    # Each site counts the same, whatever its size, and not at all off the data.
+    weight = is_clear.any(axis=0) / np.bincount(runs.owner)[runs.owner]
+    return set(compress(labels, is_clear @ weight < _MIN_CLEAR_IN_SITES * weight.sum()))
 
 
 def train_on_image(

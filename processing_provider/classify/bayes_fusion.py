@@ -30,7 +30,7 @@ from ...core.scaling import Summary
 from ...geodata.output.vector_writer import Columns
 from ...geodata.prepare.recipes import recorded_recipe
 from ...geodata.raster.pixel_sample import sample_pixels
-from ...geodata.sites.image_training import TrainingPixels
+from ...geodata.sites.image_training import TrainingPixels, filled_for_sites
 from ...geodata.sites.sites import Sites
 from ...geodata.sites.surroundings import neighbourhoods
 from ...ui.reports.fusion import fusion_report
@@ -125,7 +125,7 @@ class BayesFusion(Algorithm):
                 f"Neighbours and shrinking belong to the gaussian rule, and not to {options.rule}. "
                 "Leave them as they were, or choose that rule."
             )
-        stack = image.filled(job.monitor)
+        stack = filled_for_sites(image, sites, monitor)
         training = read_training_pixels(job, stack, sites, monitor.span(0, 0.1))
         sites, legend, bands = training.sites, training.sites.legend, len(stack.bands)
 

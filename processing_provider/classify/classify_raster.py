@@ -14,7 +14,7 @@ from ...core.models.model import ClassModel
 from ...core.models.recipe import Recipe
 from ...core.scaling import Summary
 from ...geodata.raster.stack import Stack
-from ...geodata.sites.image_training import fit_image, with_texture_if_better
+from ...geodata.sites.image_training import filled_for_sites, fit_image, with_texture_if_better
 from ...ui.reports.labels import validation_summary
 from ...ui.reports.pictures import raster_picture
 from ...ui.text import percent, tr
@@ -36,6 +36,7 @@ _MAX_TEXTURED_PIXEL = 5
 class _RasterOptions(supervised.SupervisedOptions):
     context: Switch
     fast: Switch
+    step: int | None
     auto_texture: Switch
     derived: DerivedOptions
 
@@ -76,6 +77,13 @@ class ClassifyRaster(Algorithm):
                     tr("auto tries it on pixels under 5 m, and keeps it if it helps."),
                     Switch,
                 ),
+                p.integer(
+                    "STEP",
+                    tr("Regular time step, in days"),
+                    tr("For scenes of several orbits. Empty keeps the dates that the sites show."),
+                    None,
+                    1,
+                ),
                 *prior_inputs(),
                 threshold_input(),
                 p.choice(
@@ -101,7 +109,8 @@ class ClassifyRaster(Algorithm):
         options, monitor = job.options.read(_RasterOptions), job.monitor
         image, sites = read_image(job, purpose=options.derived.purpose), read_sites(job)
         supervised.check_size(options.method, len(sites.legend), len(image.bands))
-        stack, recipe = with_added_bands(image, image.filled(monitor), options.derived, monitor)
+        stack = filled_for_sites(image, sites, monitor, options.step)
+        stack, recipe = with_added_bands(image, stack, options.derived, monitor)
         supervised.check_size(options.method, len(sites.legend), len(stack.bands))
         tries_texture = _tries_texture(options.auto_texture, stack, recipe)
         training = read_training_pixels(job, stack, sites, monitor.span(0, 0.05))

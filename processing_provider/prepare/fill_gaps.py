@@ -5,8 +5,7 @@ from typing import Any
 
 from ...core.choices import Choice
 from ...core.errors import MAX_BANDS, LandClassError, check_limit, listed
-from ...core.prepare.band_names import BandLabel
-from ...core.prepare.series import at_regular_step, is_dated, tracks
+from ...core.prepare.series import tracks
 from ...geodata.imagery import series
 from ...geodata.imagery.description import Purpose
 from ...geodata.imagery.image import Image
@@ -71,7 +70,7 @@ class FillGaps(Algorithm):
         is_median = options.method is FillMethod.MEDIAN
         image = read_image(job, purpose=Purpose(fills_gaps=True, is_composite=is_median))
         _require_work(image)
-        targets, gappy = _regular_targets(image, options.step), image.with_gaps(monitor)
+        targets, gappy = image.at_step(options.step) or [], image.with_gaps(monitor)
         drops_dates = not is_median and not targets
         shares = None
         if tracks(image.labels) and (drops_dates or job.outputs.wants("OUTPUT_HTML")):
@@ -102,13 +101,3 @@ def _require_work(image: Image) -> None:
             "like one date of one scene, so there is nothing to fill or to mosaic. If they are a "
             "time series, state its Dates, or its Bands for each date."
         )
-
-
-def _regular_targets(image: Image, step: int | None) -> list[BandLabel]:
-    if step is None:
-        return []
-    if not is_dated(image.labels):
-        raise LandClassError(f"A step in days needs the dates of {image.title}. State its Dates.")
-    targets = at_regular_step(image.labels, step)
-    check_limit(len(targets), MAX_BANDS, "bands to write", "Take a longer step.")
-    return targets
