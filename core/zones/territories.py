@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,8 @@ _STEP_GROWTH, _STEP_SHRINKAGE = 1.2, 0.5
 # Costs are in mean units carried from one unit to the next.
 _EDGE_PRICE, _TEMPERATURES = 0.5, (0.3, 1.5)
 _WORK = 1_000_000
+# While a limit is broken, the search is repeated with distance counting for this much.
+_DISTANCE_DISCOUNTS = (0.1, 0.02, 0.02, 0.005, 0.005)
 
 
 def grow_territories(
@@ -53,9 +56,7 @@ def grow_territories(
         problem = PlanProblem(graph, sizes, _EDGE_PRICE, unit_cost, is_centre)
         labels = _by_handicaps(graph, places, centres, sizes, monitor.span(0, 0.3))
         if sizes.bind:
-            labels = PlanSearch(problem, _TEMPERATURES, rng, monitor.span(0.3, 1)).improve(
-                labels, _WORK
-            )
+            labels = _searched(problem, unit_cost, labels, rng, monitor.span(0.3, 1))
         if not (breach := problem.breaches(labels)).any():
             return labels
         if graph.components().max() + 1 == land.districts:
@@ -67,6 +68,29 @@ def grow_territories(
             )
         # An island's centre may have to serve the mainland too, or be helped from there.
         graph = land.linked(lambda _, accompanied: accompanied, monitor)
+
+
+def _searched(
+    problem: PlanProblem,
+    unit_cost: Callable[[Array, Array], Array],
+    labels: Array,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> Array:
+    """Among crowded centres a surplus must pass through many zones, against distance."""
+
+    def improved(start: Array, discount: float) -> Array:
+        cheaper = replace(
+            problem, unit_cost=lambda nodes, zones: discount * unit_cost(nodes, zones)
+        )
+        return PlanSearch(cheaper, _TEMPERATURES, rng, monitor).improve(start, _WORK)
+
+    labels = improved(labels, 1)
+    for discount in _DISTANCE_DISCOUNTS if problem.breaches(labels).any() else ():
+        labels = improved(labels, discount)
+        if not problem.breaches(labels).any():
+            return improved(labels, 1)
+    return labels
 
 
 def _territory_limits(
