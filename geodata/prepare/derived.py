@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.geometry.pixels import Chosen
 from ...core.geometry.runs import Window
 from ...core.models.derivations import (
     ComponentBands,
@@ -27,9 +28,10 @@ from ...core.prepare.interpolation import Filling
 from ...core.prepare.over_time import Statistic, summarise
 from ...core.prepare.texture import Texture
 from ...core.prepare.units import Unit
-from ..raster.computed_layer import ComputedLayer
 from ..raster.encoding import Encoding
-from ..raster.stack import Block, Stack
+from ..raster.gaps import BandValues, first_of_each, gaps_of
+from ..raster.source import Band
+from ..raster.stack import Block, ComposedLayer, Stack
 from ..raster.survey import sample_views, sampled_values
 
 
@@ -135,31 +137,52 @@ def component_bands(components: Components, monitor: Monitor) -> NewBands:
     return NewBands.by(ComponentBands(range(len(components.mean)), components), names, monitor)
 
 
+class _StatisticLayer(ComposedLayer):
+    def __init__(
+        self, gappy: Stack, plan: IndexPlan | None, wanted: Sequence[Statistic], min_clear: float
+    ) -> None:
+        self._labels = labels = plan.labels if plan else gappy.labels
+        self._plan, self._wanted, self._filling = plan, wanted, Filling(labels, labels, min_clear)
+        titles = [series.title_of(variable, labels) for variable in series.tracks(labels)]
+        names = [f"{title} {statistic}".strip() for title in titles for statistic in wanted]
+        bands = [Band(number, name, np.dtype(np.float32)) for number, name in enumerate(names, 1)]
+        super().__init__(gappy.layers[0].name, gappy.grid, bands, gappy.blocks, gappy.pixel_bytes)
+        self.sources = [gappy]
+
+    def read_values(self, bands: list[Band], window: Window, chosen: Chosen) -> BandValues:
+        summaries = self._summaries(self.sources[0].read_each(window, chosen))
+        places = [band.number - 1 for band in bands]
+        values = summaries[places]
+        gaps = gaps_of(bands, values, False)[1]
+        causes = {
+            f"no data in “{self.bands[place].description}”": gap
+            for place, gap in first_of_each(places, gaps)
+        }
+        return BandValues(values, gaps, list(gaps), causes)
+
+    def _summaries(self, bands: Array) -> Array:
+        """(its bands, pixels) from the source's, with NaN for gaps."""
+        labels, values = self._labels, bands
+        if self._plan:
+            values = np.empty((len(labels), bands.shape[1]), np.float32)
+            self._plan.derivation.apply(bands, values)
+        # Days count on past New Year, so that a season across it stays in one piece.
+        start = new_year_before(series.times_of(labels)[0]) if series.is_dated(labels) else -1
+        tracks = series.tracks(labels)
+        summaries = np.empty((len(tracks), len(self._wanted), values.shape[1]), np.float32)
+        for places, out in zip(tracks.values(), summaries):
+            own = values if places == list(range(len(values))) else values[places]
+            days = np.array([int(labels[place].time) - start for place in places])
+            summarise(own, days, self._wanted, out)
+            np.copyto(out, np.nan, where=self._filling.too_cloudy(np.isnan(own)))
+        return summaries.reshape(len(self.bands), -1)
+
+
 def statistic_stack(
     gappy: Stack, plan: IndexPlan | None, wanted: Sequence[Statistic], min_clear: float
 ) -> Stack:
     """Statistics over each pixel's clear dates: of the plan's indices, or else of the bands."""
-    labels = plan.labels if plan else gappy.labels
-    tracks, filling = series.tracks(labels), Filling(labels, labels, min_clear)
-    # Days count on past New Year, so that a season across it stays in one piece.
-    start = new_year_before(series.times_of(labels)[0]) if series.is_dated(labels) else -1
-    names = [
-        f"{series.title_of(name, labels)} {kind}".strip() for name in tracks for kind in wanted
-    ]
-
-    def compute(image: Array) -> Array:
-        values = bands = image.reshape(len(image), -1)
-        if plan:
-            values = np.empty((len(labels), bands.shape[1]), np.float32)
-            plan.derivation.apply(bands, values)
-        summaries = np.empty((len(tracks), len(wanted), values.shape[1]), np.float32)
-        for places, out in zip(tracks.values(), summaries):
-            own = values if places == list(range(len(values))) else values[places]
-            summarise(own, np.array([int(labels[at].time) - start for at in places]), wanted, out)
-            np.copyto(out, np.nan, where=filling.too_cloudy(np.isnan(own)))
-        return summaries.reshape(len(names), *image.shape[1:])
-
-    return Stack.of([ComputedLayer(gappy.layers[0].name, gappy, names, compute)], gappy.grid)
+    return Stack.of([_StatisticLayer(gappy, plan, wanted, min_clear)], gappy.grid)
 
 
 def bands_beside(other: Stack) -> NewBands:
