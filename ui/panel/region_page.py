@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -321,11 +322,11 @@ class RegionPage(PanelPage):
             **_graph_parameters(origin.graph_options),
             **method,
         }
-        source = self.layer.name().rpartition(" – ")[2]
+        source = re.sub(r"^[\d,]+ regions? [–-] ", "", self.layer.name())
         self.apply(
             "regionsvector",
             parameters,
-            new_path(f"{self.count.value()} regions – {source}", ".gpkg"),
+            new_path(f"{self.count.value()} regions - {source}", ".gpkg"),
         )
 
     def leave(self) -> None:
