@@ -25,8 +25,11 @@ _UNSEEN_FREQUENCY = 1e-10
 _MAX_CELLS_AT_A_TIME = 50_000
 _MAX_ITERATIONS = 60
 _TOLERANCE = 1e-7
-# Both searches are for a logarithm, within this distance of where they are centred.
-_MAX_LOGARITHM = 50.0
+_TOTAL_TOLERANCE = 1e-12
+# A gain is 1 or more, but for the unseen kinds' small addition to each stratum's total.
+_MIN_GAIN = 0.999
+# The search for a tilt stays within this distance of 0, and moves by at most that step.
+_MAX_TILT, _MAX_TILT_STEP = 50.0, 2.0
 
 
 class SampledShare(NamedTuple):
@@ -73,8 +76,9 @@ class _Profile:
         # Scaled so that the heaviest unit of each share has a weight of 1.
         areas = [share.area / np.max(share.area / share.size) for share in shares]
         self.area = np.concatenate(areas)[self.stratum]
-        # The Lagrange multipliers, as logarithms. Each search starts where the last one ended.
-        self.tilt, self.offset = np.full(len(shares), 0.5), np.zeros(strata.sum())
+        # The Lagrange multipliers: a logarithm for each share, and an inverse square root for each
+        # stratum. Each search starts where the last one ended.
+        self.tilt, self.gain = np.full(len(shares), 0.5), np.ones(strata.sum())
 
     def lowest_shares(self) -> Array:
         """Dinkelbach's method: the population with the fewest hits, beyond those that a trial
@@ -105,24 +109,25 @@ class _Profile:
             distance = np.bincount(self.share, self.size * _distance(self.observed, frequency))
             return distance / Z**2 - 1, np.bincount(self.share, growth) / Z**2
 
-        self.tilt = _rising_root(excess_distance, self.tilt, longest_step=2)
+        self.tilt = _rising_root(excess_distance, self.tilt)
         return self._tilted(penalty * np.exp(self.tilt)[self.share])[0]
 
     def _tilted(self, pressure: Array) -> tuple[Array, Array]:
         """The frequencies, summing to 1 in each stratum, at which the derivative of the distance
-        balances the pressure on each cell; and how fast they would fall under more."""
+        balances the pressure on each cell; and how fast they would fall under more.
 
-        def frequencies(offset: Array) -> tuple[Array, Array]:
-            load = np.exp(offset)[self.stratum] + pressure
+        A stratum's total is concave in its gain, so Newton's method needs no safeguard."""
+        for _ in range(_MAX_ITERATIONS):
+            offset = 1 / self.gain**2
+            load = offset[self.stratum] + pressure
             frequency = self.observed / np.where(load < 1, np.sqrt(load), (1 + load) / 2)
-            return frequency, frequency / (load + np.minimum(load, 1))
-
-        def shortfall(offset: Array) -> tuple[Array, Array]:
-            total, slope = (np.bincount(self.stratum, part) for part in frequencies(offset))
-            return 1 / total - 1, slope * np.exp(offset) / total**2
-
-        self.offset = _rising_root(shortfall, self.offset, _MAX_LOGARITHM, _TOLERANCE**2 * 100)
-        return frequencies(self.offset)
+            slope = frequency / (load + np.minimum(load, 1))
+            shortfall = 1 - np.bincount(self.stratum, frequency)
+            if np.abs(shortfall).max() <= _TOTAL_TOLERANCE:
+                break
+            growth = 2 * offset * np.bincount(self.stratum, slope)
+            self.gain = np.maximum(self.gain * (1 + shortfall / growth), _MIN_GAIN)
+        return frequency, slope
 
 
 def _distance(observed: Array, expected: Array) -> Array:
@@ -134,22 +139,17 @@ def _distance(observed: Array, expected: Array) -> Array:
     return np.where(surplus < 0, surplus**2 / expected, likelihood_ratio)
 
 
-def _rising_root(
-    value_and_slope: Callable[[Array], tuple[Array, Array]],
-    start: Array,
-    longest_step: float,
-    tolerance: float = _TOLERANCE * 100,
-) -> Array:
+def _rising_root(value_and_slope: Callable[[Array], tuple[Array, Array]], start: Array) -> Array:
     """Newton's method on many rising functions at once, with bisection where it overshoots."""
     root = start
-    low, high = np.full(len(root), -_MAX_LOGARITHM), np.full(len(root), _MAX_LOGARITHM)
+    low, high = np.full(len(root), -_MAX_TILT), np.full(len(root), _MAX_TILT)
     for _ in range(_MAX_ITERATIONS):
         value, slope = value_and_slope(root)
-        unsolved = np.abs(value) > tolerance
+        unsolved = np.abs(value) > _TOLERANCE * 100
         if not unsolved.any():
             break
         low, high = np.where(value < 0, root, low), np.where(value > 0, root, high)
-        step = root - np.clip(value / np.maximum(slope, 1e-200), -longest_step, longest_step)
+        step = root - np.clip(value / np.maximum(slope, 1e-200), -_MAX_TILT_STEP, _MAX_TILT_STEP)
         step = np.where((step > low) & (step < high), step, (low + high) / 2)
         root = np.where(unsolved, step, root)
     return root

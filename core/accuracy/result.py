@@ -106,9 +106,16 @@ class AccuracyResult:
 
     @property
     def misses_most_classes(self) -> bool:
-        """Then no overall figure says how good the map is. A census misses nothing."""
-        on_map = np.sum(self.mapped_hectares > 0)
-        return self.sites is not None and bool(2 * len(self.untested) > on_map)
+        """Then no overall figure says how good the map is. A census misses nothing, and a
+        probability sample of every stratum stands for the rare classes that it did not hit."""
+        if self.sites is None or (self.sample and not self.sample.unsampled_area):
+            return False
+        return bool(2 * len(self.untested) > np.sum(self.mapped_hectares > 0))
+
+    @property
+    def overall(self) -> Estimate:
+        """The figure to quote, if there is one."""
+        return UNDEFINED_ESTIMATE if self.misses_most_classes else self.assessment.overall
 
     @property
     def codes(self) -> list[int | None]:
@@ -160,11 +167,10 @@ class AccuracyResult:
 
     def _of_whole_map(self) -> dict[str, Any]:
         """Repeated in each row, so that the class table is enough for a map sheet."""
-        overall = UNDEFINED_ESTIMATE if self.misses_most_classes else self.assessment.overall
         return {
-            "overall": overall.value,
-            "overall_low": overall.low,
-            "overall_high": overall.high,
+            "overall": self.overall.value,
+            "overall_low": self.overall.low,
+            "overall_high": self.overall.high,
             "design": self.method,
             "sample_size": self.sites,
             "independent": None if self.independent is None else int(self.independent),

@@ -25,7 +25,7 @@ from ...core.geometry.earth import SQUARE_METRES_PER_HECTARE
 from ...core.legend import Legend, class_key, classes_of, tidy
 from ..output.editing import saved_at_once
 from ..vector.features import Features
-from .sample_design import STRATUM_CLASS
+from .sample_design import STRATUM_CLASS, STRATUM_ZONE
 
 REFERENCE = "reference"
 FIRST_ANSWER, SECOND_ANSWER = "answer_1", "answer_2"
@@ -109,6 +109,25 @@ def mapped_classes(sample: Features) -> list[Any]:
     return sample.column(STRATUM_CLASS if sample.has(STRATUM_CLASS) else "stratum")
 
 
+def stratum_titles(sample: Features, legend: Legend) -> list[str]:
+    """In the order of `Strata`: each one's class as the map names it, after its zone if any."""
+    strata, stratum = classes_of(sample.column("stratum"))
+    zones = sample.column(STRATUM_ZONE) if sample.has(STRATUM_CLASS) else [None] * len(sample)
+    members, positions = (
+        dict(zip(stratum.tolist(), zip(zones, mapped_classes(sample)))),
+        legend.positions(),
+    )
+    titles = []
+    for zone, value in (members[place] for place in range(len(strata))):
+        name = (
+            legend.names[positions[class_key(value)]]
+            if class_key(value) in positions
+            else tidy(value)
+        )
+        titles.append(name if zone is None else f"{zone}: {name}")
+    return titles
+
+
 def pixel_side(sample: Features) -> float:
     """About that of the map that was sampled, in the units of the points' CRS."""
     hectares, pixels = map(np.nansum, sample.numbers("stratum_ha", "stratum_px"))
@@ -188,7 +207,7 @@ def add_points(
         is_same = place is not None and np.isclose(hectares, strata.hectares[place], 1e-6)
         if not is_same or spare.qgis_crs != layer.crs():
             raise LandClassError(
-                f"“{layer.name()}” was drawn from another map, or in another CRS. "
+                f"“{layer.name()}” was drawn from another map, in other zones or in another CRS. "
                 "Choose that map to add points."
             )
         if left[place] > 0 and row.geometry().asWkt() not in taken:
@@ -200,7 +219,8 @@ def add_points(
     with saved_at_once(layer):
         for number, row in enumerate((chosen[at] for at in order), first):
             feature = QgsVectorLayerUtils.createFeature(layer, row.geometry())
-            for name, value in {"point": number, **{n: row[n] for n in _DESIGN_FIELDS}}.items():
-                feature[name] = value
+            feature["point"] = number
+            for name in filter(spare.has, (*_DESIGN_FIELDS, STRATUM_CLASS, STRATUM_ZONE)):
+                feature[name] = row[name]
             layer.addFeature(feature)
     return len(chosen)

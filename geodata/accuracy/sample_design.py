@@ -19,8 +19,8 @@ from ..vector.features import Features
 from .assessment import AssessmentOptions
 from .maps import Map, RasterMap
 
-STRATUM_CLASS = "stratum_cl"
-"""In a sample that is stratified by zone too, the field with each point's mapped class."""
+STRATUM_CLASS, STRATUM_ZONE = "stratum_cl", "zone"
+"""In a sample stratified by zone too, the fields with each point's mapped class and zone."""
 _OLOFSSON = "the map's classes (Olofsson et al. 2014)"
 
 

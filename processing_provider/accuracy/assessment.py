@@ -8,6 +8,7 @@ from typing import Any
 
 from qgis.core import QgsProcessingOutputVariant
 
+from ...core.accuracy.estimators import UNDEFINED_ESTIMATE
 from ...core.accuracy.interpreters import interpreter_agreement
 from ...core.accuracy.result import VERDICTS, AccuracyResult
 from ...core.errors import MAX_CLASSES, LandClassError
@@ -192,18 +193,19 @@ def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> d
     job.summary = f"Design: {result.method}. {conclusion(result)}"
     assessment, second = result.assessment, result.comparison
     unanswered, interpreters = result.unanswered, result.interpreters
+    kappa = UNDEFINED_ESTIMATE if result.misses_most_classes else assessment.kappa
     return {
-        "OVERALL": assessment.overall.value,
-        "OVERALL_CI": assessment.overall.half_width,
-        "OVERALL_LOW": assessment.overall.low,
-        "OVERALL_HIGH": assessment.overall.high,
+        "OVERALL": result.overall.value,
+        "OVERALL_CI": result.overall.half_width,
+        "OVERALL_LOW": result.overall.low,
+        "OVERALL_HIGH": result.overall.high,
         "UNANSWERED": unanswered.points if unanswered else 0,
         "OVERALL_WORST": unanswered and unanswered.worst,
         "OVERALL_BEST": unanswered and unanswered.best,
         "INTERPRETER_AGREEMENT": interpreters and interpreters.share.value,
         "CLASS_MEAN": assessment.matrix.class_mean,
-        "KAPPA": assessment.kappa.value,
-        "KAPPA_VARIANCE": assessment.kappa.error**2,
+        "KAPPA": kappa.value,
+        "KAPPA_VARIANCE": kappa.error**2,
         "QUANTITY": assessment.matrix.quantity,
         "ALLOCATION": assessment.matrix.allocation,
         "UNCLASSIFIED": assessment.matrix.unclassified,

@@ -15,7 +15,7 @@ from ...core.monitor import Monitor
 from ...geodata.accuracy.by_zone import sampling_frame
 from ...geodata.accuracy.maps import PolygonMap, RasterMap
 from ...geodata.accuracy.reporting_zones import ReportingZones
-from ...geodata.accuracy.sample_design import STRATUM_CLASS, Sampling
+from ...geodata.accuracy.sample_design import STRATUM_CLASS, STRATUM_ZONE, Sampling
 from ...geodata.accuracy.sampling_frame import (
     DrawnPoints,
     FrameStrata,
@@ -250,7 +250,7 @@ def _fields(strata: FrameStrata, zones: ReportingZones) -> dict[str, Array]:
         fields["stratum"] = np.array(
             [f"{name} in zone {zone + 1}" for name, zone in zip(classes, strata.zone)]
         )
-        fields[STRATUM_CLASS], fields["zone"] = classes, zones.titles[strata.zone]
+        fields[STRATUM_CLASS], fields[STRATUM_ZONE] = classes, zones.titles[strata.zone]
     return fields
 
 

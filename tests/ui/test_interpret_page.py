@@ -139,6 +139,39 @@ def test_assessing_and_adding_the_points_that_it_asks_for(panel, hand):
     assert again["OVERALL_CI"] <= 0.11
 
 
+def test_a_sample_by_zone_is_reported_by_zone_and_gets_more_points(panel, hand):
+    project, halves = QgsProject.instance(), [box(0, 0, 60, 30), box(0, 30, 60, 30)]
+    # The same names on other ground.
+    project.addMapLayer(QgsVectorLayer(vector(halves, name=["South", "North"]), "turned"))
+    zones = QgsVectorLayer(vector(halves, code=[7, 8], name=["North", "South"]), "districts")
+    project.addMapLayer(zones)
+    page = open_from_start(panel, SamplePage, add(named_map(), "map"))
+    page.zones.setLayer(zones)
+    page.zone_field.setField("name")
+    enter(page.count, "12")
+    added_by(panel, page.draw)
+    answer_all(page := settle(panel), TRUTH)
+    click(page.assess)
+    settle(panel)
+    assert "South" in page.results.report.read_text("utf-8")
+    enter(page.results.margin, "8")
+    table = page.results.table
+    more = dict(zip(column_of(table, 0), map(int, column_of(table, 3))))
+    click(page.results.add)
+    settle(panel)
+    saved = fields(page.layer.source())
+    added = [f"{zone}: {name}" for zone, name in zip(saved["zone"], saved["stratum_cl"])][12:]
+    assert added and {title: added.count(title) for title in more} == more
+    north = [point.geometry().asPoint().y() > NORTH - 900 for point in page.layer.getFeatures()]
+    assert north == [zone == "North" for zone in saved["zone"]]
+
+    project.removeMapLayer(zones)
+    click_tab(page.tabs, 2)
+    enter(page.results.margin, "3")
+    click(page.results.add)
+    assert "Add the zones" in page.status.text()
+
+
 @pytest.mark.parametrize("sampled", ["OUTPUT", "OUTPUT_STRATA"])
 def test_a_map_of_change_with_its_two_dates_side_by_side(panel, hand, sampled):
     later = TRUTH.copy()

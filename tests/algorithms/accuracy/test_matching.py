@@ -97,6 +97,14 @@ def test_a_test_that_misses_most_classes_has_no_headline():
     assert "3 of the map&#x27;s 4 classes: Water, Urban, Crop" in top
     assert "100" not in top + made["log"]
     assert set(fields(made["OUTPUT"])["overall"]) == {None}
+    assert {made[name] for name in ("OVERALL", "OVERALL_LOW", "OVERALL_HIGH", "KAPPA")} == {None}
+
+
+def test_a_random_sample_that_misses_rare_classes_keeps_its_headline():
+    sites = vector([box(0, 0)], cover=["Forest"])
+    given = {"SITES": sites, "CLASS_FIELD": "cover", "DESIGN": "random"}
+    assessed = run("accuracyraster", INPUT=named(CODES, OURS), **given)
+    assert assessed["OVERALL"] == 1 and assessed["OVERALL_LOW"] < 0.5
 
 
 def test_a_raster_of_several_maps_is_refused_and_one_with_a_confidence_is_read():
@@ -114,7 +122,7 @@ def test_a_class_called_unclassified_is_none():
     made = run("accuracyraster", INPUT=blank, REFERENCE=named(CODES, OURS))
     assert (made["OVERALL"], made["UNCLASSIFIED"]) == pytest.approx((0.75, 0.25))
     assert overall(named([[0, 2, 3, 4]], ("No data", *OURS), first=0), named(CODES, OURS)) == 1
-    sites = vector([box(0, 0), box(1, 0)], cover=["unclassified", "water"])
+    sites = vector([box(0, 0), box(1, 0), box(2, 0)], cover=["unclassified", "water", "urban"])
     made = run("accuracyraster", INPUT=named(CODES, OURS), SITES=sites, CLASS_FIELD="cover")
     assert made["OVERALL"] == 1
 

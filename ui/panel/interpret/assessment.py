@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,15 +15,17 @@ from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QDoubleSpinBox, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from ....core.arrays import Array
-from ....core.legend import Legend, class_key
+from ....core.errors import LandClassError
+from ....core.legend import Legend
 from ....core.monitor import SILENT
-from ....geodata.accuracy.interpretation import REFERENCE, Point, Strata, add_points
+from ....geodata.accuracy.interpretation import REFERENCE, Point, Strata, add_points, stratum_titles
 from ....geodata.accuracy.sample_design import STRATUM_CLASS
 from ....geodata.vector.features import Features, FeatureSource
 from ...text import between, number, percent, tr
 from ..files import new_path
 from ..page import PanelPage, add_to_history
 from ..widgets import RowTable, plain_label, side_by_side
+from .surroundings import sampled_zones
 
 _DEFAULT_MARGIN = 3.0
 
@@ -35,6 +38,8 @@ def _figures(results: dict[str, Any], points: list[Point]) -> list[str]:
     bounds = between(results["OVERALL_LOW"], results["OVERALL_HIGH"])
     text = tr("Overall accuracy: {}, and with 95% confidence {}.")
     sentences = [text.format(percent(results["OVERALL"]), bounds)]
+    if results["OVERALL"] is None:
+        sentences = [tr("Most classes have no answer yet, so there is no overall accuracy.")]
     blank = [point for point in points if not point.answer]
     unsure = sum(point.unsure for point in blank)
     if len(blank) > unsure:
@@ -96,6 +101,7 @@ class AssessmentBox(QWidget):
         algorithm = "accuracyvector" if "MAP_FIELD" in given else "accuracyraster"
         parameters = {
             **given,
+            **sampled_zones(features_of(page.layer)),
             "SITES": page.layer.id(),
             "CLASS_FIELD": REFERENCE,
             "OUTPUT": "TEMPORARY_OUTPUT",
@@ -105,9 +111,9 @@ class AssessmentBox(QWidget):
 
         def show(results: dict[str, Any], context: QgsProcessingContext) -> None:
             errors, self.report = context.getMapLayer(results["OUTPUT_ERRORS"]), report
-            self.strata = Strata.of(features_of(page.layer), features_of(errors))
-            named = {key: legend.names[place] for key, place in legend.positions().items()}
-            self._names = [named.get(class_key(name), name) for name in self.strata.legend.names]
+            sample = features_of(page.layer)
+            self.strata = Strata.of(sample, features_of(errors))
+            self._names = stratum_titles(sample, legend)
             self.figures.setText(" ".join([*_figures(results, points), *page.warnings]))
             self._details.show()
             self._advise()
@@ -128,21 +134,24 @@ class AssessmentBox(QWidget):
             text += " " + tr("{} of those points are already drawn.").format(number(drawn))
         self.advice.setText(text if more.any() else tr("The answers so far reach that error."))
         self.add.setText(tr("Add {} points").format(number(new)))
-        # The panel does not know the zones that such a sample was drawn in.
-        is_by_zone = self._page.layer.fields().lookupField(STRATUM_CLASS) >= 0
-        self.add.setVisible(new > 0 and not is_by_zone)
+        self.add.setVisible(new > 0)
 
     def _add(self) -> None:
         """A second sample of the same strata gives them, less any pixel that is in both."""
         if not (strata := self.strata):
             return
         page, counts = self._page, self._to_draw(strata)
-        size = page.layer.featureCount()
+        sample = features_of(page.layer)
+        zones = sampled_zones(sample)
+        if sample.has(STRATUM_CLASS) and not zones:
+            raise LandClassError(tr("Add the zones that this sample was drawn in to the project."))
+        fullest = max(Counter(sample.column("stratum")).values())
         parameters = {
             **self._sampled(),
+            **zones,
             "COUNT": 1,
-            "MIN_PER_CLASS": int(counts.max()) + size,
-            "SEED": size,
+            "MIN_PER_CLASS": int(counts.max()) + fullest,
+            "SEED": len(sample),
             "OUTPUT": "TEMPORARY_OUTPUT",
         }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsMapLayer
+from qgis.core import Qgis, QgsMapLayer
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QFormLayout, QPushButton, QSpinBox
 
@@ -13,7 +13,7 @@ from ...text import tr
 from ..files import new_path
 from ..layer_kinds import kind_of
 from ..page import PanelPage
-from ..widgets import plain_label
+from ..widgets import layer_box, plain_label
 from .interpret_page import InterpretPage
 from .map_choice import MapField, is_polygons
 
@@ -36,6 +36,12 @@ class SamplePage(PanelPage):
         if is_polygons(layer):
             form.addRow(tr("Class field"), self.map_field)
         form.addRow(tr("Number of points"), self.count)
+        self.zones, self.zone_field = layer_box(Qgis.LayerFilter.PolygonLayer), MapField()
+        self.zones.setToolTip(tr("Districts for which you will report areas, if any."))
+        self.zones.layerChanged.connect(self.zone_field.follow)
+        self.zone_field.follow(None)
+        form.addRow(tr("Zones"), self.zones)
+        form.addRow(tr("Their names"), self.zone_field)
         purpose = tr(
             "Points are drawn at random within each class, and none in the training sites. You "
             "then give each its true class without seeing the map. You can add more later."
@@ -61,6 +67,8 @@ class SamplePage(PanelPage):
             self.wants.emit(InterpretPage, points)
 
         parameters = {**self.map_field.map_inputs(self.layer), "COUNT": self.count.value()}
+        if (zones := self.zones.currentLayer()) is not None:
+            parameters.update(ZONES=zones.id(), ZONE_FIELD=self.zone_field.currentField())
         self.apply(
             "samplesites", parameters, new_path(f"{self.layer.name()} sample", ".gpkg"), interpret
         )

@@ -5,14 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from qgis.core import QgsCategorizedSymbolRenderer, QgsMapLayer, QgsProject
+from qgis.core import (
+    QgsCategorizedSymbolRenderer,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsMapLayer,
+    QgsProject,
+    QgsVectorLayer,
+)
 
+from ....core.accuracy.domains import OUTSIDE
 from ....core.errors import MAX_CLASSES
 from ....core.legend import Legend, class_key, classes_of, is_no_class
+from ....geodata.accuracy.sample_design import STRATUM_CLASS, STRATUM_ZONE
 from ....geodata.panel_state.page_settings import layers_of, read_settings
+from ....geodata.vector.features import Features
 from ... import styles
 from ..layer_kinds import is_image, is_map, kind_of
-from .map_choice import styled_field
+from ..map_tools import reprojected
+from .map_choice import is_polygons, styled_field
 
 _MAX_IMAGES = 3
 
@@ -53,6 +64,33 @@ def strata_rasters(strata: Sequence[Any]) -> list[QgsMapLayer]:
     """Those that were made for sampling, and have all these strata."""
     rasters = [layer for layer in _layers() if is_map(layer) and kind_of(layer) == "strata"]
     return [layer for layer in rasters if _matches(layer, strata) >= len(classes_in(strata))]
+
+
+def sampled_zones(sample: Features) -> dict[str, str]:
+    """The parameters for the zones that a sample was drawn in, if it was: those of the polygons
+    that give its points the zones' names that they carry. Empty if no such layer is open."""
+    if not sample.has(STRATUM_CLASS):
+        return {}
+    points = dict(zip(sample.column(STRATUM_ZONE), (row.geometry() for row in sample.rows)))
+    points.pop(OUTSIDE, None)
+    # Parcels may carry their district's name too, but cover less of it.
+    for layer in sorted(filter(is_polygons, _layers()), key=lambda layer: layer.featureCount()):
+        fields = ["", *layer.fields().names()]
+        for zone, point in points.items():
+            naming = _fields_that_say(layer, reprojected(point, sample.qgis_crs, layer.crs()), zone)
+            fields = [field for field in fields if field in naming]
+        if fields:
+            return {"ZONES": layer.id(), "ZONE_FIELD": fields[-1]}
+    return {}
+
+
+def _fields_that_say(layer: QgsVectorLayer, point: QgsGeometry, name: str) -> set[str]:
+    """Those that have this value near the point. An empty name stands for the feature's id."""
+    naming = set()
+    for feature in layer.getFeatures(QgsFeatureRequest(point.boundingBox())):
+        values = {"": feature.id(), **feature.attributeMap()}
+        naming |= {field for field, value in values.items() if str(value) == name}
+    return naming
 
 
 def likely_images() -> list[str]:
