@@ -31,7 +31,7 @@ def _cases(size):
         side=side,
         image=[scene(side)],
         cover=classes(side, 0.1),
-        taught={"SITES": sites(side, count, 8), "CLASS_FIELD": "id"},
+        with_sites={"SITES": sites(side, count, 8), "CLASS_FIELD": "id"},
         units=units,
         values={**units, "FIELDS": FIELDS},
     )

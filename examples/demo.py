@@ -128,15 +128,17 @@ def main():
     points = run(
         "samplesites", "training.gpkg", INPUT=old_map["OUTPUT"], DESIGN="random", COUNT=3000
     )
-    teaching = {"SITES": points["OUTPUT"], "CLASS_FIELD": "stratum", "SCHEME": scheme}
+    training_sites = {"SITES": points["OUTPUT"], "CLASS_FIELD": "stratum", "SCHEME": scheme}
     testing = {"SITES": str(DATA / "landsat96_points.shp"), "CLASS_FIELD": "id", "MERGE": merges}
 
     clusters = run("kmeansraster", "clusters.tif", INPUT=image, CLUSTERS=40)
-    labelled = run("labelraster", "labelled.tif", INPUT=clusters["OUTPUT"], IMAGE=image, **teaching)
+    labelled = run(
+        "labelraster", "labelled.tif", INPUT=clusters["OUTPUT"], IMAGE=image, **training_sites
+    )
     unsupervised = run(
         "cleanraster", "unsupervised.tif", INPUT=labelled["OUTPUT"], CONTIGUITY="queen"
     )
-    supervised = run("classifyraster", "supervised.tif", INPUT=image, **teaching)
+    supervised = run("classifyraster", "supervised.tif", INPUT=image, **training_sites)
     first = run(
         "accuracyraster", "unsupervised-accuracy.csv", INPUT=unsupervised["OUTPUT"], **testing
     )

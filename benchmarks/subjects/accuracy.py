@@ -86,10 +86,10 @@ def target_class():
 
 def interface_cases(given):
     return {
-        "accuracyraster": {"INPUT": given.cover, **given.taught},
-        "accuracyvector": {**given.units, "MAP_FIELD": "kind", **given.taught},
+        "accuracyraster": {"INPUT": given.cover, **given.with_sites},
+        "accuracyvector": {**given.units, "MAP_FIELD": "kind", **given.with_sites},
         "samplesites": {"INPUT": given.cover},
-        "splitsites": {"INPUT": given.taught["SITES"], "CLASS_FIELD": "id"},
+        "splitsites": {"INPUT": given.with_sites["SITES"], "CLASS_FIELD": "id"},
     }
 
 

@@ -51,11 +51,11 @@ def interface_cases(given):
     clusters, model = scratch("clusters.tif"), scratch("model.json")
     ours("kmeansraster", 1, INPUT=given.image, CLUSTERS=20, OUTPUT=clusters, OUTPUT_MODEL=model)
     return {
-        "labelraster": {"INPUT": clusters, "IMAGE": given.image, **given.taught},
-        "labelvector": {**given.values, "CLUSTER_FIELD": "kind", **given.taught},
-        "classifyraster": {"INPUT": given.image, **given.taught},
-        "classifyvector": {**given.values, **given.taught},
-        "bayesfusion": {"INPUT": given.image, **given.taught},
+        "labelraster": {"INPUT": clusters, "IMAGE": given.image, **given.with_sites},
+        "labelvector": {**given.values, "CLUSTER_FIELD": "kind", **given.with_sites},
+        "classifyraster": {"INPUT": given.image, **given.with_sites},
+        "classifyvector": {**given.values, **given.with_sites},
+        "bayesfusion": {"INPUT": given.image, **given.with_sites},
         "applymodel": {"INPUT": given.image, "MODEL": model},
     }
 

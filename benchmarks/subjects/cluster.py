@@ -109,7 +109,7 @@ def interface_cases(given):
     return {
         "kmeansraster": {"INPUT": given.image, "CLUSTERS": 20},
         "kmeansvector": {**given.units, "RASTERS": given.image},
-        "sweepclusters": {"INPUT": given.image, "REPEATS": 1, **given.taught},
+        "sweepclusters": {"INPUT": given.image, "REPEATS": 1, **given.with_sites},
         "sweepvector": given.values,
     }
 

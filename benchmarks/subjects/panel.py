@@ -154,7 +154,7 @@ def interface_cases(given):
     merges = scratch("merges.csv")
     with open(merges, "w") as file:
         file.write("class,merged\n3,open land\n4,open land\n")
-    corrections = {"AREAS": given.taught["SITES"], "TO_FIELD": "id"}
+    corrections = {"AREAS": given.with_sites["SITES"], "TO_FIELD": "id"}
     return {"recoderaster": {"INPUT": given.cover, "MERGE": merges, **corrections}}
 
 

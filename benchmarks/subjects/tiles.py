@@ -43,7 +43,7 @@ def _model(name, image, **parameters):
     return path
 
 
-def _taught(size):
+def _training_sites(size):
     return {"SITES": sites(size, 140, 8), "CLASS_FIELD": "id"}
 
 
@@ -69,7 +69,7 @@ def tiles():
         shutil.rmtree(scratch("peer-tiles"))
     image = scene(2200)
     peer("tiles.fit", image, scenes.classes(2200, 0), theirs, repeats=1)
-    model = _model("classifyraster", image, CONTEXT="yes", FAST="yes", **_taught(2200))
+    model = _model("classifyraster", image, CONTEXT="yes", FAST="yes", **_training_sites(2200))
     found = peer("tiles.apply", theirs, _cut(image, 550), scratch("peer-tiles"), repeats=1)
     mine = _mapped(_cut(image, 550), model)
     versus("Classifier with context, 2,200² × 6 in 16 tiles", mine, "Random forest", found)
@@ -90,9 +90,9 @@ def country():
         row(case, cost(mine), cost(whole), differing, f"{rate / 1e6:.1f}", f"{minutes:,.0f} min")
 
     image, small, series = scene(7000), scene(2200), scenes.series(2000)
-    folder, options = _cut(image, 1750), {"CONTEXT": "yes", **_taught(7000)}
+    folder, options = _cut(image, 1750), {"CONTEXT": "yes", **_training_sites(7000)}
     measure("K-means, 6 bands", image, folder, _model("kmeansraster", image, CLUSTERS=20))
-    fusion = _model("bayesfusion", image, NEIGHBOURS="yes", **_taught(7000))
+    fusion = _model("bayesfusion", image, NEIGHBOURS="yes", **_training_sites(7000))
     measure("Bayes fusion with neighbours", image, folder, fusion)
     model = _model("classifyraster", image, **options)
     measure("Classifier with context", image, folder, model)
@@ -108,7 +108,7 @@ def country():
         _mapped(_cut(small, 550), model, 1, SCHEDULER=cluster.scheduler_address)
         measure("On two Dask workers", image, folder, model, SCHEDULER=cluster.scheduler_address)
     measure("From JPEG 2000, a file a band", image, _cut(image, 3500, "jpeg2000"), model)
-    model = _model("classifyraster", series, CONTEXT="yes", FAST="yes", **_taught(2000))
+    model = _model("classifyraster", series, CONTEXT="yes", FAST="yes", **_training_sites(2000))
     measure("Classifier with context, 48 cloudy dates", series, _cut(series, 1000), model)
 
 

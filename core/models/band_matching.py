@@ -104,15 +104,15 @@ _KEYS: list[Callable[[BandLabel], str]] = [
 ]
 
 
-def _found_by(key: Callable[[BandLabel], str], wanted: Labels, present: Labels) -> dict[int, int]:
+def _matched_by(key: Callable[[BandLabel], str], wanted: Labels, present: Labels) -> dict[int, int]:
     """The place of each named band whose key is its own, on both sides."""
 
     def places(labels: Labels) -> dict[str, int]:
         keys = ["" if _is_unnamed(label) else key(label) for label in labels]
-        return {one: at for at, one in enumerate(keys) if one and keys.count(one) == 1}
+        return {name: at for at, name in enumerate(keys) if name and keys.count(name) == 1}
 
     there = places(present)
-    return {place: there[one] for one, place in places(wanted).items() if one in there}
+    return {place: there[name] for name, place in places(wanted).items() if name in there}
 
 
 def _by_name(wanted: Labels, present: Labels) -> list[int] | None:
@@ -121,20 +121,20 @@ def _by_name(wanted: Labels, present: Labels) -> list[int] | None:
     if counted and len(wanted) != len(present):
         return None
     for key in _KEYS:
-        found = _found_by(key, wanted, present)
-        if found and len(found) + len(unnamed) == len(wanted):
-            found.update(zip(unnamed, sorted({*range(len(present))} - {*found.values()})))
-            order = [found[place] for place in range(len(wanted))]
-            colours = [(one.variable, present[at].variable) for one, at in zip(wanted, order)]
+        matched = _matched_by(key, wanted, present)
+        if matched and len(matched) + len(unnamed) == len(wanted):
+            matched.update(zip(unnamed, sorted({*range(len(present))} - {*matched.values()})))
+            order = [matched[place] for place in range(len(wanted))]
+            colours = [(band.variable, present[at].variable) for band, at in zip(wanted, order)]
             if not any(a != b and a in COLOURS and b in COLOURS for a, b in colours):
                 return order
     return None
 
 
-def _disagree(one: str, other: str) -> bool:
+def _disagree(first: str, other: str) -> bool:
     """Whether two variables are known to be different things. Band 4 may well be red."""
-    numbered = [bool(re.match(r"b\d", variable)) for variable in (one, other)]
-    return one != other and is_measure(one) and is_measure(other) and numbered[0] == numbered[1]
+    numbered = [bool(re.match(r"b\d", variable)) for variable in (first, other)]
+    return first != other and is_measure(first) and is_measure(other) and numbered[0] == numbered[1]
 
 
 def match_bands(wanted: Labels, present: Labels, what: str, chosen: bool = False) -> list[int]:
@@ -144,14 +144,16 @@ def match_bands(wanted: Labels, present: Labels, what: str, chosen: bool = False
         return order
     in_order = len(wanted) == len(present)
     if in_order and not chosen:
-        moved = any(a != b for key in _KEYS[:2] for a, b in _found_by(key, wanted, present).items())
+        moved = any(
+            a != b for key in _KEYS[:2] for a, b in _matched_by(key, wanted, present).items()
+        )
         other = any(_disagree(a.variable, b.variable) for a, b in zip(wanted, present))
         in_order = not moved and not other
     if not in_order:
         or_list = ", or list them in its order under Bands" if what == "bands" else ""
         raise LandClassError(
-            f"The model needs {len(wanted)} {what} ({listed(one.name for one in wanted)}), but "
-            f"was given {len(present)} ({listed(one.name for one in present) or 'none'}). "
+            f"The model needs {len(wanted)} {what} ({listed(label.name for label in wanted)}), but "
+            f"was given {len(present)} ({listed(label.name for label in present) or 'none'}). "
             f"Give it the same ones{or_list}."
         )
     return list(range(len(wanted)))
@@ -176,8 +178,10 @@ def match_series(wanted: Labels, present: Labels, chosen: bool) -> list[BandLabe
             if by_season:
                 day = years_later(band.time, years)
                 name = f"{date_text(day)} {series.title_of(own[0].variable, present)}".strip()
-                made = replace(own[0], name=name, day=day)
-                targets[place] = next((one for one in own if abs(one.time - day) < 1e-6), made)
+                interpolated = replace(own[0], name=name, day=day)
+                targets[place] = next(
+                    (label for label in own if abs(label.time - day) < 1e-6), interpolated
+                )
             elif len(own) == band.steps:
                 targets[place] = own[band.step or 0]
             elif len(own) == len(places):
@@ -187,7 +191,9 @@ def match_series(wanted: Labels, present: Labels, chosen: bool) -> list[BandLabe
                     f"The model learnt from {band.steps} dates, but the image has {len(own)}, and "
                     "they cannot be paired unless both are dated. Give it the same number."
                 )
-    lone, there = ([one for one in labels if one.step is None] for labels in (wanted, present))
+    lone, there = (
+        [label for label in labels if label.step is None] for labels in (wanted, present)
+    )
     matched = match_bands(lone, there, "bands beside the series", chosen) if lone else []
     others = iter(there[place] for place in matched)
     return [targets.get(place) or next(others) for place in range(len(wanted))]

@@ -38,7 +38,7 @@ def buffered(mask: Array, radius: int) -> Array:
     stays the same."""
     rows = mask.shape[-2]
     padded = np.pad(mask, [(0, 0)] * (mask.ndim - 2) + [(radius, radius)] * 2)
-    found = np.zeros_like(mask)
+    within = np.zeros_like(mask)
     wide, reach = padded[..., radius : padded.shape[-1] - radius].copy(), 0
     for away in range(radius, -1, -1):
         while reach < math.isqrt(radius**2 - away**2):
@@ -46,5 +46,5 @@ def buffered(mask: Array, radius: int) -> Array:
             for start in (radius - reach, radius + reach):
                 wide |= padded[..., start : start + mask.shape[-1]]
         for start in (radius - away, radius + away):
-            found |= wide[..., start : start + rows, :]
-    return found
+            within |= wide[..., start : start + rows, :]
+    return within

@@ -96,10 +96,10 @@ def _sorted_down(values: Array) -> Array:
         turned = np.ascontiguousarray(values.T)
         turned.sort(axis=1)
         return turned.T
-    for one, other in _sorting_network(len(values)):
-        lower = np.minimum(values[one], values[other])
-        np.maximum(values[one], values[other], out=values[other])
-        values[one] = lower
+    for first, second in _sorting_network(len(values)):
+        lower = np.minimum(values[first], values[second])
+        np.maximum(values[first], values[second], out=values[second])
+        values[first] = lower
     return values
 
 

@@ -43,14 +43,14 @@ class Texture:
             rows, columns = tile.slices()
             part = image[rows.start : rows.stop + margin, columns.start : columns.stop + margin]
             known = part == part
-            found = {}
+            by_measure = {}
             with np.errstate(divide="ignore", invalid="ignore"):
                 if known.any() and {Measure.MEAN, Measure.SPREAD} & {*self.measures}:
-                    found.update(self._moments(part, known))
+                    by_measure.update(self._moments(part, known))
                 if known.any() and {*self.measures} - {Measure.MEAN, Measure.SPREAD}:
-                    found.update(self._co_occurrence(part, known, monitor))
+                    by_measure.update(self._co_occurrence(part, known, monitor))
             for measure, layer in zip(self.measures, out):
-                layer[rows, columns] = found.get(measure, np.nan)
+                layer[rows, columns] = by_measure.get(measure, np.nan)
 
     def _moments(self, image: Array, known: Array) -> dict[Measure, Array]:
         size, origin = self.size, float(np.round(self.low))
@@ -60,12 +60,12 @@ class Texture:
             values[~known] = 0
             count = box_sums(known.astype(np.uint16), size, size)
         mean = box_sums(values, size, size) / count
-        found = {Measure.MEAN: mean + origin}
+        by_measure = {Measure.MEAN: mean + origin}
         if Measure.SPREAD in self.measures:
             variance = box_sums(np.square(values, out=values), size, size) / count
             variance -= np.square(mean, out=mean)
-            found[Measure.SPREAD] = np.sqrt(np.abs(variance.astype(np.float32)))
-        return found
+            by_measure[Measure.SPREAD] = np.sqrt(np.abs(variance.astype(np.float32)))
+        return by_measure
 
     def _co_occurrence(self, image: Array, known: Array, monitor: Monitor) -> dict[Measure, Array]:
         """From one symmetric matrix of all the neighbouring pairs in a window, in 4 directions."""
@@ -75,24 +75,24 @@ class Texture:
         grey = np.fmin(np.fmax(scaled, 0), self.levels - 1).astype(np.uint8)
         most = 2 * (self.size - 1) * (2 * self.size - 1)
         counter = np.min_scalar_type(most)
-        valid = [one & other for one, other in _pairs(known)]
-        darker = [np.minimum(one, other) for one, other in _pairs(grey)]
+        valid = [pixel & neighbour for pixel, neighbour in _pairs(known)]
+        darker = [np.minimum(pixel, neighbour) for pixel, neighbour in _pairs(grey)]
         steps = [
-            (np.maximum(one, other) - low) * both
-            for (one, other), low, both in zip(_pairs(grey), darker, valid)
+            (np.maximum(pixel, neighbour) - low) * both
+            for (pixel, neighbour), low, both in zip(_pairs(grey), darker, valid)
         ]
 
         def count(chosen: Sequence[Array]) -> Array:
-            return self._sum([one.view(np.uint8).astype(counter, copy=False) for one in chosen])
+            return self._sum([mask.view(np.uint8).astype(counter, copy=False) for mask in chosen])
 
         pairs = count(valid).astype(np.float32)
         squares = [np.square(step, dtype=np.float32) for step in steps]
-        found = {}
+        by_measure = {}
         if Measure.CONTRAST in self.measures:
-            found[Measure.CONTRAST] = self._sum(squares) / pairs
+            by_measure[Measure.CONTRAST] = self._sum(squares) / pairs
         if Measure.HOMOGENEITY in self.measures:
             weights = [both / (1 + square) for both, square in zip(valid, squares)]
-            found[Measure.HOMOGENEITY] = self._sum(weights) / pairs
+            by_measure[Measure.HOMOGENEITY] = self._sum(weights) / pairs
         if Measure.ENTROPY in self.measures:
             # Each kind of pair has a number from 1, and a pair that lacks data has 0.
             kind = np.min_scalar_type(self.levels**2).type
@@ -100,16 +100,20 @@ class Texture:
                 (step.astype(kind) * kind(self.levels) + low + kind(1)) * both
                 for step, low, both in zip(steps, darker, valid)
             ]
-            present = sum(np.bincount(one.ravel(), minlength=self.levels**2 + 1) for one in kinds)
+            present = sum(
+                np.bincount(pairs.ravel(), minlength=self.levels**2 + 1) for pairs in kinds
+            )
             counts = np.arange(most + 1, dtype=np.float32)
             c_log_c, total = counts * np.log(np.maximum(counts, 1)), np.zeros_like(pairs)
             for number in np.flatnonzero(np.asarray(present)[1:]) + 1:
                 monitor.check()
-                total += c_log_c.take(count([one == kind(number) for one in kinds]), mode="clip")
+                total += c_log_c.take(
+                    count([pairs == kind(number) for pairs in kinds]), mode="clip"
+                )
             # A pair of unequal levels is shared between two cells of the matrix.
             total -= np.float32(np.log(2)) * count([step != 0 for step in steps])
-            found[Measure.ENTROPY] = np.maximum(np.log(pairs) - total / pairs, 0)
-        return found
+            by_measure[Measure.ENTROPY] = np.maximum(np.log(pairs) - total / pairs, 0)
+        return by_measure
 
     def _sum(self, per_pair: Sequence[Array]) -> Array:
         """Over the pairs that lie wholly in each window. The four directions share a square one

@@ -46,11 +46,11 @@ class PolygonFrame:
         self.strata = FrameStrata(thematic.legend, position[first], zone[first], hectares, None)
 
     def draw(self, points: Array, seed: int) -> DrawnPoints:
-        random, by_stratum = np.random.default_rng(seed), len(points) > 1
+        rng, by_stratum = np.random.default_rng(seed), len(points) > 1
         counts = np.zeros(len(self._pieces), np.int64)
         for pieces, count in zip(members(self._stratum * by_stratum, len(points)), points):
             hectares = self._hectares[pieces]
-            counts[pieces] = random.multinomial(count, hectares / hectares.sum())
+            counts[pieces] = rng.multinomial(count, hectares / hectares.sum())
         grid, cell_hectares = scale_grid(self._frame)
 
         def inside(shape: QgsGeometry, count: int) -> Array:
@@ -59,9 +59,9 @@ class PolygonFrame:
             corners = (box.xMinimum(), box.yMinimum()), (box.xMaximum(), box.yMaximum())
             tries = int(min(2 * box.area() / shape.area(), _MAX_TRIES))
             for _ in range(_MAX_TRIES // tries):
-                x, y = random.uniform(*corners, (tries * (count - len(kept)), 2)).T
+                x, y = rng.uniform(*corners, (tries * (count - len(kept)), 2)).T
                 column, row = np.clip(grid.to_pixels(x, y), 0, SCALE_CELLS - 1).astype(np.intp)
-                is_kept = random.random(len(x)) * cell_hectares.max() < cell_hectares[row, column]
+                is_kept = rng.random(len(x)) * cell_hectares.max() < cell_hectares[row, column]
                 is_kept[is_kept] = contains(shape, x[is_kept], y[is_kept], self._monitor)
                 kept = np.vstack([kept, np.column_stack([x, y])[is_kept]])
                 if len(kept) >= count:

@@ -52,44 +52,44 @@ def _cap(grid: Grid) -> tuple[Array, float] | None:
     return points[:, 0], radius if radius < 0.5 else np.pi
 
 
-def _angle(one: Grid, other: Grid) -> tuple[float, float]:
+def _angle(grid: Grid, other: Grid) -> tuple[float, float]:
     """Between their centres, and the greatest at which they could still meet."""
-    first, second = _cap(one), _cap(other)
+    first, second = _cap(grid), _cap(other)
     if first is None or second is None:
         return 0.0, np.pi
     return float(np.arccos(min(first[0] @ second[0], 1))), 1.05 * (first[1] + second[1])
 
 
 @lru_cache(maxsize=65_536)
-def shares(one: Grid, other: Grid) -> tuple[float, float]:
+def shares(grid: Grid, other: Grid) -> tuple[float, float]:
     """Roughly how much of each lies within the other, the smaller share first."""
-    if one == other:
+    if grid == other:
         return 1.0, 1.0
-    apart, reach = _angle(one, other)
+    apart, reach = _angle(grid, other)
     if apart > reach + 1e-7:
         return 0.0, 0.0
-    least, most = sorted((one.share_within(other), other.share_within(one)))
+    least, most = sorted((grid.share_within(other), other.share_within(grid)))
     return least, most
 
 
-def is_same_footprint(one: Grid, other: Grid) -> bool:
-    return shares(one, other)[0] >= _SAME_PLACE
+def is_same_footprint(grid: Grid, other: Grid) -> bool:
+    return shares(grid, other)[0] >= _SAME_PLACE
 
 
-def one_holds_other(one: Grid, other: Grid) -> bool:
-    return shares(one, other)[1] >= _SAME_PLACE
+def one_holds_other(grid: Grid, other: Grid) -> bool:
+    return shares(grid, other)[1] >= _SAME_PLACE
 
 
-def may_meet(one: Grid, other: Grid) -> bool:
+def may_meet(grid: Grid, other: Grid) -> bool:
     """Never false where they share even a sliver."""
-    apart, reach = _angle(one, other)
-    return apart <= reach + 1e-7 and part_of(one, other) is not None
+    apart, reach = _angle(grid, other)
+    return apart <= reach + 1e-7 and part_of(grid, other) is not None
 
 
 def degrees_grid(bounds: Sequence[float]) -> Grid:
     """For west, south, east and north. Across 180°, the west is the greater."""
     west, south, east, north = bounds
-    return grid_round(west, south, east + 360 * (east < west), north, Crs.degrees())
+    return grid_round(west, south, east + 360 if east < west else east, north, Crs.degrees())
 
 
 def grid_round(west: float, south: float, east: float, north: float, crs: Crs) -> Grid:

@@ -195,9 +195,9 @@ class Image:
         return inside(stack, self.area.runs(self.grid), self.area.name) if self.area else stack
 
 
-def _has_same_grids(one: ImageBand, other: ImageBand) -> bool:
-    pairs = zip(one.pieces, other.pieces)
-    return len(one.pieces) == len(other.pieces) and all(
+def _has_same_grids(band: ImageBand, other: ImageBand) -> bool:
+    pairs = zip(band.pieces, other.pieces)
+    return len(band.pieces) == len(other.pieces) and all(
         first.layer is second.layer or first.layer.grid.matches(second.layer.grid)
         for first, second in pairs
     )

@@ -118,12 +118,12 @@ def _touches(piece: FileBand, group: Sequence[FileBand]) -> bool:
     return any(shares(wider, other.layer.grid)[1] for other in group)
 
 
-def _is_alike(one: FileBand, other: FileBand) -> bool:
+def _is_alike(band: FileBand, other: FileBand) -> bool:
     """Whether their pixels are about as large."""
-    ratio = one.layer.grid.mean_hectares / other.layer.grid.mean_hectares
-    is_geographic = one.layer.grid.crs.is_geographic and other.layer.grid.crs.is_geographic
+    ratio = band.layer.grid.mean_hectares / other.layer.grid.mean_hectares
+    is_geographic = band.layer.grid.crs.is_geographic and other.layer.grid.crs.is_geographic
     if is_geographic:
-        ratio = (one.layer.grid.transform[1] / other.layer.grid.transform[1]) ** 2
+        ratio = (band.layer.grid.transform[1] / other.layer.grid.transform[1]) ** 2
     return 1 / _MAX_PIXEL_RATIO**2 <= ratio <= _MAX_PIXEL_RATIO**2
 
 

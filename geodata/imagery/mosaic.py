@@ -90,10 +90,10 @@ class MosaicLayer(ComposedLayer):
         )
 
 
-def _shared(one: Window, other: Window) -> Window | None:
-    row, column = max(one.row, other.row), max(one.column, other.column)
-    height = min(one.row + one.height, other.row + other.height) - row
-    width = min(one.column + one.width, other.column + other.width) - column
+def _shared(window: Window, other: Window) -> Window | None:
+    row, column = max(window.row, other.row), max(window.column, other.column)
+    height = min(window.row + window.height, other.row + other.height) - row
+    width = min(window.column + window.width, other.column + other.width) - column
     return Window(row, column, height, width) if height > 0 and width > 0 else None
 
 

@@ -36,7 +36,9 @@ def blocks_of(dataset: gdal.Dataset, depth: int = 0) -> Blocks:
         return Blocks(height, width)
     usual = next(iter(opened.values()))
     placed = [_placed(opened.get(source.path, usual), source.window) for source in sources]
-    return merged([one for one in placed if one] or [replace(usual, row_seams=(), column_seams=())])
+    return merged(
+        [blocks for blocks in placed if blocks] or [replace(usual, row_seams=(), column_seams=())]
+    )
 
 
 def _placed(blocks: Blocks, window: tuple[float, ...]) -> Blocks | None:
@@ -59,11 +61,11 @@ def _placed(blocks: Blocks, window: tuple[float, ...]) -> Blocks | None:
 
 def merged(layers: list[Blocks]) -> Blocks:
     return Blocks(
-        max(one.height for one in layers),
-        max(one.width for one in layers),
-        tuple(sorted({seam for one in layers for seam in one.row_seams})),
-        tuple(sorted({seam for one in layers for seam in one.column_seams})),
-        all(one.are_cached for one in layers),
+        max(blocks.height for blocks in layers),
+        max(blocks.width for blocks in layers),
+        tuple(sorted({seam for blocks in layers for seam in blocks.row_seams})),
+        tuple(sorted({seam for blocks in layers for seam in blocks.column_seams})),
+        all(blocks.are_cached for blocks in layers),
     )
 
 

@@ -94,7 +94,7 @@ def read_encoding(layer: RasterLayer, dtype: np.dtype[Any]) -> Encoding:
         return _stored_encoding(stored, plain, layer.name)
     if tiles := _records_of_tiles(dataset):
         return _mosaic_encoding(
-            [_stored_encoding(one, plain, layer.name) for one in tiles], layer.name
+            [_stored_encoding(record, plain, layer.name) for record in tiles], layer.name
         )
     return replace(plain, legend=_foreign_legend(band))
 

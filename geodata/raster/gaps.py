@@ -35,19 +35,19 @@ class Fill:
     def find(
         self, window: Window, chosen: Chosen, rows: list[Array], bands: list[Band]
     ) -> Array | None:
-        found = self.where(window)[chosen] if self.where else None
+        is_fill = self.where(window)[chosen] if self.where else None
         if self.tolerance is None:
-            return found if found is not None and found.any() else None
+            return is_fill if is_fill is not None and is_fill.any() else None
         for row, band in zip(rows, bands):
-            if found is not None and not found.any():
+            if is_fill is not None and not is_fill.any():
                 return None
             shown = self.value * band.scale + band.offset
             if self.tolerance:
                 same = (row >= shown - self.tolerance) & (row <= shown + self.tolerance)
             else:
                 same = row == row.dtype.type(shown)
-            found = same if found is None else found & same
-        return found if found is not None and found.any() else None
+            is_fill = same if is_fill is None else is_fill & same
+        return is_fill if is_fill is not None and is_fill.any() else None
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def gaps_of(
     plain = finite and not any(band.ranges for band in bands)
     if plain and not any(values):
         return (low, high), [None] * len(bands)
-    if plain and not raw.flags.c_contiguous and all(one == values[0][:1] for one in values):
+    if plain and not raw.flags.c_contiguous and all(own == values[0][:1] for own in values):
         return (low, high), _where_equal(raw.T, values[0][0])
     # Comparing each band is far faster when its values lie side by side.
     rows = zip(bands, band_by_band(raw), values)
@@ -139,12 +139,12 @@ def _where_equal(values: Array, nodata: Any) -> list[Array | None]:
     """Each band's gaps in values (pixels, bands). Mostly all bands have the same, which shows
     where they change. Pieces that fit the processor's cache halve the time."""
     pixels, bands = values.shape
-    flat, found = values.reshape(-1), []
+    flat, edges = values.reshape(-1), []
     for start in range(0, len(flat), _PIECE):
         gaps = flat[start : start + _PIECE + 1] == nodata
-        found.append(np.flatnonzero(gaps[1:] != gaps[:-1]) + start + 1)
-        if np.any(found[-1] % bands):
+        edges.append(np.flatnonzero(gaps[1:] != gaps[:-1]) + start + 1)
+        if np.any(edges[-1] % bands):
             return list(band_by_band((values == nodata).T))
-    changes = np.concatenate(found)
+    changes = np.concatenate(edges)
     lengths = np.diff(changes // bands, prepend=0, append=pixels)
     return [np.repeat(flat[np.append(0, changes)] == nodata, lengths)] * bands

@@ -139,8 +139,8 @@ class Grid:
             x, y = self.to_map(*map(np.concatenate, zip(*ends)))
             points = self.crs.ellipsoid.surface_points(*self.crs.radians(x, y))
             centre, beside, below = points.reshape(3, -1, 3)
-            found = np.linalg.norm(np.cross(beside - centre, below - centre), axis=1) / step**2
-            areas = np.where(found > 0, found, flat)
+            measured = np.linalg.norm(np.cross(beside - centre, below - centre), axis=1) / step**2
+            areas = np.where(measured > 0, measured, flat)
         return areas.reshape(_LATTICE, _LATTICE) / SQUARE_METRES_PER_HECTARE
 
     @cached_property
@@ -159,12 +159,14 @@ class Grid:
         def along(values: Array, first: int, count: int, size: int) -> Array:
             place = np.arange(first, first + count, dtype=float) * (_LATTICE - 1) / max(size - 1, 1)
             low = np.minimum(place.astype(np.int64), _LATTICE - 2)
-            found = np.empty((count, values.shape[1]))
+            interpolated = np.empty((count, values.shape[1]))
             for cell in range(low[0], low[-1] + 1):
                 rows = slice(*np.searchsorted(low, [cell, cell + 1]))
-                np.outer(place[rows] - cell, values[cell + 1] - values[cell], out=found[rows])
-                found[rows] += values[cell]
-            return found
+                np.outer(
+                    place[rows] - cell, values[cell + 1] - values[cell], out=interpolated[rows]
+                )
+                interpolated[rows] += values[cell]
+            return interpolated
 
         # Taken the other way, a few long rows would cost as much as a whole lattice of them.
         if window.height < _LATTICE:
@@ -179,8 +181,8 @@ class Grid:
         """The distinct labels, or pairs of labels, then the pixels and the hectares of each.
         The labels are those of the `chosen` pixels of the window; None is all."""
         totals: Any = sum_by_key if len(labels) == 1 else sum_by_pair
-        *found, pixels = totals(*labels)
+        *distinct, pixels = totals(*labels)
         if self.has_equal_pixels:
-            return (*found, pixels, pixels * self.mean_hectares)
+            return (*distinct, pixels, pixels * self.mean_hectares)
         areas = self.hectares(window)
-        return (*found, pixels, totals(*labels, areas if chosen is None else areas[chosen])[-1])
+        return (*distinct, pixels, totals(*labels, areas if chosen is None else areas[chosen])[-1])

@@ -31,10 +31,10 @@ def whole_numbers(text: str, what: str, most: int) -> list[int]:
     numbers: list[int] = []
     for item in re.sub(r"(?<=\d)\s*[-–](?=\s*\d)\s*", "–", text).replace(";", ",").split(","):
         for word in item.split():
-            found = re.fullmatch(r"(-?\d{1,10})(?:–(\d{1,10}))?", word)
-            if not found or int(found[2] or found[1]) < int(found[1]):
+            match = re.fullmatch(r"(-?\d{1,10})(?:–(\d{1,10}))?", word)
+            if not match or int(match[2] or match[1]) < int(match[1]):
                 raise LandClassError(f"{what}: “{word}” is not a whole number or a range like 1-5.")
-            span = range(int(found[1]), int(found[2] or found[1]) + 1)
+            span = range(int(match[1]), int(match[2] or match[1]) + 1)
             check_limit(len(numbers) + len(span), most, f"numbers in {what}", "List fewer.")
             numbers += span
     return list(dict.fromkeys(numbers))

@@ -79,8 +79,8 @@ class RasterLayer:
 
     def _holders(self, direct: bool) -> list[gdal.Dataset]:
         """What the pixels are read from: one dataset, or one for each band."""
-        found = [self._open(path, [], direct) for path in self._behind]
-        return found or [self._open(self.path, self._options, direct)]
+        behind = [self._open(path, [], direct) for path in self._behind]
+        return behind or [self._open(self.path, self._options, direct)]
 
     def _open(self, path: str, options: list[str], direct: bool) -> gdal.Dataset:
         """A direct handle bypasses GDAL's cache of blocks."""

@@ -65,7 +65,7 @@ def _nearest(scene: Grid, grid: Grid, window: Window) -> NearestPixels | None:
 
 @lru_cache(maxsize=1024)
 def _are_parallel(scene: Grid, grid: Grid) -> bool:
-    is_turned = any(one.transform[2] or one.transform[4] for one in (scene, grid))
+    is_turned = any(side.transform[2] or side.transform[4] for side in (scene, grid))
     return not is_turned and scene.crs.agrees_with(grid.crs) and not scene.crs.is_geographic
 
 

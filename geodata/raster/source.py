@@ -139,10 +139,10 @@ def _whole_name(layer: QgsRasterLayer) -> str:
 def _true_crs(layer: QgsRasterLayer) -> Crs:
     """The layer's, unless that is what GDAL 3.12 took from a GeoPackage's vector layers."""
     if layer.providerType() == "gdal" and layer.crs() == layer.dataProvider().crs():
-        found = locations_of(layer) if ".gpkg" in layer.source().lower() else []
-        if len(found) == 1 and found[0].ending == ".gpkg" and found[0].path.is_file():
+        locations = locations_of(layer) if ".gpkg" in layer.source().lower() else []
+        if len(locations) == 1 and locations[0].ending == ".gpkg" and locations[0].path.is_file():
             with reading(layer.name()):
-                return Crs.of_gdal(raster_crs(found[0].path, found[0].layer_name))
+                return Crs.of_gdal(raster_crs(locations[0].path, locations[0].layer_name))
     return Crs.of(layer.crs())
 
 

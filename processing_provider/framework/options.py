@@ -15,10 +15,8 @@ from qgis.core import (
     QgsVariantUtils,
 )
 
-from ...core.choices import Choice
 from ...core.errors import LandClassError, listed
 
-Chosen = TypeVar("Chosen", bound=Choice)
 Typed = TypeVar("Typed")
 
 
@@ -75,38 +73,13 @@ class Options:
             return tuple(map(choice, filter(None, dict.fromkeys(self._text(name).split(",")))))
         return names[annotation](algorithm.parameterAsEnumString(*where))
 
-    def given(self, name: str) -> bool:
-        return self._values.get(name) is not None
-
-    def text(self, name: str) -> str:
-        return self._text(name)
-
     def _text(self, name: str) -> str:
         value = self._values.get(name)
         if isinstance(value, list):
             return ",".join(map(str, value))
         if isinstance(value, dict):
-            return "; ".join(f"{key}={one}" for key, one in value.items())
+            return "; ".join(f"{key}={item}" for key, item in value.items())
         return self._algorithm.parameterAsString(self._values, name, self._context).strip()
-
-    def choice(self, name: str, kind: type[Chosen]) -> Chosen:
-        return kind(self._algorithm.parameterAsEnumString(self._values, name, self._context))
-
-    def integer(self, name: str) -> int:
-        return self._algorithm.parameterAsInt(self._values, name, self._context)
-
-    def number(self, name: str) -> float:
-        return self._algorithm.parameterAsDouble(self._values, name, self._context)
-
-    def optional_number(self, name: str) -> float | None:
-        return self.number(name) if self.given(name) else None
-
-    def flag(self, name: str) -> bool:
-        return self._algorithm.parameterAsBoolean(self._values, name, self._context)
-
-    def fields(self, name: str) -> list[str]:
-        names = self._algorithm.parameterAsStrings(self._values, name, self._context)
-        return [name for name in dict.fromkeys(names) if name]
 
     def label(self, name: str) -> str:
         return self._algorithm.parameterDefinition(name).description()

@@ -78,6 +78,17 @@ def test_a_public_class_name_has_one_meaning():
     assert not {name: paths for name, paths in homes.items() if len(paths) > 1}
 
 
+def test_every_core_module_is_tested_without_qgis():
+    """Only those tests run on Windows Python and on the oldest libraries."""
+    imported = set()
+    for path in (ROOT / "tests" / "core").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                imported |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+    paths = (path.relative_to(ROOT) for path in (ROOT / "core").rglob("[!_]*.py"))
+    assert not {".".join(("landclass", *path.with_suffix("").parts)) for path in paths} - imported
+
+
 def test_no_folder_is_crowded():
     folders = {path.parent for top in (*LAYERS, "tests") for path in (ROOT / top).rglob("*.py")}
     sizes = {folder: len(list(folder.glob("[!_]*.py"))) for folder in folders}

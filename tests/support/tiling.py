@@ -32,8 +32,8 @@ def sites(rows=(0, 10, 20)):
 
 def fit(kind, image=None, **options):
     name, settings = MODELS[kind]
-    taught = {} if kind == "k-means" else sites()
-    given = {"INPUT": image or [raster(patches())], **taught, **settings, **options}
+    training_sites = {} if kind == "k-means" else sites()
+    given = {"INPUT": image or [raster(patches())], **training_sites, **settings, **options}
     return run(name, OUTPUT_MODEL=True, **given)["OUTPUT_MODEL"]
 
 

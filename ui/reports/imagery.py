@@ -65,7 +65,11 @@ def derived_report(
         page.table({"Component": names, "Share": map(percent, pca.shares), "So far": running})
         page.section("Loadings", "A component is the sum of (band − mean) / scale × loading.")
         shown = list(zip(names, pca.loadings))[:_MAX_LOADINGS]
-        page.chart(charts.lines(list(bands), [charts.Series(*one) for one in shown], "", "Loading"))
+        page.chart(
+            charts.lines(
+                list(bands), [charts.Series(*component) for component in shown], "", "Loading"
+            )
+        )
         page.table(
             {
                 "Band": bands,

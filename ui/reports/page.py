@@ -127,7 +127,7 @@ class Page:
                 texts[0] = f'<i style="background:{escape(colours[place])}"></i>{texts[0]}'
             body.append("".join(f"<td{kind}>{text}</td>" for text, kind in zip(texts, kinds)))
         letters = sum(_letters(name, column) + 2 for name, column in zip(columns, cells))
-        self._add_table(f"<tr>{head}</tr>", body, css, letters + 2 * bool(colours))
+        self._add_table(f"<tr>{head}</tr>", body, css, letters + 2 if colours else letters)
         if len(cells[0]) > _MAX_ROWS:
             self.paragraph(f"The first {_MAX_ROWS} of {len(cells[0]):,} rows are shown.")
 

@@ -138,7 +138,7 @@ def test_merging_classes_still_names_one_that_vanished():
 
 
 @pytest.fixture
-def taught():
+def trained_map():
     return run(
         "bayesfusion",
         INPUT=[raster(landscape()[0])],
@@ -149,30 +149,30 @@ def taught():
 
 
 @pytest.mark.parametrize("step", ["none", "reprojected", "cleaned", "applied"])
-def test_training_sites_are_left_out(taught, step):
-    layer = taught["OUTPUT"]
+def test_training_sites_are_left_out(trained_map, step):
+    layer = trained_map["OUTPUT"]
     if step == "reprojected":
         layer = fresh(".tif")
-        gdal.Warp(layer, taught["OUTPUT"], dstSRS="EPSG:3857").Close()
+        gdal.Warp(layer, trained_map["OUTPUT"], dstSRS="EPSG:3857").Close()
     elif step == "cleaned":
         layer = run("cleanraster", INPUT=layer)["OUTPUT"]
     elif step == "applied":
         layer = run(
-            "applymodel", INPUT=[raster(landscape(seed=1)[0])], MODEL=taught["OUTPUT_MODEL"]
+            "applymodel", INPUT=[raster(landscape(seed=1)[0])], MODEL=trained_map["OUTPUT_MODEL"]
         )["OUTPUT"]
     made = assess(layer, stripe_sites((4, 7, 40)))
     assert (made["INDEPENDENT"], made["OVERALL"]) == (True, 1)
     assert "3 of the sites overlap" in made["log"]
 
 
-def test_only_training_sites_give_agreement(taught):
-    made = assess(taught["OUTPUT"], stripe_sites(), OUTPUT_HTML=True)
+def test_only_training_sites_give_agreement(trained_map):
+    made = assess(trained_map["OUTPUT"], stripe_sites(), OUTPUT_HTML=True)
     assert made["INDEPENDENT"] is False
-    assert made["CV_OVERALL"] == taught["CV_OVERALL"]
+    assert made["CV_OVERALL"] == trained_map["CV_OVERALL"]
     assert "<h1>Agreement with the training sites" in report(made)
 
 
-def test_reference_raster(taught):
+def test_reference_raster(trained_map):
     image, truth = speckled(0.2)
     image[:10], truth[:, :5] = 0, 9
     made = run(
@@ -188,8 +188,8 @@ def test_reference_raster(taught):
     assert len(fields(made["OUTPUT_ERRORS"])["verdict"]) == np.sum(image[10:, 5:] != truth[10:, 5:])
     named = run(
         "accuracyraster",
-        INPUT=taught["OUTPUT"],
-        REFERENCE=run("cleanraster", INPUT=taught["OUTPUT"])["OUTPUT"],
+        INPUT=trained_map["OUTPUT"],
+        REFERENCE=run("cleanraster", INPUT=trained_map["OUTPUT"])["OUTPUT"],
     )
     assert named["INDEPENDENT"] is True
     assert sum(fields(named["OUTPUT"])["total"]) == 3600 - 9 * 25
@@ -263,7 +263,7 @@ def test_test_points_from_a_few_patches_are_no_surer_than_the_patches():
 
 
 @pytest.fixture
-def much_taught():
+def map_of_many_sites():
     """A map whose training sites take a fifth of it, and its truth."""
     truth = landscape()[1] + 1
     sites = vector([box(20 * i, 0, 20, 12) for i in range(3)], cover=[1, 2, 3])
@@ -274,8 +274,10 @@ def much_taught():
 
 @pytest.mark.parametrize("avoiding", [True, False])
 @pytest.mark.parametrize("design", ["stratified", "random"])
-def test_a_sample_stands_for_the_map_without_its_training_sites(much_taught, design, avoiding):
-    layer, truth = much_taught
+def test_a_sample_stands_for_the_map_without_its_training_sites(
+    map_of_many_sites, design, avoiding
+):
+    layer, truth = map_of_many_sites
     truth[12:, :20] = 2
     sample = labelled_sample(layer, truth, COUNT=90, DESIGN=design, EXCLUDE_TRAINING=avoiding)
     made = run(
@@ -287,11 +289,11 @@ def test_a_sample_stands_for_the_map_without_its_training_sites(much_taught, des
     assert "259 of the 324 ha that are mapped, without the 64.9 ha of training" in report(made)
 
 
-def test_a_few_training_sites_among_many_do_not_retitle_the_report(much_taught):
+def test_a_few_training_sites_among_many_do_not_retitle_the_report(map_of_many_sites):
     sites = vector(
         [point(5 + 20 * (row > 30), row) for row in range(10, 60, 2)], cover=[1] * 11 + [2] * 14
     )
-    made = assess(much_taught[0], sites, EXCLUDE_TRAINING=False, OUTPUT_HTML=True)
+    made = assess(map_of_many_sites[0], sites, EXCLUDE_TRAINING=False, OUTPUT_HTML=True)
     assert made["INDEPENDENT"] is False
     assert "<h1>Accuracy</h1>" in report(made)
     assert "4.0% lie in sites that trained the map" in made["log"]

@@ -14,7 +14,7 @@ def classify(layer, **options):
     return run("classifyvector", INPUT=layer, METHOD="gaussian", **options)
 
 
-def test_labelled_parcels_teach_the_rest_and_keep_their_own_class():
+def test_labelled_parcels_train_the_rest_and_keep_their_own_class():
     known = ["water", *KNOWN[1:]]
     made = classify(vector(SHAPES, known=known), RASTERS=[raster(IMAGE)], KNOWN_FIELD="known")
     table = fields(made["OUTPUT"])
@@ -42,7 +42,7 @@ def test_a_table_with_no_geometry_and_a_row_that_lacks_a_value():
     assert fields(made["OUTPUT"])["class"] == [*COVERS * 10, None, "urban"]
 
 
-def test_a_class_whose_features_all_lack_a_value_is_kept_though_it_teaches_nothing():
+def test_a_class_whose_features_all_lack_a_value_is_kept_though_it_trains_nothing():
     rows = [f"{at % 2 * 10 + at / 50},{COVERS[1 + at % 2]}" for at in range(12)]
     table = text_file("\n".join(["v,known", *rows, ",forest", "10.1,"]))
     made = classify(table, FIELDS=["v"], CLASS_FIELD="known", OUTPUT_TABLE=True)

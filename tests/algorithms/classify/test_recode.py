@@ -28,7 +28,7 @@ def merges(*rows):
     return text_file("\n".join(["class,merged", *rows]))
 
 
-def taught():
+def trained_map():
     return run("labelraster", **class_map(), **sites())["OUTPUT"]
 
 
@@ -45,13 +45,13 @@ def taught():
     ],
 )
 def test_merges(rows, legend, stripes):
-    made = run("recoderaster", INPUT=taught(), MERGE=merges(*rows))["OUTPUT"]
+    made = run("recoderaster", INPUT=trained_map(), MERGE=merges(*rows))["OUTPUT"]
     assert legend_of(made) == legend
     assert (pixels(made) == np.array(stripes)[TRUTH]).all()
 
 
 def test_a_renamed_map_keeps_its_colours_and_a_merged_one_its_training_sites():
-    original = taught()
+    original = trained_map()
     before = record_of(original)
     renamed = record_of(run("recoderaster", INPUT=original, MERGE=merges("urban,x"))["OUTPUT"])
     assert renamed["legend"] == {**before["legend"], "names": ["forest", "x", "water"]}

@@ -228,15 +228,17 @@ def test_names_stay_text():
 
 
 def test_polygons_look_like_the_map_and_know_what_taught_it():
-    taught = {"SITES": stripe_sites(), "CLASS_FIELD": "cover"}
-    layer = QgsRasterLayer(run("labelraster", INPUT=raster(landscape()[1]), **taught)["OUTPUT"])
+    training_sites = {"SITES": stripe_sites(), "CLASS_FIELD": "cover"}
+    layer = QgsRasterLayer(
+        run("labelraster", INPUT=raster(landscape()[1]), **training_sites)["OUTPUT"]
+    )
     classes = layer.renderer().classes()
     classes[0].color = QColor("#123456")
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
     _, loaded = load("exportclasses", ["OUTPUT", "OUTPUT_POLYGONS"], INPUT=layer)
     polygons = loaded["Class polygons"]
     assert legend_rows(polygons) == legend_rows(layer)
-    assessed = run("accuracyvector", INPUT=polygons, MAP_FIELD="name", **taught)
+    assessed = run("accuracyvector", INPUT=polygons, MAP_FIELD="name", **training_sites)
     assert (assessed["OVERALL"], assessed["INDEPENDENT"]) == (1, False)
     QgsProject.instance().clear()
 

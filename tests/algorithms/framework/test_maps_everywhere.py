@@ -134,8 +134,8 @@ def test_a_truncated_map_is_named(role):
 
 def test_any_damage_to_a_maps_record_is_refused_or_harmless():
     clusters = run("kmeansraster", INPUT=[raster(landscape()[0])], CLUSTERS=3)["OUTPUT"]
-    taught = {"SITES": stripe_sites(), "CLASS_FIELD": "cover", "OUTPUT_HTML": True}
-    classes = run("labelraster", INPUT=clusters, **taught)["OUTPUT"]
+    training_sites = {"SITES": stripe_sites(), "CLASS_FIELD": "cover", "OUTPUT_HTML": True}
+    classes = run("labelraster", INPUT=clusters, **training_sites)["OUTPUT"]
     refused = 0
     for name, path in (("labelraster", clusters), ("accuracyraster", classes)):
         whole = gdal.Open(path).GetMetadataItem("LANDCLASS")
@@ -147,7 +147,7 @@ def test_any_damage_to_a_maps_record_is_refused_or_harmless():
             with gdal.Open(copy := translated(".tif", source=path), gdal.GA_Update) as dataset:
                 dataset.SetMetadataItem("LANDCLASS", json.dumps(record))
             try:
-                run(name, INPUT=copy, **taught)
+                run(name, INPUT=copy, **training_sites)
             except QgsProcessingException as error:
                 assert "Traceback" not in str(error), (key, junk)
                 refused += 1

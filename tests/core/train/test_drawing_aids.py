@@ -48,18 +48,18 @@ def test_suggestions_visit_each_unseen_cover_and_pass_over_freaks():
     centres = np.array([[0, 0], [10, 0], [5, 12], [5, -12], [60, 60]])
     cover = np.repeat(np.arange(5), [400, 400, 150, 100, 1])
     scene = centres[cover] + rng.normal(size=(len(cover), 2))
-    taught = np.r_[0:30, 400:430]
+    labelled = np.r_[0:30, 400:430]
     data = TrainingSet(
-        Predictors.split(scene[taught], 2),
+        Predictors.split(scene[labelled], 2),
         np.arange(60),
         np.ones(60),
-        cover[taught],
+        cover[labelled],
         np.full(60, -1),
         2,
     )
     classifier, asked = train_quickly(data, Predictors.split(scene, 2), SILENT), []
     for _ in range(2):
-        known = scene[taught], scene[asked]
+        known = scene[labelled], scene[asked]
         asked.append(best_place(classifier, scene, *known, lambda row: scene[[row]], SILENT))
     assert cover[asked].tolist() == [2, 3]
 

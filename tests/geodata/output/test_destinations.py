@@ -152,14 +152,14 @@ def test_a_raster_in_a_geopackage_keeps_its_codes_legend_and_record(classes):
     sites = stripe_sites(classes=classes)
     image = landscape()[0]
     image[:, 40:] = 0
-    taught = {"SITES": sites, "CLASS_FIELD": "cover"}
-    plain = run("bayesfusion", INPUT=[raster(image, 0)], **taught)["OUTPUT"]
-    made = run("bayesfusion", INPUT=[raster(image, 0)], OUTPUT=sites, **taught)["OUTPUT"]
+    training_sites = {"SITES": sites, "CLASS_FIELD": "cover"}
+    plain = run("bayesfusion", INPUT=[raster(image, 0)], **training_sites)["OUTPUT"]
+    made = run("bayesfusion", INPUT=[raster(image, 0)], OUTPUT=sites, **training_sites)["OUTPUT"]
     assert np.array_equal(pixels(made)[:40], pixels(plain)[:40])
     assert shown_legend(made) == shown_legend(plain)
     cleaned = run("cleanraster", INPUT=made)
     assert "1,200 of 3,600 pixels are left out" in cleaned["log"]
-    tested = run("accuracyraster", INPUT=cleaned["OUTPUT"], **taught)
+    tested = run("accuracyraster", INPUT=cleaned["OUTPUT"], **training_sites)
     assert (tested["OVERALL"], tested["INDEPENDENT"]) == (1, False)
     for source in (made, sites):
         assert "would overwrite" in refusal("cleanraster", INPUT=source, OUTPUT=made)

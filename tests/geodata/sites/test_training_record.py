@@ -1,4 +1,4 @@
-"""A map knows which sites taught it, and does not tell where they are."""
+"""A map knows which sites trained it, and does not tell where they are."""
 
 import json
 import os
@@ -18,7 +18,7 @@ KINDS = ["raster", "vector"]
 ROWS = (2, 14, 28)
 
 
-def teach(kind, sites, **options):
+def train(kind, sites, **options):
     return play(f"label{kind}.SITES", sites, OUTPUT_HTML=None, **options)["OUTPUT"]
 
 
@@ -50,18 +50,18 @@ def test_outputs_hold_a_key_that_repeats_and_that_the_sites_alone_do_not_give():
     for name in ("OUTPUT", "OUTPUT_MODEL"):
         assert Path(made[name]).read_bytes() == Path(again[name]).read_bytes()
     as_a_colleague()
-    assert record(teach("raster", stripe_sites()))["site_sets"] != [{"key": key}]
+    assert record(train("raster", stripe_sites()))["site_sets"] != [{"key": key}]
 
 
 def test_no_polygon_is_marked_out_as_holding_a_site():
-    (entry,) = set(fields(teach("vector", stripe_sites((2,))))["taught_by"])
+    (entry,) = set(fields(train("vector", stripe_sites((2,))))["taught_by"])
     assert site_store.is_key(entry.split("|")[2])
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_colleague_needs_the_layer_or_embedded_shapes(kind):
     sites, tests = stripe_sites(ROWS), stripe_sites((2, 40))
-    keyed, embedded = teach(kind, sites), teach(kind, sites, EMBED_SITES=True)
+    keyed, embedded = train(kind, sites), train(kind, sites, EMBED_SITES=True)
     as_a_colleague()
     blind = assess(kind, keyed, tests)
     assert blind["INDEPENDENT"] is None
@@ -84,7 +84,7 @@ def test_a_profile_that_cannot_be_written_stops_no_run():
 
 
 def test_a_record_made_of_a_known_and_an_unknown_one_claims_no_independence():
-    layer = teach("raster", stripe_sites(ROWS))
+    layer = train("raster", stripe_sites(ROWS))
     with gdal.Open(layer, gdal.GA_Update) as dataset:
         stored = json.loads(dataset.GetMetadataItem("LANDCLASS"))
         stored["training"] = site_store.combined([stored["training"], None])
@@ -100,7 +100,7 @@ def test_points_three_metres_from_the_training_points_are_not_independent(kind):
         places = [xy(20 * i + 5.5 + shift, row + 0.5) for i in range(3) for row in ROWS]
         return vector([f"POINT ({at})" for at in places], cover=np.repeat(list("abc"), 3))
 
-    layer = teach(kind, points(0))
+    layer = train(kind, points(0))
     assert assess(kind, layer, points(0.1))["INDEPENDENT"] is False
     apart = assess(kind, layer, points(2))
     assert apart["INDEPENDENT"] is True
@@ -111,7 +111,7 @@ def test_points_three_metres_from_the_training_points_are_not_independent(kind):
 @pytest.mark.parametrize("embed", [False, True])
 @pytest.mark.parametrize("crss", [(None, UTM), (UTM, None)])
 def test_the_same_sites_with_and_without_a_crs(kind, embed, crss):
-    layer = teach(kind, stripe_sites(epsg=crss[0]), EMBED_SITES=embed)
+    layer = train(kind, stripe_sites(epsg=crss[0]), EMBED_SITES=embed)
     assert assess(kind, layer, stripe_sites(epsg=crss[1]))["INDEPENDENT"] is False
 
 
@@ -130,7 +130,7 @@ def test_the_guard_holds_across_a_seam(kind, embed, epsg, x, y):
     if kind == "raster":
         grid = (x - 10_000, 500, 0, y + 10_000, 0, -500)
         clusters = raster(np.ones((40, 40), np.uint8), transform=grid, epsg=epsg)
-    layer = teach(
+    layer = train(
         kind, vector([astride], epsg, cover=[1]), INPUT=clusters, FIELDS=None, EMBED_SITES=embed
     )
     tests = vector(

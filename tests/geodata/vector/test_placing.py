@@ -127,7 +127,7 @@ def test_the_pixels_of_a_line_match_geos(seed):
 
 
 @pytest.mark.parametrize("role", [role for role in LEARNERS if not role.startswith("sweep")])
-def test_transects_teach(role):
+def test_transects_train(role):
     ends = [
         (xy(20 * i + 2, row), xy(20 * i + 17, row + 3)) for i in range(3) for row in (2, 14, 26)
     ]

@@ -45,7 +45,7 @@ from landclass.geodata.output.vector_writer import VectorResult
 IMAGE, TRUTH = landscape()
 
 
-def teach(name, sites, field="cover", **options):
+def train(name, sites, field="cover", **options):
     """The class of each of the three stripes, by one of the algorithms that learn from sites."""
     options = {"SITES": sites, "CLASS_FIELD": field, **options}
     if name == "labelvector":
@@ -93,9 +93,9 @@ LEARNERS = ["labelraster", "labelvector", "bayesfusion"]
 
 @pytest.mark.parametrize("name", LEARNERS)
 @pytest.mark.parametrize("kind", SITES)
-def test_any_kind_of_site_teaches_and_tests(kind, name):
+def test_any_kind_of_site_trains_and_tests(kind, name):
     sites = SITES[kind]()
-    classes, made = teach(name, sites)
+    classes, made = train(name, sites)
     assert classes == list(COVERS)
     assess = "accuracyvector" if name == "labelvector" else "accuracyraster"
     tested = run(assess, INPUT=made["OUTPUT"], MAP_FIELD="class", SITES=sites, CLASS_FIELD="cover")
@@ -106,7 +106,7 @@ def test_any_kind_of_site_teaches_and_tests(kind, name):
 @pytest.mark.parametrize("name", LEARNERS)
 def test_spellings_are_one_class(name):
     shapes = [box(5, row, 3, 3) for row in (0, 10, 20, 30)] + [box(25, 0, 5, 5), box(45, 0, 5, 5)]
-    classes, made = teach(
+    classes, made = train(
         name, vector(shapes, cover=["forest ", "Forest", "FOREST", "Forest", "город", "水"])
     )
     assert classes == ["Forest", "город", "水"]
@@ -118,7 +118,7 @@ def test_spellings_are_one_class(name):
     "codes", [(0, 255, 254), (0, -1, 256), (70000, 0, 3), (3.0, 1.0, 0.0), ("3", "0", "12.0")]
 )
 def test_codes_survive(name, codes):
-    classes, made = teach(name, stripe_sites(classes=codes))
+    classes, made = train(name, stripe_sites(classes=codes))
     expected = [int(float(code)) for code in codes]
     assert classes == list(map(str, expected))
     if name != "labelvector":
@@ -150,7 +150,7 @@ def test_reference_class_that_is_the_maps_nodata():
 
 
 def test_test_sites_match_by_name_and_never_by_made_up_codes():
-    layer = teach("labelraster", stripe_sites())[1]["OUTPUT"]
+    layer = train("labelraster", stripe_sites())[1]["OUTPUT"]
     options = {"INPUT": layer, "CLASS_FIELD": "cover"}
     made = run(
         "accuracyraster",
@@ -201,7 +201,7 @@ def test_overlapping_sites(name):
 
 @pytest.mark.parametrize("ending", [".gpkg", ".shp"])
 def test_polygons_keep_their_record_through_export(ending):
-    made = teach("labelvector", stripe_sites(range(0, 40, 5)))[1]
+    made = train("labelvector", stripe_sites(range(0, 40, 5)))[1]
     exported = converted(made["OUTPUT"], "-t_srs EPSG:3857", ending)
     tested = run(
         "accuracyvector",
@@ -303,7 +303,7 @@ def test_users_text_stays_text():
         [box(20 * i + 5, r, 5, 5) for i in range(3) for r in (2, 12)],
         **{"<i>": np.repeat(names, 2)},
     )
-    _, made = teach("labelraster", sites, "<i>", OUTPUT_TABLE=fresh(".csv"), OUTPUT_HTML=True)
+    _, made = train("labelraster", sites, "<i>", OUTPUT_TABLE=fresh(".csv"), OUTPUT_HTML=True)
     with open(made["OUTPUT_TABLE"], encoding="utf-8") as file:
         assert [row["class"] for row in csv.DictReader(file)] == ["<b>x</b>", "'=1+1", "a\"b'c"]
     again = run("labelraster", INPUT=raster(TRUTH + 1), LABELS=made["OUTPUT_TABLE"])

@@ -1,7 +1,7 @@
 from helpers import run
 from usual import ZONAL, Case, Role, class_map, image, sites, units
 
-TAUGHT = {"SITES": Role.TRAINING_SITES}
+TRAINED = {"SITES": Role.TRAINING_SITES}
 
 
 def _with_model():
@@ -12,19 +12,19 @@ def _with_model():
 
 CASES = {
     "labelraster": Case(
-        lambda: {**class_map(), **sites()}, {"INPUT": Role.MAP, "IMAGE": Role.IMAGE, **TAUGHT}
+        lambda: {**class_map(), **sites()}, {"INPUT": Role.MAP, "IMAGE": Role.IMAGE, **TRAINED}
     ),
-    "labelvector": Case(lambda: {**units(), **sites(), "CLUSTER_FIELD": "k"}, {**ZONAL, **TAUGHT}),
+    "labelvector": Case(lambda: {**units(), **sites(), "CLUSTER_FIELD": "k"}, {**ZONAL, **TRAINED}),
     "classifyraster": Case(
         lambda: {**image(), **sites(), "METHOD": "gaussian"},
-        {"INPUT": Role.IMAGE, "ANCILLARY": Role.OTHER, "CATEGORICAL": Role.MAP, **TAUGHT},
+        {"INPUT": Role.IMAGE, "ANCILLARY": Role.OTHER, "CATEGORICAL": Role.MAP, **TRAINED},
     ),
     "classifyvector": Case(
-        lambda: {**units(), **sites(), "METHOD": "gaussian"}, {**ZONAL, **TAUGHT}
+        lambda: {**units(), **sites(), "METHOD": "gaussian"}, {**ZONAL, **TRAINED}
     ),
     "bayesfusion": Case(
         lambda: {**image(), **sites()},
-        {"INPUT": Role.IMAGE, "ANCILLARY": Role.OTHER, "CATEGORICAL": Role.MAP, **TAUGHT},
+        {"INPUT": Role.IMAGE, "ANCILLARY": Role.OTHER, "CATEGORICAL": Role.MAP, **TRAINED},
     ),
     "applymodel": Case(
         _with_model,

@@ -85,7 +85,8 @@ class SiteTools:
 
     @property
     def grower(self) -> Grower:
-        assert self._image
+        if not self._image:
+            raise LandClassError(tr("The image is still being read. Try again in a moment."))
         return Grower(*self._image, self.tolerance.value(), self.radius.value())
 
     def open(self, stack: Stack, spots: Array) -> None:
