@@ -13,7 +13,7 @@ from ..prepare.band_names import BandLabel, is_placeholder, read_label
 from ..prepare.dates import split_date
 from ..prepare.products import BY_SENSOR, Product, Sensor, product_in
 from ..prepare.quality import FMASKS, MaskKind, is_auxiliary, kinds_named
-from ..prepare.words import THERMAL, is_measure, measure_in
+from ..prepare.words import SPECTRUM, THERMAL, is_measure, measure_in, words_of
 from .band_facts import FOLDER, ID_KEYS, OFFSET_KEYS, BandFacts, BandRole, Declared
 from .calibration import with_units
 
@@ -24,6 +24,9 @@ _DATE_KEYS = (
 _NAME_KEYS = ("BAND_NAME", "BANDNAME", "NETCDF_VARNAME", "LONG_NAME")
 _MINOR = ("pan", "cirrus", "vapour", *THERMAL)
 _EARTH_ENGINE_HLS = re.compile(r"(\d_)*T\d\d[A-Z]{3}_\d{8}T\d{6}")
+_OLI_ONLY = frozenset(("SR_B6", "ST_B10", "SR_QA_AEROSOL"))
+_TM_ONLY = frozenset(("ST_B6", "SR_ATMOS_OPACITY", "SR_CLOUD_QA"))
+_CLASSI_SNOW_BAND = 3
 # Each colour's range and its middle, in micrometres.
 _WAVELENGTHS = {
     "blue": (0.45, 0.485, 0.51),
@@ -54,22 +57,21 @@ def identify(declared: Declared, sensor: Sensor = Sensor.AUTO, code: str = "") -
     is_of_product = product is not None and not product.is_sensor_only
     names = _names(declared)
     name = next((name for name in names if _says_what(name, is_of_product)), "")
-    label = read_label(name or next(filter(None, map(_undated, names)), ""), product)
-    masks = kinds_named(name)
-    code = code or _code_in_layout(declared, product) or (measure_in(split_date(name)[1]))
-    variable = label.variable
+    masks = _mask_kinds(name, declared, product)
+    code = code or _code_in_layout(declared, product) or measure_in(split_date(name)[1])
+    variable = read_label(name or next(filter(_has_variable, names), ""), product).variable
     if code and not masks:
         variable = product.bands.get(code, code) if product else code
-    if declared.colour and not (product and code in product.bands):
+    # Several of Sentinel-2's bands lie in the near infrared, and their names tell them apart.
+    if declared.colour and variable not in SPECTRUM:
         variable = declared.colour
     day, date_source = _day(declared, names)
-    label = BandLabel(next(iter(names), ""), variable, day)
+    label = BandLabel(names[0] if names else "", variable, day)
 
     role = BandRole.GROUND
     if masks:
         role = BandRole.MASK
-        masks = (product.fmask,) if masks == FMASKS and product and product.fmask else masks
-    elif is_auxiliary(name, is_of_product):
+    elif is_auxiliary(name, is_of_product) or (is_of_product and _is_preview(declared)):
         role = BandRole.AUXILIARY
     elif is_of_product and _is_minor(variable, product):
         role = BandRole.MINOR
@@ -78,13 +80,27 @@ def identify(declared: Declared, sensor: Sensor = Sensor.AUTO, code: str = "") -
         is_unnamed_stack = len(declared.siblings) > 1 and not variable
         if not is_unnamed_stack and declared.value(*OFFSET_KEYS) is None:
             product = None
-    facts = BandFacts(declared, label, role, product, code, date_source, masks)
-    facts = _as_udm2(facts)
+    facts = _by_place_in_mask(BandFacts(declared, label, role, product, code, date_source, masks))
     return with_units(facts) if facts.role in (BandRole.GROUND, BandRole.MINOR) else facts
 
 
-def _undated(name: str) -> str:
-    return name if read_label(name).variable else ""
+def _mask_kinds(name: str, declared: Declared, product: Product | None) -> tuple[MaskKind, ...]:
+    kinds = kinds_named(name, product is not None and not product.is_sensor_only)
+    if kinds == FMASKS and product and product.fmask:
+        return (product.fmask,)
+    # Earth Search's asset "cloud" is a probability, as only its file's name says.
+    if kinds == (MaskKind.NONZERO,) and MaskKind.PROBABILITY in kinds_named(declared.file_name):
+        return (MaskKind.PROBABILITY,)
+    return kinds
+
+
+def _is_preview(declared: Declared) -> bool:
+    """A catalog gives Sentinel-2's true-colour picture the names of real bands."""
+    return "tci" in words_of(declared.file_name)
+
+
+def _has_variable(name: str) -> bool:
+    return bool(read_label(name).variable)
 
 
 def _names(declared: Declared) -> list[str]:
@@ -102,11 +118,16 @@ def _is_file_of_masks(declared: Declared) -> bool:
     name = declared.file_name
     if any(map(measure_in, declared.siblings)):
         return False
-    return bool(kinds_named(name)) or is_auxiliary(name, product_in(name) is not None)
+    kinds = kinds_named(name)
+    if kinds == (MaskKind.ZERO,) and declared.bits > 8 and "mask" not in name.casefold():
+        # Such as summer_clear, a stack of which the clouds have been removed.
+        return False
+    return bool(kinds) or is_auxiliary(name, product_in(name) is not None)
 
 
 def _says_what(name: str, is_of_product: bool) -> bool:
-    return bool(measure_in(name) or kinds_named(name) or is_auxiliary(name, is_of_product))
+    is_mask = kinds_named(name, is_of_product)
+    return bool(measure_in(name) or is_mask or is_auxiliary(name, is_of_product))
 
 
 def _is_minor(variable: str, product: Product | None) -> bool:
@@ -122,6 +143,7 @@ def _product(declared: Declared) -> Product | None:
     if declared.value(*OFFSET_KEYS) is not None:
         identifiers += " S2MSI"
     clues = [declared.description, declared.file_name, declared.layer_name, identifiers]
+    clues.append(_landsat_mark(declared))
     if hls := _hls_mark(declared):
         return product_in(hls)
     # A folder says nothing of a stack or a layer that was merely saved in it.
@@ -147,6 +169,15 @@ def _product(declared: Declared) -> Product | None:
     if among_bands and (among_bands.is_sensor_only or not among_bands.is_optical):
         return sensor_only or among_bands
     return sensor_only
+
+
+def _landsat_mark(declared: Declared) -> str:
+    """Earth Engine names the bands of all Landsats alike, but each sensor has some of its own."""
+    is_oli = not _OLI_ONLY.isdisjoint(declared.siblings)
+    is_tm = not _TM_ONLY.isdisjoint(declared.siblings)
+    if is_oli == is_tm:
+        return ""
+    return "LC08" if is_oli else "LE07"
 
 
 def _hls_mark(declared: Declared) -> str:
@@ -201,10 +232,14 @@ def _day(declared: Declared, names: list[str]) -> tuple[int | None, str]:
     return next(((day, source) for day, source in candidates if day), (None, ""))
 
 
-def _as_udm2(facts: BandFacts) -> BandFacts:
-    """UDM2 says all in its first two bands, and the rest only tell why."""
-    if MaskKind.UDM2 not in (*facts.masks, *kinds_named(facts.declared.file_name)):
-        return facts
-    if facts.declared.number == 1:
+def _by_place_in_mask(facts: BandFacts) -> BandFacts:
+    """UDM2 says all in its first two bands, and the rest only tell why. Sentinel-2's MSK_CLASSI
+    has cloud, cirrus and then snow, which is a cover."""
+    declared = facts.declared
+    is_udm2 = MaskKind.UDM2 in (*facts.masks, *kinds_named(declared.file_name))
+    if is_udm2 and declared.number == 1:
         return replace(facts, role=BandRole.MASK, masks=(MaskKind.UDM2,))
-    return replace(facts, role=BandRole.AUXILIARY, masks=())
+    is_snow = "classi" in words_of(declared.file_name) and declared.number == _CLASSI_SNOW_BAND
+    if is_udm2 or (is_snow and facts.masks):
+        return replace(facts, role=BandRole.AUXILIARY, masks=())
+    return facts

@@ -74,12 +74,14 @@ LANDSAT_LEVEL2 = Conversion(2.75e-5, -0.2)
 _LANDSAT_KELVIN = Conversion(0.00341802, 149, Unit.KELVIN)
 _UNCALIBRATED = Conversion(unit=Unit.UNCALIBRATED)
 
-_OLI_NAME, _TM_NAME = r"L[COT]0?[89]", r"L(E0?7|T0?[45])"
+# As USGS, AppEEARS and people write them.
+_OLI_NAME = r"(L[COT]0?[89]|L0[89] 002|landsat ?[89])"
+_TM_NAME = r"(LE0?7|LT0?[45]|L0[457] 002|landsat ?[457])"
 _TILE, _MOMENT = r"T\d\d[A-Z]{3}", r"\d{8}T\d{6}"
 
 LANDSAT8 = Product(
     "Landsat 8 or 9",
-    rf"{_OLI_NAME}(\d{{13}}|\b)|landsat ?[89]",
+    rf"{_OLI_NAME}(\d{{13}}|\b)",
     _OLI,
     (LANDSAT_LEVEL2, TEN_THOUSANDTHS),
     layouts=("2 3 4 5", "2 3 4 5 6 7", "1 2 3 4 5 6 7", "1 2 3 4 5 6 7 10"),
@@ -89,14 +91,14 @@ LANDSAT8 = Product(
 LANDSAT7 = replace(
     LANDSAT8,
     name="Landsat 4, 5 or 7",
-    mark=rf"{_TM_NAME}(\d{{13}}|\b)|landsat ?[457]",
+    mark=rf"{_TM_NAME}(\d{{13}}|\b)",
     bands=_TM,
     layouts=("1 2 3 4", "1 2 3 4 5", "1 2 3 4 5 7", "1 2 3 4 5 6 7"),
     sensor=Sensor.LANDSAT7,
 )
 SENTINEL2 = Product(
     "Sentinel-2",
-    rf"S2[A-D]?\b|{_TILE}\b|sentinel ?2|B8A\b|QA60\b|SCL\b",
+    rf"S2[A-D]?\b|{_TILE}\b|sentinel ?2|B8A\b|QA60\b|SCL\b|MSK CLASSI\b",
     _MSI,
     (TEN_THOUSANDTHS, SENTINEL2_OFFSET),
     darkest=-0.03,
@@ -155,7 +157,7 @@ _PLANET: _Facts = {
     "goes_by_place": True,
     "fill": 0,
 }
-_C2_MARK = r" (L2S[PR]\b|.*\bS[RT] B\d)"
+_C2_MARK = r" (L2S[PR]\b|(CU|AK|HI) \d{6} \d{8} \d{8} 02\b|.*\bS[RT] B\d)"
 _C1_MARK = r" L1\w\w .*\b(sr|toa|bt) band ?\d"
 _HLS_KELVIN = Conversion(0.01, 273.15, Unit.KELVIN)
 
@@ -179,6 +181,7 @@ PRODUCTS = (
     # Planetary Computer keeps the names and the numbers of SAFE.
     _row(SENTINEL2, "Sentinel-2", rf"S2[A-D] MSIL(1C|2A)|S2MSI|{_TILE} {_MOMENT}"),
     _row(MODIS, "MODIS 09", r"M[OY]D09\w\w", -28672),
+    _row(MODIS, "MODIS 43", r"MCD43[AC]4", 32767),
     _row(MODIS, "MODIS 13", r"M[OY]D13\w\w", -3000, has_indices=True),
     Product(
         "PlanetScope surface reflectance",
@@ -189,7 +192,7 @@ PRODUCTS = (
     Product(
         "PlanetScope", r"(3B|3A|BGRN) (Analytic|udm2\b)", reflectance=(_UNCALIBRATED,), **_PLANET
     ),
-    Product("Sentinel-1", r"S1[A-D] (IW|EW|SM|S[1-6])\b", fill=0, is_optical=False),
+    Product("Sentinel-1", r"S1[A-D] (IW|EW|SM|S[1-6])\b|RTC S1\b", fill=0, is_optical=False),
     Product(
         "AlphaEarth embeddings",
         r"A00 A01 A02 .*A63\b",

@@ -115,9 +115,9 @@ _PRODUCTS_MASKS = {
     "fmask": FMASKS,
     "udm2": (MaskKind.UDM2,),
     "pixel reliability|summaryqa": (MaskKind.MODIS_RELIABILITY,),
-    r"state (1km|[25]\d0m)|stateqa|state flags": (MaskKind.MODIS_STATE,),
+    r"state (1km|[25]\d0m)|state ?qa|state flags": (MaskKind.MODIS_STATE,),
     "vi quality|detailedqa": (MaskKind.MODIS_VI_QUALITY,),
-    "cldprb|cld|cloud ?prob(ability)?": (MaskKind.PROBABILITY,),
+    "cldprb|cloud ?prob(ability)?": (MaskKind.PROBABILITY,),
     "msk classi (opaque|cirrus)": (MaskKind.NONZERO,),
 }
 _CLOUD = re.compile(r"\b(clouds?|clm|(cloud)?shadows?) ?(masks?)?$")
@@ -127,27 +127,33 @@ _VALID = re.compile(
 _CLOUD_FREE = re.compile(r"\b((no|without) ?clouds?|cloud ?(free|less)) ?masks?$")
 # In such names a cloud is what was removed, or is counted.
 _NOT_A_MASK = re.compile(
-    r"\b(no|without|point|mean|max|min|median|total|percent|pct|count|n|num) "
+    r"\b(no|without|point|mean|max|min|median|total|percent|pct|count|n|num|annual|to) "
     r"(clouds?|valid|clear|good)\b|\bmasked\b"
 )
 _AUXILIARY = re.compile(
-    r"\b(qa radsat|radsat qa|qa aerosol|sr aerosol|cloud qa|cfmask conf|atmos opacity"
+    r"\b(qa radsat|radsat qa|qa aerosol|qa lineage|sr aerosol|cloud qa|cfmask conf|atmos opacity"
+    r"|qc (day|night)|fpar(lai|extra) qc|^dayofyear$"
     r"|st (qa|atran|cdist|[dtu]rad|emis|emsd)|aot|wvp|snw|qa[12]0|tci [rgb]|[sv][az]a"
     r"|(sun|solar|view|sensor|relative) ?(zenith|azimuth)( angle)?|composite day of the year)\b"
 )
 _PRODUCTS_AUXILIARY = re.compile(
     r"\b(msk \w+|tci|pvi|visual|thumb\w*|browse|preview|overview|udm|qc\w*|gflags|range|angle"
     r"|atran|cdist|[dtu]rad|emis|emsd|qa|snow|obscov|iobs|(orbit|granule) pnt|q scan|gm b\d"
-    r"|num observations|day ?of ?(the )?year|szen|vzen|raz|ls map|inc map)\b"
+    r"|num observations|day ?of ?(the )?year|szen|vzen|raz|mandatory quality"
+    r"|ls map|inc map|rtc\d\d .* (dem|area|rgb)$|opera .* mask$)\b"
 )
 # In a file's name a quality band comes last, but for a resolution or a word such as "clip".
 _LAST_WORDS = 3
-_SUFFIX = re.compile(r"\d+m?|doy|aid\d+|clip(ped)?|crop(ped)?|subset|r\d+c\d+")
+_SUFFIX = re.compile(r"\d+m?|clip(ped)?|crop(ped)?|subset|raw|r\d+c\d+")
+# What AppEEARS puts after a band's name: a Landsat region, the date, the area and a UTM zone.
+APPEEARS_ENDING = re.compile(r"(_(CU|AK|HI))?_(doy\d+|\d{8}T\d{6})_aid\d+.*")
+_CLASSI_FILE = re.compile(r"(?i)MSK_CLASSI_B00")
 
 
 def _name_words(name: str) -> list[str]:
     """GDAL puts an explanation after a band's name, as in "SCL, Scene Classification"."""
-    return words_of(split_date(re.sub(r"^([A-Z]{3}), .*", r"\1", name))[1])
+    name = re.sub(r"^([A-Z]{3}), .*", r"\1", APPEEARS_ENDING.sub("", name))
+    return words_of(split_date(name)[1])
 
 
 def _without_suffixes(words: list[str]) -> str:
@@ -157,8 +163,11 @@ def _without_suffixes(words: list[str]) -> str:
 
 
 @lru_cache(maxsize=4096)
-def kinds_named(name: str) -> tuple[MaskKind, ...]:
-    """The kinds of mask that a name can mean. Most names mean none, and "Fmask" means three."""
+def kinds_named(name: str, of_product: bool = False) -> tuple[MaskKind, ...]:
+    """The kinds of mask that a name can mean. Most names mean none, and "Fmask" means three.
+    In the name of a product's band, any words may follow that of its mask."""
+    if _CLASSI_FILE.search(name):
+        return (MaskKind.NONZERO,)
     words = _name_words(name)
     text = _without_suffixes(words)
     if _CLOUD_FREE.search(text):
@@ -166,7 +175,7 @@ def kinds_named(name: str) -> tuple[MaskKind, ...]:
     # Such as ndvi_scl_masked, which a quality band was applied to.
     if any(is_measure(word) and word != "cirrus" for word in words) or _NOT_A_MASK.search(text):
         return ()
-    ending = " ".join(text.split()[-_LAST_WORDS:])
+    ending = text if of_product else " ".join(text.split()[-_LAST_WORDS:])
     for mark, kinds in _PRODUCTS_MASKS.items():
         if re.search(rf"\b({mark})\b", ending) and not _AUXILIARY.search(ending):
             return kinds
@@ -199,7 +208,9 @@ def is_auxiliary(name: str, of_product: bool) -> bool:
 def fmasks_possible(values: Array, nodata: float | None) -> list[MaskKind]:
     """The kinds of Fmask whose specifications allow these values and that nodata tag."""
     codes = {*np.unique(values).tolist(), *([] if nodata is None else [nodata])}
-    kinds = [] if nodata == 0 or codes - {*range(5), 255} else [MaskKind.FMASK]
+    kinds = []
+    if nodata != 0 and codes <= {*range(5), 255}:
+        kinds.append(MaskKind.FMASK)
     # HLS leaves its lowest bit unused, and sets it in its fill alone.
     if nodata != 0 and not any(code % 2 for code in codes - {255}):
         kinds.append(MaskKind.HLS)

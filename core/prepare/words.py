@@ -15,7 +15,13 @@ SPECTRUM = (
 """All reflective bands, in the order in which a product's are listed."""
 THERMAL = ("thermal", "thermal2")
 INDEX_NAMES = ("ndvi", "evi", "ndwi", "mndwi", "ndbi", "nbr", "savi")
+MEASURES = (*SPECTRUM, *THERMAL, *INDEX_NAMES, "vv", "vh", "hh", "hv")
+"""All that go by a name, and not by a band's number."""
+_PLACES = "river|bay|lake|sea|nile|mountains?|hills?|creek|valley|ridge|rock|island|space|roofs?"
 _SYNONYMS = {
+    # The Red River and Green Bay are no colours.
+    rf"\b(red|green|blue) ({_PLACES})\b": r"\1\2",
+    r"\bcld(?= [126]0m\b)": "cldprb",
     r"red ?edge ?(\d?)\b": r"rededge\1",
     r"near ?infra ?red": "nir",
     r"\bcoastal (blue|aerosol)\b": "coastal",
@@ -28,7 +34,6 @@ _SYNONYMS = {
     r"\b(?:b|band ?)0*(\d+a?)\b": r"b\1",
 }
 _BAND_NUMBER = re.compile(r"b\d+a?")
-_NAMED_MEASURES = {*SPECTRUM, *THERMAL, *INDEX_NAMES, "vv", "vh", "hh", "hv"}
 
 
 def words_of(text: str) -> list[str]:
@@ -49,7 +54,7 @@ def is_band_number(word: str) -> bool:
 
 def is_measure(variable: str) -> bool:
     """Whether it is a colour, a band's number on its sensor, an index or a polarisation."""
-    return variable in _NAMED_MEASURES or is_band_number(variable)
+    return variable in MEASURES or is_band_number(variable)
 
 
 def is_reflective(variable: str) -> bool:
@@ -57,6 +62,9 @@ def is_reflective(variable: str) -> bool:
 
 
 def measure_in(text: str) -> str:
-    """The last measure that a name mentions, with a colour before a band's number."""
+    """The last measure that a name mentions. A colour outranks all but an index after it."""
     measures = [word for word in _words(text) if is_measure(word)]
-    return ([word for word in measures if word in COLOURS] or measures or [""])[-1]
+    if not measures:
+        return ""
+    colours = [word for word in measures if word in COLOURS]
+    return colours[-1] if colours and measures[-1] not in INDEX_NAMES else measures[-1]

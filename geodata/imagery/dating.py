@@ -45,7 +45,7 @@ def with_series(
     labels = first_pieces(bands).labels
     readings: list[Callable[[], Sequence[ImageBand]]] = [
         lambda: relabelled(bands, series.by_dates(labels)),
-        lambda: relabelled(bands, _as_in_model(labels, purpose.model_bands)),
+        lambda: relabelled(bands, _as_in_model(labels, purpose)),
         lambda: relabelled(bands, series.by_names(labels)),
         lambda: _in_order(bands, lambda part: _by_model(part, purpose.model_bands)),
         lambda: _in_order(bands, lambda part: _by_masks(part, masks)),
@@ -82,16 +82,32 @@ def _in_order(
     return relabelled(bands, [stepped.get(at, label) for at, label in enumerate(labels)])
 
 
-def _as_in_model(labels: Labels, model: Labels) -> Labels:
+def _as_in_model(labels: Labels, purpose: Purpose) -> Labels:
     """Undated bands with the very names of a model's series have their steps in it."""
-    learnt = {label.name: label for label in model if label.step is not None and not label.day}
+    learnt = {
+        label.name: label
+        for label in purpose.model_bands
+        if label.step is not None and not label.day
+    }
     if not learnt or not learnt.keys() <= {label.name for label in labels}:
         return labels
-    counts = Counter(label.variable for label in learnt.values())
-    if any(label.steps != counts[label.variable] for label in learnt.values()):
-        # Some of its dates were dropped as cloud, so the names do not give all the steps.
-        return labels
-    return [learnt.get(label.name, label) for label in labels]
+    stepped = [learnt.get(label.name, label) for label in labels]
+    for places in series.tracks(stepped).values():
+        first = stepped[places[0]]
+        # The model lacks the dates that were dropped as cloud.
+        free_steps = sorted({*range(first.steps or 0)} - {stepped[at].step or 0 for at in places})
+        variable = labels[places[0]].variable
+        dropped = [
+            at
+            for at, label in enumerate(stepped)
+            if label.step is None and label.variable == variable
+        ]
+        # An early model took its dates in the order given, whatever their names said.
+        if free_steps and not (purpose.is_early_model and len(dropped) == len(free_steps)):
+            return labels
+        for place, step in zip(dropped, free_steps):
+            stepped[place] = replace(first, step=step)
+    return stepped
 
 
 def _by_model(labels: Labels, model: Labels) -> Labels | None:

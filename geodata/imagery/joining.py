@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from ...core.geometry.runs import Window
 from ...core.imagery.band_facts import FOLDER, BandRole
 from ...core.prepare.band_names import is_placeholder, plain_words
+from ...core.prepare.dates import split_date
+from ...core.prepare.products import product_in
 from ...core.prepare.series import says_nothing
 from ...core.prepare.words import is_measure
 from ..raster.stack import Layer
@@ -32,6 +35,19 @@ def file_bands(layers: Sequence[Layer]) -> list[FileBand]:
         return pieces
     undated = set(by_folder)
     return [_without_day(piece) if piece in undated else piece for piece in pieces]
+
+
+def without_dates_of_tiles(pieces: list[FileBand]) -> list[FileBand]:
+    """Tiles of a DEM or of aerial photographs carry the days on which they were made. Where no
+    place has two of those, they are one mosaic and no series."""
+    dated = [piece for piece in pieces if piece.band.label.day]
+    visits = list({(piece.layer.grid, piece.band.label.day) for piece in dated})
+    if len({day for _, day in visits}) < 2 or any(piece.facts.product for piece in dated):
+        return pieces
+    for (grid, day), (other_grid, other_day) in combinations(visits, 2):
+        if day != other_day and shares(grid, other_grid)[1] > _MAX_TILE_OVERLAP:
+            return pieces
+    return list(map(_without_day, pieces))
 
 
 def _without_day(piece: FileBand) -> FileBand:
@@ -62,6 +78,8 @@ def joined_bands(pieces: Sequence[FileBand]) -> list[ImageBand]:
 def _identity(piece: FileBand) -> Hashable:
     """Equal for bands that may be the same, as far as their names and dates tell."""
     facts, label, count = piece.facts, piece.band.label, len(piece.layer.bands)
+    if facts.role is BandRole.MASK and _names_its_scene(piece):
+        return label.day, facts.masks, label.variable
     if facts.role is BandRole.MASK:
         return label.day, facts.masks, piece.band.number if count > 1 else 0
     if is_measure(label.variable):
@@ -72,13 +90,20 @@ def _identity(piece: FileBand) -> Hashable:
     return label.day, facts.role
 
 
+def _names_its_scene(piece: FileBand) -> bool:
+    """As in a collection that Earth Engine exports as one file, with all tiles of each day."""
+    name = piece.band.description
+    return len(piece.layer.bands) > 1 and bool(split_date(name)[0] and product_in(name))
+
+
 def _words(piece: FileBand) -> list[str]:
     return plain_words(piece.band.label.name)
 
 
 def _extends(piece: FileBand, group: Sequence[FileBand]) -> bool:
-    if any(piece.layer is other.layer for other in group):
-        return False
+    if in_file := [other.band.description for other in group if other.layer is piece.layer]:
+        is_other_scene = _names_its_scene(piece) and piece.band.description not in in_file
+        return is_other_scene and _words(piece) == _words(group[0])
     first = group[0]
     are_products = piece.facts.is_of_product and first.facts.is_of_product
     are_two_sensors = piece.facts.product is not first.facts.product

@@ -134,6 +134,9 @@ def _fits(kind: MaskKind, codes: Array) -> bool:
         )
     if kind is MaskKind.PROBABILITY:
         return bool(np.all((codes >= 0) & (codes <= 100)))
+    if kind is MaskKind.MODIS_RELIABILITY:
+        # VIIRS has a band of the same name, with twelve ranks.
+        return set(codes.tolist()) <= {*range(-1, 5), 255}
     # A mask of 0 and 1 was made from a quality band, and kept its name. Either may mean clear.
     holds_flags = kind in (MaskKind.SCL, MaskKind.QA_PIXEL, MaskKind.PIXEL_QA, MaskKind.QA60)
     return not (holds_flags and set(codes.tolist()) == {0, 1})

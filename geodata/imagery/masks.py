@@ -154,7 +154,7 @@ def _is_same_sensor(one: FileBand, other: FileBand) -> bool:
 
 def _kinship(mask: FileBand, piece: FileBand) -> tuple[bool, int, float]:
     """Among masks of one place and day, a scene's own lies beside it and is named like it."""
-    names = [own.layer.name for own in (mask, piece)]
+    names = [f"{own.layer.name} {own.band.description}" for own in (mask, piece)]
     return (
         mask.facts.declared.folders[:1] == piece.facts.declared.folders[:1],
         len(os.path.commonprefix(names)),

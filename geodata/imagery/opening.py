@@ -11,7 +11,7 @@ from ...core.imagery.band_facts import BandRole
 from ...core.monitor import Monitor
 from ...core.prepare.dates import date_text
 from ...core.prepare.products import Sensor
-from ...core.prepare.series import at_time_of
+from ...core.prepare.series import at_time_of, tracks
 from ...core.prepare.words import is_measure
 from ..raster.image import require_overlap
 from ..raster.stack import Stack
@@ -32,7 +32,7 @@ from .description import (
 from .footprints import may_meet
 from .grids import grid_of
 from .image import Image
-from .joining import file_bands, joined_bands
+from .joining import file_bands, joined_bands, without_dates_of_tiles
 from .masks import mask_bands, with_masks
 from .selection import Needed, chosen_bands, needed_rasters, with_near_infrared
 from .summary import summary_of
@@ -57,6 +57,8 @@ def open_image(
         raise LandClassError("No raster is among the files given. Give an image, or its folder.")
     layers = workspace.open_together(needed.rasters, monitor)
     pieces = [_of_sensor(piece, options.sensor) for piece in file_bands(layers)]
+    if not (options.states_series or tracks(purpose.model_bands)):
+        pieces = without_dates_of_tiles(pieces)
     everything = joined_bands(_within(pieces, area, needed))
     bands = chosen_bands(everything, needed, options, purpose, left_out)
     if options.exclude_band and not sources.masks and not options.bands:

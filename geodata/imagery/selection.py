@@ -12,8 +12,8 @@ from ...core.imagery.band_facts import BandFacts, BandRole
 from ...core.imagery.identification import identify
 from ...core.monitor import Monitor
 from ...core.prepare.indices import NEAR_INFRARED
-from ...core.prepare.quality import MaskKind
-from ...core.prepare.words import INDEX_NAMES, SPECTRUM, THERMAL, is_measure, measure_in, words_of
+from ...core.prepare.quality import APPEEARS_ENDING, MaskKind
+from ...core.prepare.words import MEASURES, is_measure, measure_in, words_of
 from ..raster.image import whole_numbers
 from ..raster.source import RasterSource
 from ..raster.stack import Layer
@@ -31,7 +31,7 @@ from .description import (
 from .footprints import degrees_grid, may_meet
 
 _MINOR, _AUXILIARY = "of the air, of heat or panchromatic", "quality, angles or previews"
-_ORDER = {variable: at for at, variable in enumerate((*SPECTRUM, *THERMAL, *INDEX_NAMES))}
+_ORDER = {variable: at for at, variable in enumerate(MEASURES)}
 
 
 class Needed(NamedTuple):
@@ -138,7 +138,7 @@ def short_name(facts: BandFacts) -> str:
     name = facts.label.name or f"band {facts.declared.number}"
     if facts.role is BandRole.MINOR:
         return facts.label.variable
-    name = re.sub(r"_[126]0m$", "", name)
+    name = re.sub(r"_[126]0m$", "", APPEEARS_ENDING.sub("", name))
     return re.sub(r"^.*\d{4}[^_.]*[_.]((0\d_)?(T\d|RT)_|v\d\.\d\.)?(?=\D)", "", name)
 
 
@@ -186,11 +186,16 @@ def chosen_bands(
         return _listed_bands(bands, needed)
     if options.exclude_kind is MaskKind.NONE and not needed.is_listed:
         return list(bands)
+    if purpose.is_early_model and len(bands) == len(purpose.model_bands) and not needed.is_listed:
+        # It learnt every band, perhaps a mask among them, under names that were cut short.
+        return list(bands)
     # Someone who picks a thermal band by hand means it. A whole download has by-products too.
-    is_download = needed.is_listed or any(
-        band.facts.role is BandRole.AUXILIARY and band.facts.is_of_product for band in bands
+    has_by_products = any(
+        band.facts.role is BandRole.AUXILIARY and band.facts.product for band in bands
     )
-    reasons = {BandRole.AUXILIARY: _AUXILIARY, **({BandRole.MINOR: _MINOR} if is_download else {})}
+    reasons = {BandRole.AUXILIARY: _AUXILIARY}
+    if needed.is_listed or has_by_products:
+        reasons[BandRole.MINOR] = _MINOR
     chosen: list[ImageBand] = []
     aside: list[ImageBand] = []
     for band, name in zip(bands, first_pieces(bands).names):

@@ -26,7 +26,7 @@ from ..raster.source import Band
 from ..raster.stack import Layer, Stack
 from ..raster.survey import View, sample_views
 
-_MIN_BANDS = 3
+_MIN_BANDS, _MIN_EARLY_BANDS = 3, 2
 # JPEG works in squares of up to 16 pixels. Beside a sharp edge it typically moves a value by 12.
 _JPEG_SQUARE, _RINGING = 16, 12
 _JPEG_FRINGE = 3 * _RINGING
@@ -41,16 +41,16 @@ StackBand = tuple[Layer, Band]
 
 def without_fill(stack: Stack, is_early_model: bool, monitor: Monitor) -> Stack:
     """The stack with its untagged borders and patches as gaps. For an early model they are sought
-    as they were when it was made: in any image, and across files."""
+    as they were when it was made: in any image of two bands, tagged or not, and across files."""
     files: dict[object, list[StackBand]] = {}
     for layer, band in stack.bands:
-        if band.tag is None and band.facts.nodata is None:
+        if band.facts.nodata is None and (band.tag is None or (is_early_model and band.tag)):
             is_joined = is_early_model and len(layer.bands) == 1
             files.setdefault(band.dtype if is_joined else layer, []).append((layer, band))
     fills, small_files = [], []
     for bands in files.values():
         layer = bands[0][0]
-        if max(len(layer.bands), len(bands)) < _MIN_BANDS:
+        if max(len(layer.bands), len(bands)) < (_MIN_EARLY_BANDS if is_early_model else _MIN_BANDS):
             small_files += bands
         elif is_early_model or not _holds_amounts(bands):
             fills += _fill_in_file(Stack(stack.grid, tuple(bands)), is_early_model, monitor)

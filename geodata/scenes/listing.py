@@ -13,6 +13,7 @@ from osgeo import gdal
 
 from ...core.errors import LandClassError, check_limit, listed
 from ...core.monitor import Monitor
+from ...core.prepare.dates import split_date
 from ...core.prepare.products import product_in
 from ..errors import reading
 from ..raster.encoding import RECORD_KEY, SOFTWARE, SOFTWARE_KEY
@@ -24,6 +25,7 @@ from .remote import is_address, is_local
 MAX_FILES = 100_000
 ENDINGS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".bil", ".bsq")
 _ARCHIVES = {".zip": "/vsizip/", ".tar": "/vsitar/", ".tar.gz": "/vsitar/", ".tgz": "/vsitar/"}
+_ARCHIVE_ENDING = re.compile(rf"(?i)({'|'.join(map(re.escape, _ARCHIVES))})$")
 _CONTAINERS = (".hdf", ".nc")
 _DRIVERS = (*stac.DRIVERS, "HFA", "ENVI", "EHdr", "netCDF", "HDF4", "HDF4Image")
 _METADATA = (".xml", ".txt", ".json", ".geojson")
@@ -164,17 +166,23 @@ def _without_copies(paths: list[str]) -> list[str]:
     """A product may lie there both packed and unpacked, and Sentinel-2 has each band in up to
     three resolutions, of which the finest comes first by name."""
 
-    def stamp(path: str) -> tuple[str, int]:
-        status = gdal.VSIStatL(path)
-        return PurePosixPath(path.replace("\\", "/")).name, status.size if status else 0
+    def stamp(path: str) -> tuple[str, str, int]:
+        file, status = PurePosixPath(path.replace("\\", "/")), gdal.VSIStatL(path)
+        # Each scene has a B04, perhaps of one size, so its folder or archive must tell.
+        dated = [part for part in file.parts if split_date(part)[0]]
+        scene = _ARCHIVE_ENDING.sub("", dated[-1] if dated else file.parent.name)
+        return scene, file.name, status.size if status else 0
 
     packed = [path for path in paths if path.startswith("/vsi")]
     unpacked = {stamp(path) for path in paths if not path.startswith("/vsi")} if packed else set()
     copies = {path for path in packed if unpacked and stamp(path) in unpacked}
     finest: dict[str, str] = {}
-    for path in (path for path in paths if path not in copies):
+    for path in paths:
+        if path in copies:
+            continue
         is_sentinel = "GRANULE" in path or re.search(r"T\d\d[A-Z]{3}_\d{8}T\d{6}_", path)
-        finest.setdefault(re.sub(r"[R_][126]0m\b", "", path) if is_sentinel else path, path)
+        at_any_resolution = re.sub(r"[R_][126]0m\b", "", path) if is_sentinel else path
+        finest.setdefault(at_any_resolution, path)
     return list(finest.values())
 
 

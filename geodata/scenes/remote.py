@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from urllib.parse import parse_qs, quote, urlsplit
 
 from osgeo import gdal
@@ -11,6 +12,10 @@ _BUCKETS = {"s3": "/vsis3/", "gs": "/vsigs/", "az": "/vsiaz/"}
 _RETRIES, _FIRST_DELAY_SECONDS = 5, 0.2
 # Metadata is text of a few hundred kilobytes. A large item collection has some tens of megabytes.
 _MAX_DOCUMENT_BYTES = 200_000_000
+_ARCHIVE_SYSTEMS = {"vsizip", "vsitar", "vsigzip"}
+_SYSTEMS = {prefix.strip("/?") for prefix in gdal.GetFileSystemsPrefixes()}
+# A folder of the user's may begin with "vsi" too.
+_NOT_LOCAL = re.compile(rf"/({'|'.join(sorted(_SYSTEMS - _ARCHIVE_SYSTEMS))})[/?\\]")
 
 
 def is_address(text: str) -> bool:
@@ -19,10 +24,7 @@ def is_address(text: str) -> bool:
 
 def is_local(path: str) -> bool:
     """Whether GDAL would read it without the network."""
-    plain = path
-    for prefix in ("/vsizip/", "/vsitar/", "/vsigzip/"):
-        plain = plain.replace(prefix, "")
-    return "/vsi" not in plain and "://" not in plain
+    return "://" not in path and not _NOT_LOCAL.search(path)
 
 
 def whole_path(path: str) -> str:
