@@ -1,5 +1,7 @@
 """Zones in practice: rates, several limits, cut edges, revised plans, centres and stability."""
 
+import shutil
+
 import numpy as np
 from measure import cost, heading, ours, row, scratch
 from osgeo import gdal, ogr
@@ -71,7 +73,7 @@ def rates_and_limits():
 def _with_noise(path, field, noise):
     """A copy of a layer, with each size changed at random by about that share."""
     copy, rng = scratch("revised.gpkg"), np.random.default_rng(0)
-    with gdal.VectorTranslate(copy, path, accessMode="overwrite", layerName="units") as store:
+    with ogr.Open(shutil.copy(path, copy), 1) as store:
         layer = store.GetLayer(0)
         layer.StartTransaction()
         for feature in list(layer):

@@ -67,8 +67,8 @@ def outcome(results, ignored=()):
         if key == "LAYOUT":
             values[key] = legend_labels(QgsProject.instance().layoutManager().layoutByName(value))
         elif key == "OUTPUT_NEIGHBOURS":
-            # Those are feature ids, which depend on the file.
-            values[key] = _columns(value, ("from", "to"))
+            # The ids depend on the file, and the order of the lines on its CRS.
+            values[key] = sorted(map(str, _columns(value, ("from", "to"))))
         elif isinstance(value, str):
             values[key] = (
                 _north_up(value) if value.endswith((".tif", ".vrt")) else _columns(value, ignored)
