@@ -84,6 +84,12 @@ def unchanged_sources(dataset: gdal.Dataset) -> list[str]:
     return paths if data_types == _data_types(dataset) else []
 
 
+def computes_values(dataset: gdal.Dataset) -> bool:
+    """Whether a VRT scales, looks up or works out any of its values."""
+    parts = _document(dataset).iter()
+    return any(part.tag.startswith(("PixelFunction", "LUT", "Scale")) for part in parts)
+
+
 def open_source(path: str) -> gdal.Dataset | None:
     """A source that is missing is reported when its pixels are read."""
     with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():

@@ -86,8 +86,9 @@ class Filling:
         of_measure = {measure: of_variable[name] for name, measure in self.despiked.items()}
         telling = {measure: of_measure[measure] for measure in telling_variables(list(of_measure))}
         times = {tuple(self.sources[place].day for place in own) for own in telling.values()}
-        if len(times) != 1 or None in (days := times.pop()):
+        if len(times) != 1 or None in next(iter(times)):
             return {}
+        days = [day for day in times.pop() if day is not None]
         hidden = np.zeros((len(days), values.shape[1]), bool)
         for places in telling.values():
             for row, gap in zip(hidden, (gaps[place] for place in places)):

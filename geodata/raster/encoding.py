@@ -18,6 +18,7 @@ from ...core.legend import UNCLASSIFIED, Legend, class_key
 from ...core.stored import DAMAGE, read_legend, require, write_legend
 from .. import site_store
 from ..errors import reading
+from ..vrt_files import computes_values
 from .layer import RECIPE_KEY, RasterLayer
 
 RECORD_KEY = "LANDCLASS"
@@ -108,7 +109,7 @@ def _records_of_tiles(dataset: gdal.Dataset) -> list[str]:
     """Those of a VRT's sources, if it leaves their values as they are and each has one."""
     if dataset.GetDriver().ShortName != "VRT" or dataset.RasterCount > 2:
         return []
-    if re.search("<PixelFunction|<LUT|<Scale", dataset.GetMetadata("xml:VRT")[0]):
+    if computes_values(dataset):
         return []
     paths = [path for path in dataset.GetFileList() or [] if re.search(r"(?i)\.tiff?$", path)]
     records = [gdal.Open(path).GetMetadataItem(RECORD_KEY) for path in paths]

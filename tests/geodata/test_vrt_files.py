@@ -5,7 +5,12 @@ import pytest
 from helpers import raster
 from osgeo import gdal
 
-from landclass.geodata.vrt_files import files_behind, unchanged_sources, vrt_sources
+from landclass.geodata.vrt_files import (
+    computes_values,
+    files_behind,
+    unchanged_sources,
+    vrt_sources,
+)
 from landclass.geodata.xml_tree import parse_xml
 
 
@@ -29,6 +34,11 @@ def test_sources_have_their_band_path_and_window(image):
 @pytest.mark.parametrize("change", ["-scale 0 1 0 2", "-b 2 -b 1", "-ot Int16", "-outsize 2 2"])
 def test_a_vrt_that_changes_anything_does_not_stand_for_its_file(image, change):
     assert unchanged_sources(translated(image, "changed.vrt", change)) == []
+
+
+def test_a_scale_computes_values_and_a_choice_of_bands_does_not(image):
+    assert computes_values(translated(image, "scaled.vrt", "-scale 0 1 0 2"))
+    assert not computes_values(translated(image, "chosen.vrt", "-b 2"))
 
 
 def test_words_in_metadata_change_nothing(image):
