@@ -18,7 +18,7 @@ def sample_size(standard_error: float, expected_accuracy: float) -> int:
     return int(np.ceil(expected_accuracy * (1 - expected_accuracy) / standard_error**2 - 1e-9))
 
 
-def allocate(total: int, area: Array, pixels: Array, minimum: int) -> Array:
+def allocate(total: int, area: Array, pixels: Array, minimum: Array | int) -> Array:
     """Points for each stratum: in proportion to its area, but at least the minimum and at most
     all of its pixels. The sum is the total wherever those limits allow it."""
     floor = np.minimum(minimum, pixels)
@@ -60,7 +60,7 @@ def allocate_for_class(
     total: int,
     area: Array,
     pixels: Array,
-    minimum: int,
+    minimum: Array | int,
     expected_share: Array,
 ) -> Array:
     """As `allocate`, for the narrowest bounds on the area of a class that is expected to cover
@@ -85,6 +85,12 @@ def expected_shares(area: Array, is_class: Array, bordering: Array, accuracy: fl
     parts = [part / part.sum() for part in (others, bordering) if part.any()]
     missed = (1 - accuracy) * area[is_class].sum() * sum(parts) / max(len(parts), 1)
     return np.where(is_class, accuracy, np.minimum(missed / area, 0.5))
+
+
+def shared_minimum(per_class: int, area: Array, position: Array) -> Array:
+    """Each stratum's part of the fewest points that its class must have in all zones together."""
+    position = renumber(position)
+    return np.ceil(per_class * area / np.bincount(position, area)[position]).astype(np.int64)
 
 
 def between_zones(total: int, area: Array, zone: Array) -> Array:

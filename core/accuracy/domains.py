@@ -20,7 +20,7 @@ from .estimators import Design, Observations, Ratio
 
 MIN_ZONE_POINTS = 20
 OUTSIDE = "Outside the zones"
-TOO_FEW_POINTS = "too few points"
+TOO_FEW_POINTS, OFF_THE_MAP = "too few points", "not on the map"
 # Strata make up a zone if their areas are this close to its own.
 _MAX_AREA_MISMATCH = 1e-3
 
@@ -68,6 +68,8 @@ class AreasByZone:
     """The last is None, for the ground outside every zone."""
     mapped: Array
     """(zones, classes)"""
+    mapped_share: Array
+    """(zones,). The part of each zone for which the map has data, and so all that is counted."""
     adjusted: Array | None = None
     """As `domain_areas` gives them, if there is a probability sample."""
     points: Array | None = None
@@ -86,6 +88,13 @@ class AreasByZone:
             return np.zeros(len(self.names), bool)
         return (self.points < MIN_ZONE_POINTS) & self.mapped.any(axis=1)
 
+    @property
+    def notes(self) -> list[str | None]:
+        return [
+            OFF_THE_MAP if share == 0 else TOO_FEW_POINTS if few else None
+            for share, few in zip(self.mapped_share, self.too_few)
+        ]
+
     def table(self, legend: Legend) -> dict[str, Any]:
         zone = np.repeat(self.shown, len(legend))
         mapped = self.mapped[self.shown].ravel()
@@ -103,5 +112,6 @@ class AreasByZone:
             "area_kind": ["mapped" if self.adjusted is None else "adjusted"] * len(zone),
             "mapped_ha": mapped,
             "points": [None] * len(zone) if self.points is None else self.points[zone],
-            "note": [TOO_FEW_POINTS if few else None for few in self.too_few[zone]],
+            "note": np.array(self.notes, object)[zone].tolist(),
+            "mapped_share": self.mapped_share[zone],
         }

@@ -171,6 +171,8 @@ class AccuracyResult:
             "overall": self.overall.value,
             "overall_low": self.overall.low,
             "overall_high": self.overall.high,
+            "unanswered": self.unanswered.points if self.unanswered else 0,
+            "overall_worst": self.unanswered.worst if self.unanswered else np.nan,
             "design": self.method,
             "sample_size": self.sites,
             "independent": None if self.independent is None else int(self.independent),

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from qgis.core import QgsGeometry
 
 from ...core.accuracy.domains import MIN_ZONE_POINTS, AreasByZone, domain_areas
 from ...core.accuracy.estimators import Observations
 from ...core.accuracy.matching import MatchedClasses
-from ...core.arrays import Array, group_means
+from ...core.arrays import Array, group_means, ratio
 from ...core.errors import listed
 from ...core.monitor import Monitor
 from ..vector.features import Features
@@ -42,9 +44,12 @@ def _hectares(
 def mapped_by_zone(
     thematic: Map, zones: ReportingZones, classes: MatchedClasses, monitor: Monitor
 ) -> AreasByZone:
-    return AreasByZone(
-        [*zones.names, None], classes.totals(_hectares(thematic, zones, [], monitor))
-    )
+    return _as_mapped(zones, classes, _hectares(thematic, zones, [], monitor))
+
+
+def _as_mapped(zones: ReportingZones, classes: MatchedClasses, mapped: Array) -> AreasByZone:
+    share = ratio(mapped.sum(axis=1), np.append(zones.hectares, np.nan))
+    return AreasByZone([*zones.names, None], classes.totals(mapped), np.minimum(share, 1))
 
 
 def adjusted_by_zone(
@@ -69,7 +74,7 @@ def adjusted_by_zone(
     adjusted[[0, 2, 3]] += classes.totals((mapped - sampled).clip(0))
     on_map = observed.per_unit(1.0, plan.design) > 0
     points = np.bincount(zone[on_map], minlength=len(mapped))
-    areas = AreasByZone([*zones.names, None], classes.totals(mapped), adjusted, points)
+    areas = replace(_as_mapped(zones, classes, mapped), adjusted=adjusted, points=points)
     if thin := [name for name, few in zip(zones.names, areas.too_few) if few]:
         monitor.warn(
             f"These zones have under {MIN_ZONE_POINTS} points, which is too few for an estimate: "

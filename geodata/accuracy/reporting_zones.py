@@ -30,6 +30,8 @@ class ReportingZones:
     names: list[Any]
     shapes: list[QgsGeometry]
     """In the map's coordinates. No two overlap."""
+    hectares: Array
+    """The whole of each, on the map or off it."""
 
     @classmethod
     def read(cls, features: Features, field: str, frame: Frame, monitor: Monitor) -> ReportingZones:
@@ -37,9 +39,11 @@ class ReportingZones:
         shapes, outlines = features.placed_in(frame)
         values = features.column(field) if field else [row.id() for row in features.rows]
         groups: dict[Any, list[QgsGeometry]] = {}
-        for value, shape in zip(values, shapes):
+        hectares: dict[Any, float] = {}
+        for value, shape, area in zip(values, shapes, features.hectares):
             if class_key(value) is not None and shape.area() > 0:
                 groups.setdefault(value, []).append(shape)
+                hectares[value] = hectares.get(value, 0) + area
         if not groups:
             named = f" with a name in “{field}”" if field else ""
             raise LandClassError(f"“{features.name}” has no polygons{named}, to serve as zones.")
@@ -51,7 +55,8 @@ class ReportingZones:
         check_limit(len(groups), _MAX_ZONES, "zones", "Choose a field that joins them.")
         names = sorted(groups)
         whole = dissolved([groups[name] for name in names], monitor.without_progress())
-        return cls(names, _without_overlaps(whole, names, features.name, monitor))
+        trimmed = _without_overlaps(whole, names, features.name, monitor)
+        return cls(names, trimmed, np.array([hectares[name] for name in names]))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -67,7 +72,7 @@ class ReportingZones:
         return np.where(zone < 0, len(self), zone)
 
 
-NO_ZONES = ReportingZones([], [])
+NO_ZONES = ReportingZones([], [], np.zeros(0))
 
 
 def first_containing(shapes: list[QgsGeometry], x: Array, y: Array, monitor: Monitor) -> Array:

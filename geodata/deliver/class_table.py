@@ -15,6 +15,7 @@ HEADER = ("class", "producers", "users", "area_ha", "area_kind", "mapped_ha")
 _FIGURES = (
     *("producers", "users", "mapped_ha", "area_ha", "area_ha_low", "area_ha_high"),
     *("overall", "overall_low", "overall_high", "sample_size", "independent"),
+    *("unanswered", "overall_worst"),
 )
 # Areas are measured alike on both sides, so only a table's rounding separates them.
 _AREA_TOLERANCE = 1e-3

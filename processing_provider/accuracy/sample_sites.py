@@ -204,11 +204,7 @@ def _allocated(frame: SamplingFrame, options: SampleOptions, monitor: Monitor) -
     if pixels is None:
         pixels = np.full(len(area), _UNLIMITED_PIXELS, np.int64)
     by_zone = len(set(strata.zone.tolist())) > 1
-    minimum = min(_USUAL_MINIMUM, asked // len(area))
-    if by_zone or options.target_class:
-        # Most of the points must stay free, to go where they narrow the bounds.
-        minimum = max(min(_USUAL_MINIMUM, asked // (6 * len(area))), allocation.MIN_STRATUM_POINTS)
-    minimum = max(minimum if options.min_per_class is None else options.min_per_class, 1)
+    minimum = np.maximum(_fewest_points(strata, options, by_zone), 1)
     if options.design is Sampling.RANDOM:
         points = np.array([min(asked, pixels.sum())])
     elif options.target_class:
@@ -227,6 +223,25 @@ def _allocated(frame: SamplingFrame, options: SampleOptions, monitor: Monitor) -
             "allowed in a stratum or the number of pixels."
         )
     return points
+
+
+def _fewest_points(strata: FrameStrata, options: SampleOptions, by_zone: bool) -> Array | int:
+    """In each stratum."""
+    if options.min_per_class is not None:
+        return options.min_per_class
+    asked, count = options.size, len(strata.hectares)
+    if not by_zone and not options.target_class:
+        return min(_USUAL_MINIMUM, asked // count)
+    # Most of the points must stay free, to go where they narrow the bounds.
+    fewest = max(min(_USUAL_MINIMUM, asked // (6 * count)), allocation.MIN_STRATUM_POINTS)
+    if not by_zone:
+        return fewest
+    # Without this a rare class, such as forest loss, would get hardly any points in all.
+    spare = max(asked - fewest * count, 0)
+    per_class = min(_USUAL_MINIMUM, spare // (2 * len(set(strata.position.tolist()))))
+    return np.maximum(
+        allocation.shared_minimum(per_class, strata.hectares, strata.position), fewest
+    )
 
 
 def _strata_of_class(strata: FrameStrata, name: str) -> Array:

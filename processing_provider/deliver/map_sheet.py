@@ -137,14 +137,16 @@ class MapSheet(Algorithm):
 def _content(job: Job, options: SheetOptions, layer: QgsMapLayer) -> SheetContent:
     """This also styles the layer."""
     class_map = read_map(job, MAX_SEGMENTS if options.map_field else None)
+    has_blanks = False
     if isinstance(class_map, ClassRaster):
         census = class_map.census(job.monitor.span(0, 0.5), MAX_SEGMENTS)
         legend, rows, is_listed = style_raster(layer, class_map, census)
+        has_blanks = bool(census.pixels.sum() < class_map.grid.size)
     else:
         legend, rows, is_listed = style_polygons(layer, class_map, options.map_field)
     title = options.title or class_map.name
     credit = options.credit or layer.serverProperties().attribution()
-    content = SheetContent(title, options.subtitle, credit, rows, is_listed)
+    content = SheetContent(title, options.subtitle, credit, rows, is_listed, has_blanks=has_blanks)
     if not job.layers.given("ASSESSMENT"):
         return content
     assessment = StoredAssessment.of(job.layers.table("ASSESSMENT", HEADER))

@@ -151,6 +151,7 @@ def test_a_sample_by_zone_is_reported_by_zone_and_gets_more_points(panel, hand):
     enter(page.count, "12")
     added_by(panel, page.draw)
     answer_all(page := settle(panel), TRUTH)
+    assert shown() == ["turned"]
     click(page.assess)
     settle(panel)
     assert "South" in page.results.report.read_text("utf-8")

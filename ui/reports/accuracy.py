@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ...core.accuracy.error_matrix import ErrorMatrix
 from ...core.accuracy.interpreters import InterpreterAgreement
 from ...core.accuracy.result import AccuracyResult
 from ...core.arrays import Array, ratio
+from ...core.errors import listed
 from ...core.legend import UNCLASSIFIED, Legend
 from ...geodata.raster.encoding import UNCLASSIFIED_COLOUR
 from ..text import UNDEFINED, between, hectares, number, percent, points, probability
@@ -34,6 +36,9 @@ _AXES = ("Map (rows)", "Reference (columns)")
 def shading(matrix: ErrorMatrix) -> Array:
     """By each cell's share of its reference class. The root lets small errors show."""
     return 0.85 * np.sqrt(ratio(matrix.cells, matrix.reference))
+
+
+_MIN_WHOLE_SHARE = 0.98
 
 
 def accuracy_report(result: AccuracyResult, picture: str, shown_legend: Legend) -> Page:
@@ -164,6 +169,10 @@ def _add_zones(page: Page, areas: AreasByZone, legend: Legend) -> None:
         note = "Adjusted for the map's errors. The zones add up to the whole."
     if areas.too_few.any():
         note += f" A zone with under {MIN_ZONE_POINTS} points has only its bounds."
+    # Pixels along a border make a whole zone seem a little short.
+    is_partial = areas.mapped_share < _MIN_WHOLE_SHARE
+    if is_partial.any():
+        note += " The areas are of the covered part of each zone, where the map has data."
     page.section("Area of each class in each zone, in hectares", note)
     table = areas.table(legend)
     too_few = np.repeat(areas.too_few[areas.shown], len(legend))
@@ -174,6 +183,7 @@ def _add_zones(page: Page, areas: AreasByZone, legend: Legend) -> None:
     names = [OUTSIDE if name is None else str(name) for name in table["zone"]]
     columns = {
         "Zone": np.where(is_first, names, ""),
+        "Covered": np.where(is_first, list(map(percent, table["mapped_share"])), ""),
         "Points": np.where(is_first, list(map(number, table["points"])), ""),
         "Class": legend.names * len(areas.shown),
         "Mapped": map(hectares, table["mapped_ha"]),
@@ -184,8 +194,13 @@ def _add_zones(page: Page, areas: AreasByZone, legend: Legend) -> None:
     if not areas.too_few.any():
         del columns["Note"]
     if areas.adjusted is None:
-        columns = {name: columns[name] for name in ("Zone", "Class", "Mapped")}
-    page.table(columns)
+        columns = {name: columns[name] for name in ("Zone", "Covered", "Class", "Mapped")}
+    if not is_partial.any():
+        del columns["Covered"]
+    on_map = table["mapped_share"] != 0
+    page.table({name: list(compress(column, on_map)) for name, column in columns.items()})
+    if absent := list(compress(areas.names, areas.mapped_share == 0)):
+        page.paragraph(f"The map has no data in these zones: {listed(absent)}.")
 
 
 def _add_interpreters(page: Page, agreement: InterpreterAgreement) -> None:

@@ -30,6 +30,8 @@ class SheetContent:
     accuracy: str = ""
     table: Sequence[Sequence[str]] = ()
     """Its first row is the heading."""
+    has_blanks: bool = False
+    """Whether some of a raster has no data."""
 
     def listed(self, most: int) -> list[int]:
         """The places of the largest rows, in their own order."""
@@ -39,6 +41,8 @@ class SheetContent:
     def legend_note(self, listed: Sequence[int]) -> str:
         areas = np.array([row.hectares for row in self.rows])
         total = tr("Total: {} ha.").format(hectares(areas.sum()))
+        if self.has_blanks:
+            total += " " + tr("Blank areas have no data.")
         if not listed:
             sizes = (hectares(areas.min()), hectares(areas.max()), hectares(np.median(areas)))
             summary = tr("{} areas, from {} to {} ha; the median is {} ha. Colours repeat.")
@@ -61,6 +65,10 @@ def accuracy_text(assessment: StoredAssessment) -> str:
     if assessment.design:
         count = f", n = {number(size)}" if size > 0 else ""
         sentences.append(tr("Assessed on {}{}.").format(assessment.design, count))
+    if (unanswered := assessment.figures["unanswered"][0]) > 0:
+        text = tr("Points with no answer: {}. If the map is wrong at all of them, it is {} right.")
+        worst = assessment.figures["overall_worst"][0]
+        sentences.append(text.format(number(unanswered), percent(worst)))
     if assessment.is_adjusted:
         sentences.append(tr("Adjusted areas allow for the map's errors; quote those."))
     else:

@@ -63,6 +63,25 @@ def test_a_sample_by_zone_gives_each_zone_its_own_area_with_its_training_sites()
     assert fields(sample)["zone"].count("Strip") >= 20
 
 
+def test_a_zone_says_how_much_of_it_the_map_covers():
+    shapes = [box(0, 0, 50, 100), box(50, 0, 200, 100), box(300, 0, 10, 10)]
+    given = {"ZONES": vector(shapes, name=["In", "Across", "Away"]), "ZONE_FIELD": "name"}
+    layer = raster(MAPPED)
+    results = assessed(layer, labelled_sample(layer, TRUTH, COUNT=90), OUTPUT_BY_ZONE=True, **given)
+    assert by_zone(results, "mapped_share")[:, 0] == pytest.approx([0.25, 0, 1], abs=1e-3)
+    assert fields(results["OUTPUT_BY_ZONE"])["note"][::3] == [None, "not on the map", None]
+    assert "no data in these zones: Away" in report(results)
+    assert report(results).count("Away") == 1
+
+
+def test_a_rare_class_gets_its_points_in_a_sample_by_zone():
+    image = np.ones((100, 100), np.uint8)
+    image[:, 7] = 2
+    sample = run("samplesites", INPUT=raster(image), COUNT=300, **districts())["OUTPUT"]
+    classes = fields(sample)["stratum_cl"]
+    assert len(classes) == 300 and 30 <= classes.count("2") <= 35
+
+
 def test_zones_that_overlap_are_refused():
     zones = vector([box(0, 0, 60, 100), box(40, 0, 60, 100)])
     assert "overlap" in refusal("samplesites", INPUT=raster(MAPPED), ZONES=zones)

@@ -27,6 +27,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QRectF
+from sampling import labelled_sample
 from toolbox import algorithm, legend_labels
 
 HALVES = np.tile(np.repeat([1, 2], [30, 10]), (50, 1))
@@ -97,6 +98,20 @@ def test_the_assessment_is_quoted_and_that_of_another_map_is_refused(ending):
     assert table_rows(layout)[1][:3] == ["forest", "135", f"{adjusted:.0f}"]
     other = raster(np.tile(np.repeat([1, 2], 20), (50, 1)))
     assert "another map" in refusal("mapsheet", INPUT=other, ASSESSMENT=results["OUTPUT"])
+
+
+def test_blank_ground_and_unanswered_points_are_on_the_sheet():
+    path = raster(np.where(np.arange(40) < 5, 0, HALVES), 0)
+    sample = labelled_sample(path, HALVES, blank=range(1, 6), COUNT=20)
+    results = run("accuracyraster", INPUT=path, SITES=sample, CLASS_FIELD="reference")
+    layout = sheet(INPUT=path, ASSESSMENT=results["OUTPUT"])
+    assert "no data" in words(layout, "Legend note")
+    assert "no answer: 5." in words(layout, "Accuracy")
+    assert f"it is {results['OVERALL_WORST']:.1%} right" in words(layout, "Accuracy")
+
+
+def words(layout, item):
+    return " ".join(layout.itemById(item).text().split())
 
 
 @pytest.mark.parametrize(

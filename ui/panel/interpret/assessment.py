@@ -12,7 +12,14 @@ import numpy as np
 from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProject
 from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtGui import QDesktopServices
-from qgis.PyQt.QtWidgets import QDoubleSpinBox, QLabel, QPushButton, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import (
+    QDoubleSpinBox,
+    QHeaderView,
+    QLabel,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from ....core.arrays import Array
 from ....core.errors import LandClassError
@@ -78,6 +85,8 @@ class AssessmentBox(QWidget):
         self.margin.setValue(_DEFAULT_MARGIN)
         self.margin.setToolTip(tr("Half the width of the 95% interval of the overall accuracy."))
         self.table = RowTable([tr("Stratum"), tr("Answered"), tr("Right"), tr("More")], [0], 4)
+        self.table.setWordWrap(True)
+        self.table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.add = QPushButton()
         self._details = QWidget()
         details, column = QVBoxLayout(self._details), QVBoxLayout(self)

@@ -68,6 +68,7 @@ class InterpretPage(PanelPage):
             read_settings(layer, _SETTINGS),
             interpretation.mapped_classes(sample),
         )
+        self._zones = surroundings.sampled_zones(sample)
         self._legend = Legend((), ())
         self._grid: Grid | None = None
         self._has_zoomed, self._pixel_side = False, interpretation.pixel_side(sample)
@@ -180,8 +181,13 @@ class InterpretPage(PanelPage):
         self._reader.add(read, lambda classes_and_grid: self._open(*classes_and_grid))
 
     def _hide_maps(self) -> None:
-        named = self.layer, self.map.currentLayer()
-        self._blind.hide(lambda layer: layer in named or surroundings.is_drawn_by_class(layer))
+        """The zones' fill would cover the image, and another sample's dots the pixel."""
+        named = [self.map.currentLayer(), *layers_of([self._zones.get("ZONES", "")])]
+        self._blind.hide(
+            lambda layer: layer in named
+            or interpretation.is_sample(layer)
+            or surroundings.is_drawn_by_class(layer)
+        )
 
     def _open(self, legend: Legend, grid: Grid | None) -> None:
         known = legend.positions()
