@@ -11,7 +11,6 @@ from ...core.arrays import Array
 from ...core.change.change_model import compared_dates
 from ...core.change.detector import ChangeDetector
 from ...core.change.registration import MAX_SHIFT, best_shift, inner
-from ...core.change.years import bands_by_year
 from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
 from ..raster.pixel_sample import remark_on_bands, sample_pixels
@@ -64,17 +63,6 @@ class DatedImage:
         values = ancillary_at(self.stack, pixels.ravel(), monitor).reshape(-1, *pixels.shape)
         values[:, no_row | no_column] = np.nan
         return values
-
-
-def by_year(stack: Stack, name: str) -> list[DatedImage]:
-    """An image for each year that the stack spans."""
-    years = bands_by_year([label.day for label in stack.labels])
-    if len(years) == 1:
-        return [DatedImage(stack, name, next(iter(years)))]
-    return [
-        DatedImage(replace(stack, bands=tuple(stack.bands[at] for at in bands)), str(year), year)
-        for year, bands in years.items()
-    ]
 
 
 def _where_seen(stack: Stack, other: DatedImage) -> Stack:

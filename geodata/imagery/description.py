@@ -90,6 +90,8 @@ class Purpose:
     """All dates become one, so there may be any number, and undated scenes count apart."""
     shares_masks: bool = False
     """The masks are for other images too, so none of them need be for this one."""
+    shares_settings: bool = False
+    """The settings for masks and series are for another image too, and may be idle for this one."""
     model_bands: Sequence[BandLabel] = ()
     as_stored: bool = False
     """A model learnt the stored numbers, and not reflectance."""

@@ -81,7 +81,8 @@ def with_masks(
 ) -> list[ImageBand]:
     """Each piece of each band with the masks of its own date and place."""
     if not masks:
-        _refuse_idle(options)
+        if not purpose.shares_settings:
+            refuse_mask_settings(options)
         return list(bands)
     times = _pairing(bands, masks)
     used = [(mask, time) for mask, time in zip(masks, times) if time != _NO_DATE]
@@ -109,7 +110,7 @@ def with_masks(
     return paired
 
 
-def _refuse_idle(options: ImageOptions) -> None:
+def refuse_mask_settings(options: ImageOptions) -> None:
     settings = {
         "Exclusion band": options.exclude_band,
         "Values to exclude": options.exclude_values,

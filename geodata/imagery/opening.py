@@ -97,7 +97,7 @@ def open_image(
     is_asked = purpose.fills_gaps or options.states_series or options.min_clear is not None
     is_settled = is_asked or options.is_one_scene or bool(purpose.model_bands)
     bands = dating.with_fillable_series(image.bands, is_settled, read, monitor)
-    if options.min_clear is not None and not dating.has_series(bands):
+    if options.min_clear is not None and not (purpose.shares_settings or dating.has_series(bands)):
         raise LandClassError(
             f"{image.title} is no time series, so a Least share of clear dates would have no "
             "effect. State its Dates, or clear that setting."

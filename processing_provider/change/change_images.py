@@ -72,10 +72,12 @@ class ChangeImages(Algorithm):
             tr("For crop rotations and floods. Otherwise a class that returns never left."),
             default=False,
         )
+        chosen_classes, *patches_and_buffer = change_inputs()
         return [
             *image_pair_inputs(),
             *change_site_inputs(),
-            *change_inputs(),
+            chosen_classes,
+            *p.advanced(*patches_and_buffer),
             *p.advanced(keep_flips, p.seed()),
             *image_pair_options(),
             p.raster_output(

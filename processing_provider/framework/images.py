@@ -28,10 +28,9 @@ def image_input(name: str = "INPUT") -> p.Parameter:
     return p.optional(p.rasters(name, tr("Image"), help_text))
 
 
-def folder_input(label: str) -> p.Parameter:
-    folder = QgsProcessingParameterFile(
-        "FOLDER", label, Qgis.ProcessingFileParameterBehavior.Folder
-    )
+def folder_input(label: str, name: str = "FOLDER") -> p.Parameter:
+    """FOLDER adds to the image INPUT, and FOLDER_AFTER to the image AFTER."""
+    folder = QgsProcessingParameterFile(name, label, Qgis.ProcessingFileParameterBehavior.Folder)
     help_text = tr("As downloaded. Its subfolders and archives are searched too.")
     return p.optional(p.helped(folder, help_text))
 
@@ -178,13 +177,18 @@ def given_area(layers: Layers, monitor: Monitor) -> AreaOfInterest | None:
 
 
 def read_image(
-    job: Job, name: str = "INPUT", purpose: Purpose = _ANY_USE, masks: str = "EXCLUDE_RASTER"
+    job: Job,
+    name: str = "INPUT",
+    purpose: Purpose = _ANY_USE,
+    masks: str = "EXCLUDE_RASTER",
+    options: ImageOptions | None = None,
 ) -> Image:
+    """`options` stand in for the user's."""
     layers = job.layers
     if not layers.sources(name):
         raise LandClassError(f"{name} (Image) is empty. Give it rasters, or a folder of scenes.")
     sources = ImageSources(
         layers.sources(name), layers.sources(masks), given_area(layers, job.monitor)
     )
-    options = job.options.read(ImageOptions)
+    options = options or job.options.read(ImageOptions)
     return open_image(sources, options, layers.workspace, job.monitor, purpose)

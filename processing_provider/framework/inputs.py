@@ -57,8 +57,8 @@ class Inputs:
                 kind = "source" if self.given["MAP_FIELD"] else "raster"
             if kind == "file" and value:
                 path = Path(algorithm.parameterAsFile(parameters, name, context))
-                if name == "FOLDER":
-                    self._add_folder(path)
+                if name.startswith("FOLDER"):
+                    self._add_folder(path, name.partition("_")[2] or "INPUT")
                 self.locations.append((path.name, Location(path)))
             if value is None or kind not in ("source", "raster", "multilayer"):
                 continue
@@ -100,11 +100,11 @@ class Inputs:
         rasters = {key: ", ".join(map(_name_of, given)) for key, given in self.rasters.items()}
         return {**rasters, **{key: source.name for key, source in self.sources.items()}}
 
-    def _add_folder(self, path: Path) -> None:
+    def _add_folder(self, path: Path, image: str) -> None:
         if not path.is_dir():
             raise LandClassError(f"The folder {path} was not found. Check its path.")
-        self.rasters.setdefault("INPUT", []).append(str(path.absolute()))
-        self.given["INPUT"] = True
+        self.rasters.setdefault(image, []).append(str(path.absolute()))
+        self.given[image] = True
 
     def _add_features(
         self,

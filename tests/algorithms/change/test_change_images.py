@@ -100,6 +100,7 @@ def test_later_sites_add_a_class_and_a_cloud_costs_only_its_own_date():
         **with_sites(),
         SITES_AFTER=burn,
         FIELD_AFTER="kind",
+        EXCLUDE_BAND=1,
         EXCLUDE_AFTER=[raster(cloud.astype(np.uint8), names=["cloud"])],
         OUTPUT_BEFORE=True,
     )
@@ -157,6 +158,8 @@ def test_flips_are_doubted_and_changes_can_be_forbidden():
         ({"CLASSES": "forest", "OUTPUT_AFTER": True}, "(SITES): CLASSES, OUTPUT_AFTER"),
         ({"OUTPUT_YEAR": True}, "has no date"),
         ({"KEEP_FLIPS": True}, "spans several years"),
+        ({"EXCLUDE_BUFFER": 2}, "No cloud mask is in use"),
+        ({"MIN_CLEAR": 20}, "Neither image is a time series"),
     ],
 )
 def test_a_setting_that_cannot_take_effect_is_refused(options, message):
@@ -167,6 +170,27 @@ def test_a_setting_that_cannot_take_effect_is_refused(options, message):
 def test_a_forbidden_change_must_name_classes():
     images = {"BEFORE": [raster(scene(0))], "AFTER": [raster(scene(1))], **with_sites()}
     assert "“town->forest” is not" in refusal("changeimages", **images, FORBIDDEN="town->forest")
+
+
+def test_folders_and_a_year_under_cloud(tmp_path):
+    def save(folder, year, *changes):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        path = tmp_path / folder / f"scene_{year}0601.tif"
+        raster(scene(year, *changes), np.nan, names=["red", "green", "blue"], path=path)
+
+    save("earlier", 2020)
+    save("later", 2021, (CLEARING, np.nan))
+    save("later", 2022, (CLEARING, URBAN), (FLOODED, np.nan))
+    folders = {"FOLDER_BEFORE": str(tmp_path / "earlier"), "FOLDER_AFTER": str(tmp_path / "later")}
+    years = run("changeimages", **folders, **with_sites(), OUTPUT_YEAR=True)["OUTPUT_YEAR"]
+    assert np.array_equal(pixels(years), np.where(FLOODED, nodata_of(years), 2022 * CLEARING))
+
+
+def test_the_later_image_has_its_own_bands_and_dates():
+    later = np.vstack([scene(1), scene(2, (CLEARING, WATER))])
+    options = {"BANDS_AFTER": "1, 2, 4, 5", "DATES_AFTER": "2021-06-01, 2022-06-01"}
+    results = between(scene(0), later, **options, OUTPUT_YEAR=True)
+    assert np.array_equal(pixels(results["OUTPUT_YEAR"]), 2022 * CLEARING)
 
 
 def test_taizhou(data):
