@@ -26,6 +26,7 @@ _EXCUSED_EDGE_SHARE, _MIN_EDGE_SLOPE = 0.3, 0.2
 # The surroundings raise or lower a pixel's own distance by no more than this factor. A lone
 # changed pixel then survives, and a clearing does not spread.
 _MAX_CONTEXT_FACTOR = np.float32(1.5)
+_FRINGE_QUANTILE, _MIN_FRINGE_PIXELS = 0.9, 500
 _FALSE_ALARM_RATE = 0.002
 # About half the scene's own standard deviation. Less is no change of cover, however clean the
 # images are.
@@ -89,6 +90,8 @@ class ChangeDetector:
     """How fast the tolerated squared distance grows with the strength of an edge."""
     kernels: tuple[Array | None, Array | None] = None, None
     """For the date that is sharper, or is shifted by a part of a pixel."""
+    fringe_factor: float = 1.0
+    """How much more the dates differ beside a gap, where a mask has missed a cloud's edge."""
     threshold: float = 1.0
 
     @classmethod
@@ -114,6 +117,10 @@ class ChangeDetector:
         differences = variates[1] - variates[0]
         edge_weight = _edge_weight(_shared_edges(*variates), inner(_squared_length(differences), 1))
         detector = cls(earlier, later, edge_weight, (kernels[0], kernels[1]))
+        fringe_factor = _fringe_factor(
+            detector.distances(before, after), _beside_gaps(before, after)
+        )
+        detector = replace(detector, fringe_factor=fringe_factor)
         freedom = _degrees_of_freedom(differences)
         return replace(detector, threshold=_threshold(detector.distances(before, after), freedom))
 
@@ -125,6 +132,8 @@ class ChangeDetector:
         around, own = _smoothed(own), inner(own, 1)
         around = np.where(np.isnan(around), own, around)
         distance = np.clip(around, own / _MAX_CONTEXT_FACTOR, own * _MAX_CONTEXT_FACTOR)
+        if self.fringe_factor > 1:
+            distance[_beside_gaps(before, after)] /= np.float32(self.fringe_factor)
         return distance / np.sqrt(1 + _shared_edges(earlier, later) * np.float32(self.edge_weight))
 
     def log_odds(self, before: Array, after: Array) -> Array:
@@ -170,6 +179,24 @@ def _smoothed(image: Array) -> Array:
     across = pairs[..., 1:] + pairs[..., :-1]
     pairs = across[..., 1:, :] + across[..., :-1, :]
     return (pairs[..., 1:, :] + pairs[..., :-1, :]) / np.float32(16)
+
+
+def _beside_gaps(before: Array, after: Array) -> Array:
+    """Which pixels have no data within the `HALO`, on either date."""
+    gaps = np.isnan(before).any(axis=0) | np.isnan(after).any(axis=0)
+    steps = range(-HALO, HALO + 1)
+    across = np.any([np.roll(gaps, step, axis=-1) for step in steps], axis=0)
+    return np.any([inner(across, HALO, down) for down in steps], axis=0)
+
+
+def _fringe_factor(distances: Array, is_fringe: Array) -> float:
+    """It is 1 where the gaps are a border or stripes, beside which the ground is as elsewhere."""
+    valid = np.isfinite(distances)
+    parts = distances[valid & is_fringe], distances[valid & ~is_fringe]
+    if min(map(len, parts)) < _MIN_FRINGE_PIXELS:
+        return 1.0
+    fringe, elsewhere = (np.quantile(part, _FRINGE_QUANTILE) for part in parts)
+    return max(float(fringe / (elsewhere + _MIN_NOISE)), 1.0)
 
 
 def _shared_edges(earlier: Array, later: Array) -> Array:

@@ -79,6 +79,15 @@ def test_a_burn_over_a_third_of_the_scene_does_not_become_the_norm():
     assert np.mean(mapped == burnt) > 0.99
 
 
+def test_the_edges_that_a_mask_missed_are_no_change():
+    from_cloud = np.hypot(ROWS % 30 - 15, COLUMNS % 30 - 15)
+    clouded = np.where(from_cloud < 4, np.nan, GROUND + 30 * (6 - from_cloud).clip(0))
+    clearing = (COVER == 0) & (from_cloud > 9) & (np.hypot(ROWS - 45, COLUMNS - 45) < 18)
+    mapped = changed(np.where(clearing, SPECTRA[2][:, None, None], clouded))
+    assert not mapped[from_cloud < 7].any()
+    assert mapped[clearing].mean() > 0.95
+
+
 def test_no_data_stays_where_it_is():
     before, after = seen(GROUND, 1), seen(GROUND, 2)
     after[:, 20:30, 40:45] = np.nan
