@@ -12,7 +12,8 @@ from ..arrays import Array
 from ..geometry.runs import tiles
 from ..learn.supervised import Supervised
 from . import history
-from .detector import HALO, ChangeDetector
+from .detector import HALO
+from .lasting import LastingChange
 from .registration import inner
 
 NO_DATA = -1
@@ -42,7 +43,7 @@ def compared_dates(dates: int, with_classes: bool) -> list[tuple[int, int]]:
 
 @dataclass(frozen=True)
 class ChangeModel:
-    detectors: Mapping[tuple[int, int], ChangeDetector]
+    detectors: Mapping[tuple[int, int], LastingChange]
     """For the `compared_dates`."""
     classifiers: Sequence[DateClassifier]
     """One for each date, or none."""

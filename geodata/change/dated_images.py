@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.change.change_model import compared_dates
-from ...core.change.detector import ChangeDetector
+from ...core.change.lasting import LastingChange
 from ...core.change.registration import MAX_SHIFT, best_shift, inner
 from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
@@ -21,7 +21,7 @@ _PATCH_RADIUS = 7
 _PATCH_COUNT_RANGE = 100, 2_000
 _MAX_SAMPLE_VALUES = 5_000_000
 
-Detectors = dict[tuple[int, int], ChangeDetector]
+Detectors = dict[tuple[int, int], LastingChange]
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,10 @@ def fit_detectors(
                 f"{-shift[1]:+} columns and {-shift[0]:+} rows."
             )
     pairs = compared_dates(len(images), with_classes)
-    detectors = monitor.span(0.8, 1).map(
-        lambda pair: ChangeDetector.fit(samples[pair[0]], samples[pair[1]]), pairs
-    )
-    return aligned, dict(zip(pairs, detectors))
+
+    def fit(pair: tuple[int, int]) -> LastingChange:
+        earlier, later = pair
+        labels = images[earlier].stack.labels, images[later].stack.labels
+        return LastingChange.fit(samples[earlier], samples[later], labels)
+
+    return aligned, dict(zip(pairs, monitor.span(0.8, 1).map(fit, pairs)))

@@ -7,8 +7,10 @@ from scipy import linalg, ndimage
 
 from landclass.core.change.alteration import canonical_pairs
 from landclass.core.change.detector import HALO, ChangeDetector, otsu_threshold
+from landclass.core.change.lasting import LastingChange
 from landclass.core.change.registration import best_shift, filtered, inner, matching_kernel
 from landclass.core.errors import LandClassError
+from landclass.core.prepare.band_names import BandLabel
 
 SIDE = 90
 SPECTRA = np.array([[30, 45, 30, 150, 60], [60, 80, 70, 130, 120], [110, 120, 130, 110, 170.0]])
@@ -86,6 +88,16 @@ def test_the_edges_that_a_mask_missed_are_no_change():
     mapped = changed(np.where(clearing, SPECTRA[2][:, None, None], clouded))
     assert not mapped[from_cloud < 7].any()
     assert mapped[clearing].mean() > 0.95
+
+
+def test_in_a_series_a_change_must_show_on_more_than_one_scene():
+    cloud, clearing = (np.hypot(ROWS - row, COLUMNS - 45) < 6 for row in (20, 60))
+    cleared = np.where(clearing, 250, GROUND)
+    before = np.vstack([seen(GROUND, 1), seen(GROUND, 2)])
+    after = np.vstack([seen(cleared, 3), seen(np.where(cloud, 250, cleared), 4)])
+    labels = [BandLabel("", str(band), None, step) for step in (0, 1) for band in range(5)]
+    lasting = LastingChange.fit(patches(before), patches(after), (labels, labels))
+    assert np.array_equal(lasting.log_odds(before, after) > 0, inner(clearing, HALO))
 
 
 def test_no_data_stays_where_it_is():
