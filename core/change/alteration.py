@@ -60,7 +60,7 @@ def principal_components(values: Array) -> Projection:
 
 
 def canonical_pairs(
-    before: Array, after: Array, ridge: float = _RIDGE
+    before: Array, after: Array, *, ridge: float = _RIDGE
 ) -> tuple[Array, Array, Array]:
     """For principal components (d, n) and (e, n): the two matrices that give min(d, e) canonical
     variates, and each pair's correlation."""

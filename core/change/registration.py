@@ -68,7 +68,7 @@ def best_shift(before: Array, after: Array) -> tuple[int, int]:
         valid = np.isfinite(later[0])
         if valid.mean() < 0.5:
             return -np.inf
-        correlations = canonical_pairs(earlier[:, valid], later[:, valid], _SHIFT_RIDGE)[2]
+        correlations = canonical_pairs(earlier[:, valid], later[:, valid], ridge=_SHIFT_RIDGE)[2]
         return float(-0.5 * np.log1p(-(correlations**2)).sum() - _MIN_SHIFT_GAIN * np.hypot(*shift))
 
     steps = range(-MAX_SHIFT, MAX_SHIFT + 1)
