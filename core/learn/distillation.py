@@ -59,7 +59,7 @@ def distil(
     rows = Predictors(
         np.vstack([scene.bands, training.bands]), np.hstack([scene.ancillary, training.ancillary])
     )
-    if classifier.repair:
+    if classifier.repair and classifier.repair.is_thorough:
         # The last rows of the scene's sample, since the first are for checking.
         spoilt = slice(int((1 - _SPOILT_SHARE) * scene.size), scene.size)
         rows = rows._replace(bands=rows.bands.astype(float))

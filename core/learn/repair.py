@@ -37,7 +37,7 @@ _BANDS_PER_REPAIR, _REPAIR_BOUNDS = 5, (2, 12)
 _MAX_TRIALS = 700
 # For `transform_gross`: how far out of range, in widths of it, and in what share of the bands.
 _MIN_GROSS_EXCESS, _MAX_GROSS_SHARE = 0.05, 0.25
-_MIN_BANDS_FOR_GROSS = 8
+_MIN_BANDS_FOR_GROSS, _MAX_BANDS_FOR_THOROUGH = 8, 64
 # In widths of the range. A fill value that lost its tag must not overflow.
 _MAX_EXCESS = 1e3
 _CHUNK_VALUES = 100_000
@@ -105,8 +105,17 @@ class Repair:
         suspect = np.repeat(np.arange(len(scorers)), list(map(len, scorers)))
         return np.vstack(scorers), np.hstack(correctors), suspect
 
+    @property
+    def is_thorough(self) -> bool:
+        """Whether every pixel is searched. Among many bands that is slow, and a value that stays in
+        range does little harm."""
+        return len(self.low) <= _MAX_BANDS_FOR_THOROUGH
+
     def transform(self, values: Array) -> Array:
-        """The values (n, bands) in float64, with the spoilt ones replaced."""
+        """The values (n, bands) as floats, with the spoilt ones replaced."""
+        return self._repaired(values) if self.is_thorough else self.transform_gross(values)
+
+    def _repaired(self, values: Array) -> Array:
         result, bands = values.astype(float), values.shape[1]
         step = max(_CHUNK_VALUES // bands, 2_048)
         for start in range(0, len(values), step):
@@ -130,7 +139,7 @@ class Repair:
         count = np.add.reduce(is_out.view(np.uint8), axis=1, dtype=np.uint16)
         rows = np.flatnonzero((count > 0) & (count <= _MAX_GROSS_SHARE * values.shape[1]))
         result = values.astype(np.result_type(values.dtype, np.float32))
-        result[rows] = self.transform(values[rows])
+        result[rows] = self._repaired(values[rows])
         return result
 
     def _best_repairs(self, values: Array) -> tuple[Array, Array]:
