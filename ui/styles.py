@@ -178,3 +178,16 @@ def remembering(origin: Origin, style: Style | None = None) -> Style:
         write_origin(layer, origin)
 
     return apply
+
+
+def is_polygons(layer: QgsMapLayer | None) -> bool:
+    return isinstance(layer, QgsVectorLayer) and layer.geometryType() == Qgis.GeometryType.Polygon
+
+
+def styled_field(layer: QgsMapLayer | None) -> str:
+    """The field that polygons are drawn by, or else one called class, or nothing."""
+    if layer is None or not is_polygons(layer):
+        return ""
+    style = layer.renderer()
+    drawn_by = style.classAttribute().strip('"') if style.type() == "categorizedSymbol" else "class"
+    return drawn_by if layer.fields().lookupField(drawn_by) >= 0 else ""

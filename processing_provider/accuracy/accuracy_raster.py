@@ -45,7 +45,7 @@ class AccuracyRaster(Algorithm):
 
 
 def _of_classes(job: Job, name: str) -> ClassRaster:
-    raster = named_raster(job, name)
+    raster = named_raster(job.layers, name)
     kind = raster.encoding.record.get("kind")
     if kind == "strata":
         raise LandClassError(
@@ -54,7 +54,7 @@ def _of_classes(job: Job, name: str) -> ClassRaster:
         )
     if kind != "clusters" or job.layers.given("MERGE"):
         return raster
-    reference = named_raster(job, "REFERENCE") if job.layers.given("REFERENCE") else None
+    reference = named_raster(job.layers, "REFERENCE") if job.layers.given("REFERENCE") else None
     if reference is None or reference.encoding.record.get("kind") != kind:
         raise LandClassError(
             f"“{raster.name}” holds cluster numbers, which match class codes only by chance. "

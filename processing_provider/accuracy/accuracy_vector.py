@@ -9,7 +9,6 @@ from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import ACCURACY, Algorithm
 from ..framework.job import Job
-from ..framework.site_inputs import given_scheme
 from . import assessment
 
 
@@ -46,7 +45,7 @@ class AccuracyVector(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        fields, scheme = job.options.read(MapFields), given_scheme(job).legend
+        fields, scheme = job.options.read(MapFields), job.layers.scheme().legend
         maps = [PolygonMap(job.layers.features("INPUT"), fields.map_field, job.monitor, scheme)]
         if job.layers.given("SECOND_MAP"):
             field = fields.second_field or fields.map_field

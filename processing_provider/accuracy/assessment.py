@@ -27,7 +27,7 @@ from ...ui.reports.accuracy_text import conclusion
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
-from ..framework.site_inputs import read_sites, site_inputs
+from ..framework.site_inputs import SiteOptions, read_sites, site_inputs
 from .maps import named_raster, read_merges, training_parameters, training_sites
 from .zones import ReportingZoneOptions, read_zones, zone_inputs
 
@@ -134,7 +134,9 @@ def _against_sites(
     job: Job, maps: Sequence[Map], given: AccuracyOptions, options: AssessmentOptions
 ) -> tuple[AccuracyResult, VectorResult | None]:
     expected = {*maps[0].legend.positions(), *options.merges.reference}
-    sites = read_sites(job, expected=expected, unlabelled=None)
+    sites = read_sites(
+        job.layers, job.options.read(SiteOptions), job.monitor, expected=expected, unlabelled=None
+    )
     features, field = sites.features, given.class_field.lower()
     is_stratum = field in ("stratum", STRATUM_CLASS) and has_strata(features)
     if is_stratum or (field == "mapped" and features.has("verdict")):
@@ -177,7 +179,9 @@ def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> d
     elif given.design not in (Sampling.AUTO, Sampling.SITES) or layers.given("STRATA"):
         raise LandClassError("A sampling design needs its points. Give them as the test sites.")
     else:
-        result, errors = against_raster(maps, named_raster(job, "REFERENCE"), options, job.monitor)
+        result, errors = against_raster(
+            maps, named_raster(job.layers, "REFERENCE"), options, job.monitor
+        )
 
     if result.by_zone:
         job.outputs.table("OUTPUT_BY_ZONE", result.by_zone.table(result.legend))
@@ -188,7 +192,7 @@ def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> d
         verdicts = Legend(tuple(range(len(VERDICTS))), tuple(VERDICTS), True, _VERDICT_COLOURS)
         job.outputs.styles["OUTPUT_ERRORS"] = styles.categories(errors.names["verdict"], verdicts)
     if job.outputs.wants("OUTPUT_HTML"):
-        legend = coloured(result.named_map_legend, job.inputs.colours["INPUT"])
+        legend = coloured(result.named_map_legend, job.layers.colours("INPUT"))
         job.outputs.report(accuracy_report(result, picture(legend), legend))
     job.summary = f"Design: {result.method}. {conclusion(result)}"
     assessment, second = result.assessment, result.comparison

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from qgis.core import Qgis, QgsProcessingParameterMapLayer
 
@@ -16,14 +15,8 @@ from ...geodata.accuracy.training_sites import TrainingSites
 from ...geodata.raster.class_raster import ClassRaster
 from ...ui.text import tr
 from ..framework import parameters as p
-from ..framework.job import Job
 from ..framework.layers import Layers
-from ..framework.site_inputs import SITE_SHAPES, given_scheme
-
-
-@dataclass(frozen=True)
-class MapOptions:
-    map_field: str
+from ..framework.site_inputs import SITE_SHAPES
 
 
 def map_inputs(help_text: str) -> list[p.Parameter]:
@@ -31,28 +24,34 @@ def map_inputs(help_text: str) -> list[p.Parameter]:
     kinds = [Qgis.ProcessingSourceType.Raster, *p.POLYGONS]
     layer = QgsProcessingParameterMapLayer("INPUT", tr("Map"), None, False, kinds)
     # Typed, since QGIS crashes when the layer of a list of fields is a raster.
-    field = p.text("MAP_FIELD", tr("Map's class field"), tr("For polygons: the field's name."))
+    field = p.text(
+        "MAP_FIELD",
+        tr("Map's class field"),
+        tr("For polygons. Empty is the field that they are coloured by, or else class."),
+    )
     return [p.helped(layer, help_text), field]
 
 
-def read_map(job: Job, most: int | None = MAX_CLASSES) -> ClassRaster | PolygonMap:
+def read_map(
+    layers: Layers, field: str, monitor: Monitor, most: int | None = MAX_CLASSES
+) -> ClassRaster | PolygonMap:
     """That of `map_inputs`. It may have at most so many classes; a raster any number with None."""
-    field = job.options.read(MapOptions).map_field
     if not field:
-        return named_raster(job, "INPUT", most)
-    features = job.layers.features("INPUT")
+        return named_raster(layers, "INPUT", most)
+    features = layers.features("INPUT")
     features.require_shapes()
     if not features.hectares.any():
         raise LandClassError(f"“{features.name}” has no polygons, so its classes have no area.")
-    return PolygonMap(features, field, job.monitor, given_scheme(job).legend, most or MAX_CLASSES)
+    monitor.info(f"The map's classes are those of the field “{field}”.")
+    return PolygonMap(features, field, monitor, layers.scheme().legend, most or MAX_CLASSES)
 
 
-def named_raster(job: Job, name: str, most: int | None = MAX_CLASSES) -> ClassRaster:
+def named_raster(layers: Layers, name: str, most: int | None = MAX_CLASSES) -> ClassRaster:
     """A code that the file does not name gets its name from the layer's style or the scheme."""
-    raster = job.layers.class_raster(name, most)
+    raster = layers.class_raster(name, most)
     if not raster.encoding.record:
-        raster = raster.named_by(job.inputs.schemes[name].legend)
-    return raster.named_by(given_scheme(job).legend)
+        raster = raster.named_by(layers.own_scheme(name).legend)
+    return raster.named_by(layers.scheme().legend)
 
 
 def training_parameters(exclude_help: str) -> list[p.Parameter]:

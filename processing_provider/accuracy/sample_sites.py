@@ -42,6 +42,7 @@ _UNLIMITED_PIXELS = 10**12
 
 @dataclass(frozen=True)
 class SampleOptions:
+    map_field: str
     design: Sampling
     count: int
     target_error: float | None
@@ -135,7 +136,7 @@ class SampleSites(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor = job.options.read(SampleOptions), job.monitor
         _refuse_unused(options, has_zones=job.layers.given("ZONES"))
-        layer = read_map(job)
+        layer = read_map(job.layers, options.map_field, monitor)
         thematic = layer if isinstance(layer, PolygonMap) else RasterMap(layer, monitor)
         zones = read_zones(job.layers, options.zones, thematic, monitor)
         training = []

@@ -22,7 +22,7 @@ from ..framework import parameters as p
 from ..framework.algorithm import ACCURACY, Algorithm
 from ..framework.images import image_options, read_image
 from ..framework.job import Job
-from ..framework.site_inputs import SITE_SHAPES, read_sites, scheme_input
+from ..framework.site_inputs import SITE_SHAPES, SiteOptions, read_sites, scheme_input
 
 # A test site that is mostly a training site is a copy of it, and no test.
 _MIN_KEPT_SHARE = 0.5
@@ -77,7 +77,11 @@ class SplitSites(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
-        options, sites, sizes = job.options.read(_SplitOptions), read_sites(job, "INPUT"), None
+        options, sites, sizes = (
+            job.options.read(_SplitOptions),
+            read_sites(job.layers, job.options.read(SiteOptions), job.monitor, "INPUT"),
+            None,
+        )
         if job.layers.given("IMAGE"):
             image = read_image(job, "IMAGE").filled(job.monitor)
             sites, sample = SitePixels.of(sites, image.grid).sample(image, job.monitor)

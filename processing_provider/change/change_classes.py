@@ -80,7 +80,7 @@ def _matched(job: Job, pair: MapPair) -> tuple[Legend, dict[ClassKey | None, int
     sides, places = [], []
     for name, raster, codes in zip(("INPUT", "AFTER"), pair.maps, pair.codes):
         legend, positions = raster.legend(codes)
-        sides.append(Side(f"“{raster.name}”", as_styled(job, name, legend)))
+        sides.append(Side(f"“{raster.name}”", as_styled(job.layers, name, legend)))
         places.append(positions(codes))
         if not len(legend):
             raise LandClassError(f"“{raster.name}” is unclassified wherever it has data.")

@@ -63,7 +63,7 @@ class ChangeRaster(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor = job.options.read(ChangeOptions), job.monitor
         options.refuse_idle(job.outputs)
-        maps = [named_raster(job, name) for name in ("INPUT", "AFTER")]
+        maps = [named_raster(job.layers, name) for name in ("INPUT", "AFTER")]
         _refuse_numbered(maps)
         names = maps[0].name, maps[1].name
         stored = [raster.encoding.record.get("training") for raster in maps]

@@ -31,10 +31,11 @@ from ..framework import parameters as p
 from ..framework.job import Job
 from ..framework.site_inputs import (
     SITE_SHAPES,
+    RecordOptions,
+    SiteOptions,
     read_sites,
     scheme_for,
     training_inputs,
-    training_record,
 )
 
 FORBIDDEN_LABEL = tr("Changes that cannot happen")
@@ -75,7 +76,7 @@ def change_site_inputs() -> list[p.Parameter]:
 
 def read_dated_sites(job: Job, options: ChangeSiteOptions) -> list[Sites]:
     """The earlier sites, and the later ones if there are any."""
-    earlier = read_sites(job)
+    earlier = read_sites(job.layers, job.options.read(SiteOptions), job.monitor)
     if not job.layers.given("SITES_AFTER"):
         if options.field_after:
             raise LandClassError("FIELD_AFTER is a field of SITES_AFTER. Give those sites too.")
@@ -84,7 +85,7 @@ def read_dated_sites(job: Job, options: ChangeSiteOptions) -> list[Sites]:
         job.layers.features("SITES_AFTER"),
         options.field_after or options.class_field,
         job.monitor,
-        scheme=scheme_for(job, "SITES_AFTER"),
+        scheme=scheme_for(job.layers, "SITES_AFTER"),
         expected=earlier.legend.positions(),
     )
     return [earlier, later]
@@ -109,14 +110,14 @@ def train_on_sites(
     legend, later = sites.legend, None
     earlier = LabelledPixels.of_sites(sites, sample, np.arange(len(legend)))
     # A date's cross-validated accuracy is not that of a map decided from all the dates.
-    records = [training_record(job, sites, np.nan)]
+    records = [job.options.read(RecordOptions).record(sites, np.nan, job.monitor)]
     if len(layers) > 1:
         later_sites, sample = sampled(layers[1], images[-1])
         later_sites = later_sites.compact()
         legend, places = joined_legend(legend, later_sites.legend)
-        legend = coloured(legend, job.inputs.colours["SITES_AFTER"])
+        legend = coloured(legend, job.layers.colours("SITES_AFTER"))
         later = LabelledPixels.of_sites(later_sites, sample, places)
-        records.append(training_record(job, later_sites, np.nan))
+        records.append(job.options.read(RecordOptions).record(later_sites, np.nan, job.monitor))
     if new := legend.names[len(sites.legend) :]:
         monitor.info(f"These classes are new on the later date: {listed(new)}.")
     trainings = train_dates(images, detectors, earlier, later, legend, options, monitor)

@@ -10,6 +10,7 @@ from qgis.core import QgsProcessing
 from ...core.cluster.nearest import Centres
 from ...core.errors import LandClassError
 from ...core.models.model import ClassModel, ClusterModel, Model
+from ...geodata.imagery.description import ImageOptions
 from ...geodata.raster.encoding import Encoding
 from ...geodata.raster.stack import Stack
 from ...geodata.sites.training_record import FIELD as RECORD_FIELD
@@ -17,7 +18,7 @@ from ...geodata.sites.training_record import TrainingRecord
 from ...ui.reports.page import Page
 from ...ui.reports.pictures import raster_picture, vector_picture
 from ...ui.text import number, percent, tr
-from ..cluster.cluster_map import write_clusters
+from ..cluster.cluster_map import cluster_origin, write_clusters
 from ..framework import parameters as p
 from ..framework.algorithm import CLASSIFY, Algorithm
 from ..framework.images import image_inputs, image_options
@@ -89,7 +90,10 @@ def _write_clusters(
     job: Job, model: Model, stack: Stack, ancillary: Stack | None
 ) -> tuple[Encoding, _Figures]:
     centres, monitor = cast(Centres, model.classifier), job.monitor.span(0.2, 1)
-    encoding, totals = write_clusters(job, stack, centres, model.legend, monitor, describe=False)
+    origin = cluster_origin(job.layers, job.options.read(ImageOptions))
+    encoding, totals = write_clusters(
+        job.outputs, origin, stack, centres, model.legend, monitor, describe=False
+    )
     if job.outputs.wants("OUTPUT_CONFIDENCE", "OUTPUT_PROBABILITIES"):
         monitor.warn("A k-means model gives no confidence or probabilities.")
     return encoding, {"clusters": number(len(model.legend)), "SSE": number(totals.sse)}

@@ -42,7 +42,12 @@ from ..framework.algorithm import CLASSIFY, Algorithm
 from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
 from ..framework.outputs import Outputs
-from ..framework.site_inputs import read_sites, training_inputs, training_record
+from ..framework.site_inputs import (
+    RecordOptions,
+    SiteOptions,
+    read_sites,
+    training_inputs,
+)
 from . import class_map
 from .ancillary import ancillary_parameters
 from .training import Priors, prior_inputs, read_priors, read_training_pixels, threshold_input
@@ -117,7 +122,10 @@ class BayesFusion(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor, outputs = job.options.read(_BayesOptions), job.monitor, job.outputs
-        image, sites = read_image(job), read_sites(job)
+        image, sites = (
+            read_image(job),
+            read_sites(job.layers, job.options.read(SiteOptions), job.monitor),
+        )
         if options.rule is FusionRule.GAUSSIAN:
             _limit_covariances(outputs, len(sites.legend), len(image.bands))
         elif options.neighbours is Switch.YES or not options.shrink:
@@ -141,7 +149,7 @@ class BayesFusion(Algorithm):
             legend,
             trained.fusion,
             training.ancillary_names,
-            training_record(job, sites, score.overall),
+            job.options.read(RecordOptions).record(sites, score.overall, job.monitor),
             recorded_recipe(image, stack),
         )
         mapped = class_map.write_classes(

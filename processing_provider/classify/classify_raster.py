@@ -22,7 +22,12 @@ from ..framework import parameters as p
 from ..framework.algorithm import CLASSIFY, Algorithm
 from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
-from ..framework.site_inputs import read_sites, training_inputs, training_record
+from ..framework.site_inputs import (
+    RecordOptions,
+    SiteOptions,
+    read_sites,
+    training_inputs,
+)
 from ..prepare.derived_bands import DerivedOptions, added_inputs, with_added_bands
 from . import class_map, supervised
 from .ancillary import ancillary_parameters
@@ -107,7 +112,10 @@ class ClassifyRaster(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor = job.options.read(_RasterOptions), job.monitor
-        image, sites = read_image(job, purpose=options.derived.purpose), read_sites(job)
+        image, sites = (
+            read_image(job, purpose=options.derived.purpose),
+            read_sites(job.layers, job.options.read(SiteOptions), job.monitor),
+        )
         supervised.check_size(options.method, len(sites.legend), len(image.bands))
         stack = filled_for_sites(image, sites, monitor, options.step)
         stack, recipe = with_added_bands(image, stack, options.derived, monitor)
@@ -142,7 +150,7 @@ class ClassifyRaster(Algorithm):
             sites.legend,
             classifier,
             training.ancillary_names,
-            training_record(job, sites, score.overall),
+            job.options.read(RecordOptions).record(sites, score.overall, job.monitor),
             fit.recipe,
         )
 

@@ -30,13 +30,12 @@ from ..framework import parameters as p
 from ..framework.algorithm import CLASSIFY, Algorithm
 from ..framework.job import Job
 from ..framework.site_inputs import (
-    given_scheme,
+    RecordOptions,
+    SiteOptions,
     read_sites,
-    training_entries,
     training_inputs,
-    training_record,
 )
-from ..framework.variables import chosen_fields, read_variables, variable_inputs
+from ..framework.variables import FieldOptions, read_variables, variable_inputs
 from . import class_fields, supervised
 from .class_fields import CoverageOptions
 from .training import prior_inputs, threshold_input, usable_sites
@@ -109,7 +108,11 @@ class ClassifyVector(Algorithm):
         features, own = job.layers.features("INPUT"), not job.layers.given("SITES")
         if options.known_field and not own:
             raise LandClassError("Give either training sites or known classes, and not both.")
-        given = _own_classes(job, features, options) if own else read_sites(job)
+        given = (
+            _own_classes(job, features, options)
+            if own
+            else read_sites(job.layers, job.options.read(SiteOptions), job.monitor)
+        )
         variables = _variables(job, features, options)
         supervised.check_size(options.method, len(given.legend), len(variables.names))
         if own:
@@ -124,7 +127,11 @@ class ClassifyVector(Algorithm):
             bands=bands_of(variables.labels, Summary.of(trained.data.rows.bands)),
             legend=sites.legend,
             classifier=trained.classifier,
-            training=training_record(job, training.laid.sites, score.overall) if saved else None,
+            training=job.options.read(RecordOptions).record(
+                training.laid.sites, score.overall, job.monitor
+            )
+            if saved
+            else None,
         )
         prediction = class_fields.predict_features(model, variables, monitor.span(0.7, 0.85))
         # A known class stays in the output even if none of its features could be trained on.
@@ -135,7 +142,9 @@ class ClassifyVector(Algorithm):
 
         more = class_fields.measured_columns(variables)
         if located:
-            more[RECORD_FIELD] = training_entries(job, features, training.laid, score.overall)
+            more[RECORD_FIELD] = job.options.read(RecordOptions).entries(
+                features, training.laid, score.overall, job.monitor
+            )
         field = class_fields.write_features(
             job.outputs, "OUTPUT", features, legend, prediction, more, monitor
         )
@@ -160,13 +169,13 @@ def _own_classes(job: Job, features: Features, options: _VectorOptions) -> Sites
     field = options.known_field or options.class_field
     if not field:
         raise LandClassError("Choose the field with the known classes, or give training sites.")
-    if field in chosen_fields(job):
+    if field in job.options.read(FieldOptions).chosen:
         raise LandClassError(
             f"“{field}” holds the classes, so it cannot describe the features too. "
             "Take it out of the fields."
         )
-    sites = Sites.of_rows(features, field, job.monitor, given_scheme(job), unlabelled=None)
-    return replace(sites, legend=coloured(sites.legend, job.inputs.colours["INPUT"]))
+    sites = Sites.of_rows(features, field, job.monitor, job.layers.scheme(), unlabelled=None)
+    return replace(sites, legend=coloured(sites.legend, job.layers.colours("INPUT")))
 
 
 def _variables(job: Job, features: Features, options: _VectorOptions) -> Variables:

@@ -20,7 +20,7 @@ from ..framework import parameters as p
 from ..framework.algorithm import CLUSTER, Algorithm
 from ..framework.images import image_input, image_options, read_image
 from ..framework.job import Job
-from ..framework.site_inputs import training_record
+from ..framework.site_inputs import RecordOptions
 from . import labels
 
 
@@ -103,7 +103,9 @@ class LabelRaster(Algorithm):
 
         decision = labels.decide(job, options.rule, names, hectares, from_sites)
         training = (
-            training_record(job, sites, decision.overall) if sites else record.get("training")
+            job.options.read(RecordOptions).record(sites, decision.overall, job.monitor)
+            if sites
+            else record.get("training")
         )
         encoding = Encoding.for_legend(decision.legend, "classes", training=training)
         stored = encoding.lookup()[np.append(decision.classes, -1)[positions(census.codes)]]

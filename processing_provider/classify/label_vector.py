@@ -22,7 +22,7 @@ from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import CLUSTER, Algorithm
 from ..framework.job import Job
-from ..framework.site_inputs import training_entries
+from ..framework.site_inputs import RecordOptions
 from ..framework.variables import has_variables, read_variables, variable_inputs
 from . import class_fields, labels
 
@@ -107,7 +107,9 @@ class LabelVector(Algorithm):
         legend, classes = decision.legend, np.append(decision.classes, -1)[cluster]
         more = {}
         if sites:
-            more[training_record.FIELD] = training_entries(job, units, laid, decision.overall)
+            more[training_record.FIELD] = job.options.read(RecordOptions).entries(
+                units, laid, decision.overall, job.monitor
+            )
         prediction = Prediction(np.where(cluster < 0, NO_VALUES, classes))
         written = class_fields.write_features(
             job.outputs, "OUTPUT", units, legend, prediction, more, monitor

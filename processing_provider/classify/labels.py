@@ -22,7 +22,7 @@ from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
 from ..framework.layers import Layers
-from ..framework.site_inputs import given_scheme, read_sites, training_inputs
+from ..framework.site_inputs import SiteOptions, read_sites, training_inputs
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def optional_sites(job: Job, rule: LabelRule, has_values: bool, values_name: str
         return None
     if rule is LabelRule.NEAREST and not has_values:
         raise LandClassError(f"The nearest rule compares means, so it needs {values_name}.")
-    return read_sites(job)
+    return read_sites(job.layers, job.options.read(SiteOptions), job.monitor)
 
 
 def labeller(
@@ -141,7 +141,7 @@ def decide(
         hectares=hectares,
         evidence=evidence,
         own=_own_labels(job.layers, names, job.monitor),
-        scheme=(from_sites[0].scheme if from_sites else given_scheme(job)).legend,
+        scheme=(from_sites[0].scheme if from_sites else job.layers.scheme()).legend,
         monitor=job.monitor,
     )
     colours = {}

@@ -87,7 +87,7 @@ class RecodeRaster(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         if not any(map(job.layers.given, ("MERGE", "NEW_SCHEME", "AREAS"))):
             raise LandClassError("There is nothing to change. Give merges, a scheme or areas.")
-        raster = named_raster(job, "INPUT")
+        raster = named_raster(job.layers, "INPUT")
         census = raster.census(job.monitor.span(0, 0.3), MAX_CLASSES)
         old, positions = raster.legend(census.codes)
         targets, areas = _targets(job, raster, old), _corrections(job, raster)

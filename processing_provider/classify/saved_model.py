@@ -28,7 +28,6 @@ from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.images import read_image
 from ..framework.job import Job
-from ..framework.site_inputs import given_scheme
 from .class_fields import CoverageOptions, without_slivers
 from .model_variables import variables_for_model
 
@@ -67,7 +66,7 @@ def read_model(job: Job) -> Model:
         check_limit(size, MAX_MODEL_BYTES, f"bytes in “{path.name}”", "Choose a saved model.")
         model = model_file.loads(path.read_bytes(), path.name)
     TrainingRecord.from_json(model.training, path.name)
-    return replace(model, legend=named_by(model.legend, given_scheme(job).legend))
+    return replace(model, legend=named_by(model.legend, job.layers.scheme().legend))
 
 
 def remark_on_speed(model: Model, pixels: int, monitor: Monitor) -> None:

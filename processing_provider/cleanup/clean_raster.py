@@ -104,7 +104,7 @@ class CleanRaster(Algorithm):
         grid = raster.grid
         census = raster.census(monitor.span(0, 0.05), MAX_SEGMENTS * 20)
         encoding, protected = _encoding(
-            raster, census.codes, options.protect, job.inputs.colours["INPUT"]
+            raster, census.codes, options.protect, job.layers.colours("INPUT")
         )
         diagonal = options.contiguity is Contiguity.QUEEN
         whole = TiledClassMap(_reader(raster, census.codes, protected), grid.shape, diagonal)

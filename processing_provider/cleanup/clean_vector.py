@@ -71,7 +71,7 @@ class CleanVector(Algorithm):
         thresholds = options.cleanup.thresholds(_DEFAULTS)
         features, monitor = job.layers.features("INPUT"), job.monitor
         legend, before = classes_of(features.column(options.class_field), monitor)
-        legend = coloured(legend, job.inputs.colours["INPUT"])
+        legend = coloured(legend, job.layers.colours("INPUT"))
         variables = None
         if has_variables(job):
             fate = "They count with their neighbours' values"

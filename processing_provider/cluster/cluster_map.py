@@ -20,7 +20,8 @@ from ...geodata.raster.source import RasterSource
 from ...geodata.raster.stack import Block, Stack
 from ...geodata.scenes.remote import is_address
 from ...ui import styles
-from ..framework.job import Job
+from ..framework.layers import Layers
+from ..framework.outputs import Outputs
 
 # Up to this size a second look at every pixel is free, and gives the SSE to full precision.
 _MAX_SMALL_SCENE_VALUES = 4_000_000
@@ -49,8 +50,23 @@ def cluster_encoding(names: list[str], centres: Centres, legend: Legend) -> Enco
     return Encoding.for_legend(legend, "clusters", bands=names, centres=centres.means.tolist())
 
 
+def cluster_origin(layers: Layers, options: ImageOptions) -> ClusterOrigin:
+    """What lets the panel read the same image again."""
+    values: dict[str, Any] = {**options.changed()}
+    for name, given in (("IMAGE", "INPUT"), ("EXCLUDE_RASTER", "EXCLUDE_RASTER")):
+        if sources := layers.sources(given):
+            values[name] = [_to_reopen(source) for source in sources]
+    return ClusterOrigin(values)
+
+
 def write_clusters(
-    job: Job, stack: Stack, centres: Centres, legend: Legend, monitor: Monitor, describe: bool
+    outputs: Outputs,
+    origin: ClusterOrigin,
+    stack: Stack,
+    centres: Centres,
+    legend: Legend,
+    monitor: Monitor,
+    describe: bool,
 ) -> tuple[Encoding, ClusterTotals]:
     """Assign every pixel. The clusters' statistics are gathered only if `describe` is set."""
     encoding = cluster_encoding(stack.names, centres, legend)
@@ -70,11 +86,7 @@ def write_clusters(
         hectares = np.bincount(present, areas, len(legend))
         return ClusterTotals(sse, Signatures.of(labels, rows, len(legend), middle), hectares)
 
-    values: dict[str, Any] = {**job.options.read(ImageOptions).changed()}
-    for name, given in (("IMAGE", "INPUT"), ("EXCLUDE_RASTER", "EXCLUDE_RASTER")):
-        if sources := job.layers.sources(given):
-            values[name] = [_to_reopen(source) for source in sources]
-    job.outputs.styles["OUTPUT"] = styles.remembering(ClusterOrigin(values))
+    outputs.styles["OUTPUT"] = styles.remembering(origin)
     mapping = RasterPrediction(centres, stack, encoding, observe=total)
-    job.outputs.rasters({"OUTPUT": encoding}, stack.grid, mapping.blocks(monitor))
+    outputs.rasters({"OUTPUT": encoding}, stack.grid, mapping.blocks(monitor))
     return encoding, mapping.totals

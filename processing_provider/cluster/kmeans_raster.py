@@ -16,6 +16,7 @@ from ...core.cluster.streamed_rows import StreamedRows
 from ...core.models.band_matching import bands_of
 from ...core.models.model import ClusterModel
 from ...core.scaling import ScalingMethod, Summary
+from ...geodata.imagery.description import ImageOptions
 from ...geodata.raster.pixel_sample import limit_sample, remark_on_bands, sample_values
 from ...ui.palettes import numbered_legend
 from ...ui.reports.clusters import ClusterFigures, cluster_report
@@ -28,7 +29,7 @@ from ..framework.job import Job
 from ..prepare import derived_bands
 from ..prepare.derived_bands import DerivedOptions
 from . import clustering
-from .cluster_map import write_clusters
+from .cluster_map import cluster_origin, write_clusters
 
 # The default sample shrinks to this for hyperspectral stacks. Beyond it, all pixels are streamed.
 _MAX_VALUES_IN_MEMORY = 8_000_000
@@ -107,8 +108,9 @@ class KMeansRaster(Algorithm):
 
         legend = numbered_legend(tr("Cluster"), len(fit.centres.means))
         describe = job.outputs.wants("OUTPUT_TABLE", "OUTPUT_HTML")
+        origin = cluster_origin(job.layers, job.options.read(ImageOptions))
         encoding, totals = write_clusters(
-            job, stack, fit.centres, legend, monitor.span(0.5, 1), describe
+            job.outputs, origin, stack, fit.centres, legend, monitor.span(0.5, 1), describe
         )
         if describe:
             clustering.write_table(job.outputs, stack.labels, totals.signatures, totals.hectares)

@@ -71,7 +71,9 @@ class KMeansVector(Algorithm):
         clustered = cluster_rows(used.values, scaling, options, monitor.span(0.4, 0.6), start)
         fit, cluster, sse = clustered.fit, clustered.labels, clustered.sse
         legend = numbered_legend(tr("Cluster"), len(fit.centres.means))
-        remark_on_outliers(job, features, variables, cluster)
+        remark_on_outliers(
+            features, variables, cluster, job.options.read(ScalingOptions), job.monitor
+        )
         field = _write_features(job.outputs, features, variables, legend, clustered, monitor)
 
         placed = cluster >= 0

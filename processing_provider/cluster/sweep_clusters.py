@@ -14,7 +14,7 @@ from ..framework import parameters as p
 from ..framework.algorithm import CLUSTER, Algorithm
 from ..framework.images import image_inputs, image_options, read_image
 from ..framework.job import Job
-from ..framework.site_inputs import read_sites, site_inputs
+from ..framework.site_inputs import SiteOptions, read_sites, site_inputs
 from ..prepare import derived_bands
 from ..prepare.derived_bands import DerivedOptions
 from . import sweeping
@@ -79,7 +79,13 @@ class SweepClusters(Algorithm):
             max(2 * sizes[-1], PROBE_ROWS),
         )
         limit_sample(image.grid, len(image.bands), pool_size)
-        laid = SitePixels.of(read_sites(job), image.grid) if job.layers.given("SITES") else None
+        laid = (
+            SitePixels.of(
+                read_sites(job.layers, job.options.read(SiteOptions), job.monitor), image.grid
+            )
+            if job.layers.given("SITES")
+            else None
+        )
         stack, _ = derived_bands.with_added_bands(
             image, image.filled(monitor), options.derived, monitor
         )

@@ -56,6 +56,8 @@ class SweepVector(Algorithm):
         result = sweep(pool, sweeping.probe(pool, plan), scaling.linear, plan, monitor.span(0.3, 1))
         model = scaling.curves.model(result.centres)
         cluster = nearest_by_known(model, variables.weighted.values, monitor)
-        remark_on_outliers(job, features, variables, cluster)
+        remark_on_outliers(
+            features, variables, cluster, job.options.read(ScalingOptions), job.monitor
+        )
         sweeping.finish(job, result, of_pixels=False)
         return {"BEST_CLUSTERS": result.best_count}

@@ -83,7 +83,7 @@ class ExportClasses(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         options = job.options.read(ExportOptions)
         _refuse_idle(job, options)
-        class_map = read_map(job, None)
+        class_map = read_map(job.layers, options.map_field, job.monitor, None)
         exported: ExportedMap = (
             ExportedRaster(job, class_map, options)
             if isinstance(class_map, ClassRaster)

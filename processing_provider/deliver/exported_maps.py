@@ -39,6 +39,7 @@ class PatchRule(Choice):
 
 @dataclass(frozen=True)
 class ExportOptions:
+    map_field: str
     zone_field: str
     simplify: float
     contiguity: PatchRule
@@ -70,7 +71,7 @@ class ExportedRaster:
         """A great many regions have no colours."""
         legend, encoding = self._raster.legend(present)[0], self._raster.encoding
         if len(legend) <= MAX_LEGEND_ROWS or encoding.legend:
-            legend = as_styled(self._job, "INPUT", legend)
+            legend = as_styled(self._job.layers, "INPUT", legend)
         return _with_unclassified(legend, encoding.unclassified, present)
 
     def zone_areas(self, zones: Features, monitor: Monitor) -> ZoneAreas:
@@ -99,7 +100,7 @@ class ExportedPolygons:
                 "Leave the two settings as they were."
             )
         self._map, self.name, self.record = class_map, class_map.name, class_map.record
-        self._legend = coloured(class_map.legend, job.inputs.colours["INPUT"])
+        self._legend = coloured(class_map.legend, job.layers.colours("INPUT"))
         self._codes = Encoding.for_legend(self._legend, "classes").lookup().astype(np.int64)
         """Each class's, and last that of the unclassified."""
 

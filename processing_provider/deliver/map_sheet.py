@@ -136,7 +136,8 @@ class MapSheet(Algorithm):
 
 def _content(job: Job, options: SheetOptions, layer: QgsMapLayer) -> SheetContent:
     """This also styles the layer."""
-    class_map = read_map(job, MAX_SEGMENTS if options.map_field else None)
+    most = MAX_SEGMENTS if options.map_field else None
+    class_map = read_map(job.layers, options.map_field, job.monitor, most)
     has_blanks = False
     if isinstance(class_map, ClassRaster):
         census = class_map.census(job.monitor.span(0, 0.5), MAX_SEGMENTS)

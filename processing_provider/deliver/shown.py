@@ -10,11 +10,12 @@ from ...geodata.raster.grid import Grid
 from ...geodata.raster.source import RasterSource
 from ...ui.palettes import coloured
 from ..framework.job import Job
+from ..framework.layers import Layers
 
 
-def as_styled(job: Job, name: str, legend: Legend) -> Legend:
+def as_styled(layers: Layers, name: str, legend: Legend) -> Legend:
     """In the colours of that layer's style, which may have been changed since it was written."""
-    style = job.inputs.colours[name]
+    style = layers.colours(name)
     colours = (style.get(code) or own for code, own in zip(legend.codes, legend.colours))
     return coloured(replace(legend, colours=tuple(colours)))
 

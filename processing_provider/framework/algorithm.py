@@ -23,6 +23,7 @@ from ...ui.text import tr
 from .destinations import Destination, destinations
 from .inputs import Inputs, as_list, names_collection
 from .job import Job
+from .map_field import with_map_field
 from .options import Options, checked_values
 
 ICON = Path(__file__).parents[2] / "icon.svg"
@@ -130,7 +131,7 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             if message := outdated_library():
                 raise LandClassError(message)
-            values = checked_values(self, parameters, context)
+            values = with_map_field(self, checked_values(self, parameters, context), context)
             self._prepared = (
                 values,
                 Inputs(self, values, context),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from qgis.core import QgsCoordinateTransformContext
 
+from ...core.legend import ClassKey
 from ...core.monitor import Monitor
 from ...geodata.locations import Location, raster_locations
 from ...geodata.raster.class_raster import ClassRaster
@@ -16,6 +17,7 @@ from ...geodata.raster.source import RasterSource
 from ...geodata.scenes.listing import list_rasters
 from ...geodata.scenes.remote import is_local
 from ...geodata.scenes.workspace import Workspace
+from ...geodata.sites.scheme import HEADERS, NO_SCHEME, Scheme, scheme_of_table
 from ...geodata.vector.features import Features
 from ...geodata.vector.tables import Table, read_table
 from .inputs import Inputs
@@ -58,6 +60,20 @@ class Layers:
     def given(self, name: str) -> bool:
         """A name that the algorithm does not declare is an error."""
         return self._inputs.given[name]
+
+    def colours(self, name: str) -> dict[ClassKey | None, str]:
+        """Of each class in that layer's style."""
+        return self._inputs.colours[name]
+
+    def own_scheme(self, name: str) -> Scheme:
+        """What the layer itself, or its style, says of its classes."""
+        return self._inputs.schemes.get(name, NO_SCHEME)
+
+    def scheme(self) -> Scheme:
+        """The table SCHEME, which not every algorithm that reads a saved model declares."""
+        if "SCHEME" not in self._inputs.sources:
+            return NO_SCHEME
+        return scheme_of_table(self.table("SCHEME", *HEADERS))
 
     def sources(self, name: str) -> list[RasterSource | str]:
         return self._inputs.rasters.get(name, [])

@@ -7,16 +7,17 @@ from dataclasses import dataclass, replace
 
 from qgis.core import Qgis
 
+from ...core.monitor import Monitor
 from ...core.stored import Stored
 from ...geodata.sites.overlay import Overlay
-from ...geodata.sites.scheme import HEADERS, NO_SCHEME, Scheme, scheme_of_table
+from ...geodata.sites.scheme import Scheme
 from ...geodata.sites.sites import Sites
 from ...geodata.sites.training_record import field_entries, stored_record
 from ...geodata.vector.features import Features
 from ...ui.palettes import coloured
 from ...ui.text import tr
 from . import parameters as p
-from .job import Job
+from .layers import Layers
 
 SITE_SHAPES = (*p.POINTS_OR_POLYGONS, Qgis.ProcessingSourceType.VectorLine)
 
@@ -29,6 +30,16 @@ class SiteOptions:
 @dataclass(frozen=True)
 class RecordOptions:
     embed_sites: bool
+
+    def record(self, sites: Sites, cross_validated: float, monitor: Monitor) -> Stored:
+        """What a raster or a saved model keeps of the sites that trained it."""
+        return stored_record(sites, cross_validated, self.embed_sites, monitor)
+
+    def entries(
+        self, units: Features, laid: Overlay, cross_validated: float, monitor: Monitor
+    ) -> list[str]:
+        """The same for a polygon map: each feature's entry in the field `taught_by`."""
+        return field_entries(units, laid, cross_validated, embed=self.embed_sites, monitor=monitor)
 
 
 def scheme_input() -> p.Parameter:
@@ -45,13 +56,6 @@ def scheme_input() -> p.Parameter:
     return table
 
 
-def given_scheme(job: Job) -> Scheme:
-    """Not every algorithm that reads a saved model declares one."""
-    if "SCHEME" not in job.inputs.sources:
-        return NO_SCHEME
-    return scheme_of_table(job.layers.table("SCHEME", *HEADERS))
-
-
 def site_inputs(label: str, required: bool = False) -> list[p.Parameter]:
     layer = p.source(
         "SITES", label, tr("Points, lines or polygons of known class, in any CRS."), SITE_SHAPES
@@ -64,28 +68,28 @@ def site_inputs(label: str, required: bool = False) -> list[p.Parameter]:
 
 
 def read_sites(
-    job: Job,
+    layers: Layers,
+    options: SiteOptions,
+    monitor: Monitor,
     name: str = "SITES",
     expected: Collection[object] = (),
     unlabelled: str | None = "have no class",
 ) -> Sites:
     """The last two are as for `Sites.of_rows`."""
     sites = Sites.read(
-        features=job.layers.features(name),
-        field=job.options.read(SiteOptions).class_field,
-        monitor=job.monitor,
-        scheme=scheme_for(job, name),
+        features=layers.features(name),
+        field=options.class_field,
+        monitor=monitor,
+        scheme=scheme_for(layers, name),
         expected=expected,
         unlabelled=unlabelled,
     )
-    return replace(sites, legend=coloured(sites.legend, job.inputs.colours[name]))
+    return replace(sites, legend=coloured(sites.legend, layers.colours(name)))
 
 
-def scheme_for(job: Job, name: str) -> Scheme:
+def scheme_for(layers: Layers, name: str) -> Scheme:
     """The table, or else what is kept with that layer."""
-    if job.layers.given("SCHEME"):
-        return given_scheme(job)
-    return job.inputs.schemes.get(name, NO_SCHEME)
+    return layers.scheme() if layers.given("SCHEME") else layers.own_scheme(name)
 
 
 def training_inputs(required: bool = False) -> list[p.Parameter]:
@@ -99,16 +103,3 @@ def training_inputs(required: bool = False) -> list[p.Parameter]:
         default=False,
     )
     return [*site_inputs(tr("Training sites"), required), *p.advanced(embed)]
-
-
-def training_record(job: Job, sites: Sites, cross_validated: float) -> Stored:
-    """What a raster or a saved model keeps of the sites that trained it."""
-    return stored_record(
-        sites, cross_validated, job.options.read(RecordOptions).embed_sites, job.monitor
-    )
-
-
-def training_entries(job: Job, units: Features, laid: Overlay, cross_validated: float) -> list[str]:
-    """The same for a polygon map: each feature's entry in the field `taught_by`."""
-    embed = job.options.read(RecordOptions).embed_sites
-    return field_entries(units, laid, cross_validated, embed=embed, monitor=job.monitor)

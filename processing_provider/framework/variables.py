@@ -32,6 +32,10 @@ class FieldOptions:
     fields: tuple[str, ...]
     category_fields: tuple[str, ...]
 
+    @property
+    def chosen(self) -> list[str]:
+        return list(dict.fromkeys(self.fields + self.category_fields))
+
 
 @dataclass(frozen=True)
 class NodataOption:
@@ -104,15 +108,10 @@ def scaling_inputs() -> list[p.Parameter]:
     ]
 
 
-def chosen_fields(job: Job) -> list[str]:
-    options = job.options.read(FieldOptions)
-    return list(dict.fromkeys(options.fields + options.category_fields))
-
-
 def has_variables(job: Job, reads_other_fields: bool = False) -> bool:
     """Where there are none, the settings for reading them are refused. NODATA is not, if it
     applies to other fields, such as one of sizes."""
-    if chosen_fields(job) or job.layers.given("RASTERS"):
+    if job.options.read(FieldOptions).chosen or job.layers.given("RASTERS"):
         return True
     settings = ["MASK", "VARIABLE_WEIGHTS", *([] if reads_other_fields else ["NODATA"])]
     given = [name for name in settings if job.inputs.given.get(name)]
@@ -153,7 +152,9 @@ def read_variables(
         partial=partial,
         spread=spread,
     )
-    return masked_variables(job, features, chosen_fields(job), stacks, fate, monitor, options)
+    return masked_variables(
+        job, features, job.options.read(FieldOptions).chosen, stacks, fate, monitor, options
+    )
 
 
 def masked_variables(
@@ -173,15 +174,21 @@ def masked_variables(
     return zonal.variables_of(features, fields, stacks, fate, monitor, options)
 
 
-def remark_on_outliers(job: Job, features: Features, variables: Variables, labels: Array) -> None:
+def remark_on_outliers(
+    features: Features,
+    variables: Variables,
+    labels: Array,
+    options: ScalingOptions,
+    monitor: Monitor,
+) -> None:
     """`labels` is each feature's cluster, region or zone, or -1."""
-    method, used = job.options.read(ScalingOptions).scaling, variables.weighted
+    method, used = options.scaling, variables.weighted
     rows = variables.valued & (labels >= 0)
     if method in (ScalingMethod.ROBUST, ScalingMethod.RANK) or not rows.any():
         return
     scaled = variables.scaled(method, rows)[rows]
     for place, outliers in ruling_outliers(scaled, labels[rows], ~used.is_category).items():
-        job.monitor.warn(
+        monitor.warn(
             f"“{used.names[place]}” is so skewed that a few outliers rule it, and tend to take a "
             f"group for themselves: ids {features.ids(rows.nonzero()[0][outliers])}. Check their "
             "values, or set the scaling to rank or robust."

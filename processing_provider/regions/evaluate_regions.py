@@ -112,7 +112,7 @@ class EvaluateRegions(Algorithm):
             raise LandClassError(
                 f"“{field}” is empty for every feature. Choose the field of the regions."
             )
-        legend, variables = coloured(legend, job.inputs.colours["INPUT"]), None
+        legend, variables = coloured(legend, job.layers.colours("INPUT")), None
         if has_variables(job, bool(options.size_field or options.totals)):
             check_limit(len(legend), MAX_CLASSES, "regions", f"Check that “{field}” holds regions.")
             variables = read_variables(

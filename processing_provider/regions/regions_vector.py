@@ -25,6 +25,7 @@ from ..framework import parameters as p
 from ..framework.algorithm import REGIONS, Algorithm
 from ..framework.job import Job
 from ..framework.variables import (
+    ScalingOptions,
     read_variables,
     remark_on_outliers,
 )
@@ -182,7 +183,11 @@ class RegionsVector(Algorithm):
         labels, units = partition.labels, units.without_weight(partition.removed)
         monitor.check()
         remark_on_outliers(
-            job, features, counted, np.where(units.weight > 0, units.spread(labels), -1)
+            features,
+            counted,
+            np.where(units.weight > 0, units.spread(labels), -1),
+            job.options.read(ScalingOptions),
+            job.monitor,
         )
         monitor.check()
         suggested = hierarchy.curve(options).elbow

@@ -16,7 +16,7 @@ from ...ui.text import number, tr
 from ..framework import parameters as p
 from ..framework.algorithm import REGIONS, Algorithm
 from ..framework.job import Job
-from ..framework.variables import has_variables, read_variables, remark_on_outliers
+from ..framework.variables import ScalingOptions, has_variables, read_variables, remark_on_outliers
 from . import grouped_units, shared, unit_inputs
 from .zone_plans import ZonePlan, ZoneSettings, ZoneWeighting, planner
 
@@ -139,7 +139,13 @@ class ZonesVector(Algorithm):
                 "With a plan or centres to start from, the variables only describe the zones."
             )
         elif variables and np.ptp(units.weight[units.weight > 0]) == 0:
-            remark_on_outliers(job, features, variables, units.spread(labels))
+            remark_on_outliers(
+                features,
+                variables,
+                units.spread(labels),
+                job.options.read(ScalingOptions),
+                job.monitor,
+            )
         if plan.given_up:
             monitor.warn(
                 f"These zones could not reach the minimum, and were shared out: {plan.given_up}."

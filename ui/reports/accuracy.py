@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -181,7 +182,7 @@ def _add_zones(page: Page, areas: AreasByZone, legend: Legend) -> None:
     )
     is_first = np.arange(len(table["zone"])) % len(legend) == 0
     names = [OUTSIDE if name is None else str(name) for name in table["zone"]]
-    columns = {
+    columns: dict[str, Any] = {
         "Zone": np.where(is_first, names, ""),
         "Covered": np.where(is_first, list(map(percent, table["mapped_share"])), ""),
         "Points": np.where(is_first, list(map(number, table["points"])), ""),

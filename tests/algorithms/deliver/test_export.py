@@ -309,7 +309,7 @@ def test_a_polygon_map_has_its_exact_areas_and_names():
         table = fields(made[output])
         expected = {"Forest": 3 * PIXEL_HA, "Unclassified": PIXEL_HA / 2}
         assert dict(zip(table["name"], table["area_ha"])) == pytest.approx(expected)
-    assert "Choose its class field" in refusal("exportclasses", INPUT=layer)
+    assert "Type its class field" in refusal("exportclasses", INPUT=layer)
     assert "has no fields" in refusal("exportclasses", INPUT=raster(NOISE), MAP_FIELD="cover")
     given = {"INPUT": layer, "MAP_FIELD": "cover", "OUTPUT_POLYGONS": True}
     assert "about pixels" in refusal("exportclasses", **given, SIMPLIFY=1)

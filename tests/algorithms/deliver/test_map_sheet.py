@@ -9,6 +9,7 @@ from helpers import (
     NORTH,
     WEST,
     Log,
+    box,
     cells,
     fields,
     fresh,
@@ -108,6 +109,13 @@ def test_blank_ground_and_unanswered_points_are_on_the_sheet():
     assert "no data" in words(layout, "Legend note")
     assert "no answer: 5." in words(layout, "Accuracy")
     assert f"it is {results['OVERALL_WORST']:.1%} right" in words(layout, "Accuracy")
+
+
+def test_polygons_need_no_field_if_they_are_coloured_by_one():
+    units = vector([box(20 * place, 0, 20, 60) for place in range(3)], income=[1, 2, 9])
+    clusters = run("kmeansvector", INPUT=units, FIELDS=["income"], CLUSTERS=2)["OUTPUT"]
+    assert len(legend_labels(sheet(INPUT=clusters))) == 2
+    assert "income" in refusal("mapsheet", INPUT=units)
 
 
 def words(layout, item):

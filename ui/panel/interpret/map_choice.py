@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from qgis.core import Qgis, QgsMapLayer, QgsProject, QgsVectorLayer
+from qgis.core import QgsMapLayer, QgsProject
 from qgis.gui import QgsFieldComboBox
 
 from ....core.errors import MAX_CLASSES, LandClassError
@@ -14,27 +14,15 @@ from ....core.monitor import Monitor
 from ....geodata.accuracy.maps import PolygonMap
 from ....geodata.raster.grid import Grid
 from ....geodata.vector.features import Features, FeatureSource
+from ...styles import is_polygons, styled_field
 from ...text import tr
 from ..layer_kinds import may_be_map
 from ..page import PanelPage
 from ..widgets import narrow
 
 
-def is_polygons(layer: QgsMapLayer | None) -> bool:
-    return isinstance(layer, QgsVectorLayer) and layer.geometryType() == Qgis.GeometryType.Polygon
-
-
 def can_be_sampled(layer: QgsMapLayer) -> bool:
     return may_be_map(layer) or is_polygons(layer)
-
-
-def styled_field(layer: QgsMapLayer | None) -> str:
-    """The field that polygons are drawn by, or else one called class, or nothing."""
-    if layer is None or not is_polygons(layer):
-        return ""
-    style = layer.renderer()
-    drawn_by = style.classAttribute().strip('"') if style.type() == "categorizedSymbol" else "class"
-    return drawn_by if layer.fields().lookupField(drawn_by) >= 0 else ""
 
 
 class MapField(QgsFieldComboBox):

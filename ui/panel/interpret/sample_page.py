@@ -9,13 +9,14 @@ from qgis.PyQt.QtWidgets import QFormLayout, QPushButton, QSpinBox
 from ....core.accuracy.bounds import Z
 from ....core.errors import MAX_POINTS
 from ....geodata.panel_state.page_settings import write_settings
+from ...styles import is_polygons
 from ...text import tr
 from ..files import new_path
 from ..layer_kinds import kind_of
 from ..page import PanelPage
 from ..widgets import layer_box, plain_label
 from .interpret_page import InterpretPage
-from .map_choice import MapField, is_polygons
+from .map_choice import MapField
 
 _DEFAULT_POINTS = 300
 _EXPECTED_ACCURACY = 0.8

@@ -21,9 +21,9 @@ from ....geodata.accuracy.sample_design import STRATUM_CLASS, STRATUM_ZONE
 from ....geodata.panel_state.page_settings import layers_of, read_settings
 from ....geodata.vector.features import Features
 from ... import styles
+from ...styles import is_polygons, styled_field
 from ..layer_kinds import is_image, is_map, kind_of
 from ..map_tools import reprojected
-from .map_choice import is_polygons, styled_field
 
 _MAX_IMAGES = 3
 
