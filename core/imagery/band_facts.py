@@ -104,4 +104,6 @@ class BandFacts:
         """Sentinel-2's, in stored numbers, where the tags or the XML of this very file give it."""
         declared = self.declared
         is_plain = declared.is_integer and declared.scale == 1 and not declared.is_mosaic
-        return (declared.value(*OFFSET_KEYS) or 0.0) if is_plain else 0.0
+        if not is_plain or self.role in (BandRole.MASK, BandRole.AUXILIARY):
+            return 0.0
+        return declared.value(*OFFSET_KEYS) or 0.0

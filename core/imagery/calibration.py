@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from datetime import date
 
-from ..prepare.products import SENTINEL2_OFFSET, TEN_THOUSANDTHS, Product
+from ..prepare.products import SENTINEL2_OFFSET, TEN_THOUSANDTHS
 from ..prepare.units import Conversion, Unit
 from ..prepare.words import INDEX_NAMES, THERMAL, is_reflective
 from .band_facts import ID_KEYS, OFFSET_KEYS, BandFacts, Declared
@@ -25,7 +25,10 @@ def with_units(facts: BandFacts) -> BandFacts:
     if stated := _stated_conversion(facts):
         conversion, source = stated
         is_certain = declared.is_integer or conversion == _as_shown(declared, conversion.unit)
-        options = (conversion,) if is_certain else (conversion, Conversion(unit=conversion.unit))
+        options = (conversion,)
+        if not is_certain:
+            # Floats may have been converted already, and kept their metadata.
+            options += (Conversion(unit=conversion.unit),)
         return replace(facts, conversions=options, units_source=source, is_certain=is_certain)
     options = _specified_conversions(facts)
     if not options:
@@ -33,7 +36,9 @@ def with_units(facts: BandFacts) -> BandFacts:
     is_certain = declared.is_integer and len(options) == 1 and not options[0].offset
     if options[0].unit is Unit.KELVIN:
         # The values say nothing that could rule a temperature's scale out.
-        options, is_certain = (options if declared.is_integer else ()), True
+        is_certain = True
+        if not declared.is_integer:
+            options = ()
     elif not declared.is_integer:
         # Floats may have been converted already.
         unit = Unit.INDEX if options[0].unit is Unit.INDEX else Unit.REFLECTANCE
@@ -70,10 +75,7 @@ def _stated_conversion(facts: BandFacts) -> tuple[Conversion, str] | None:
         return Conversion(scale, 0 if is_applied else declared.offset, unit), "the file's tags"
     if (scale := declared.value("ASSET_SCALE") or 0) and unit is not Unit.KELVIN:
         offset = 0 if is_applied else declared.value("ASSET_OFFSET") or 0
-        sun = _sine_of_sun(declared) if _is_level1(product) else 1
-        unit = unit if sun else Unit.SUN_UNKNOWN
-        source = declared.source("ASSET_SCALE")
-        return Conversion(scale / (sun or 1), offset / (sun or 1), unit), source
+        return _with_sun(Conversion(scale, offset, unit), facts), declared.source("ASSET_SCALE")
     if declared.bits > 8 and (shift := declared.value(*OFFSET_KEYS)) is not None:
         return Conversion(1e-4, shift * 1e-4), declared.source(*OFFSET_KEYS)
     if unit is Unit.REFLECTANCE and facts.is_of_product:
@@ -94,18 +96,18 @@ def _calibration(facts: BandFacts) -> tuple[Conversion, str] | None:
     if not scale or product.reflectance == (TEN_THOUSANDTHS,):
         return None
     offset = declared.value(f"REFLECTANCE_ADD_BAND_{number}") or 0
-    sun = _sine_of_sun(declared) if _is_level1(product) else 1
-    unit = Unit.REFLECTANCE if sun else Unit.SUN_UNKNOWN
-    return Conversion(scale / (sun or 1), offset / (sun or 1), unit), declared.source(*keys)
+    return _with_sun(Conversion(scale, offset), facts), declared.source(*keys)
 
 
-def _is_level1(product: Product | None) -> bool:
-    return product is not None and product.is_level1
-
-
-def _sine_of_sun(declared: Declared) -> float | None:
-    elevation = declared.value("SUN_ELEVATION") or 0
-    return math.sin(math.radians(elevation)) if elevation > 0 else None
+def _with_sun(conversion: Conversion, facts: BandFacts) -> Conversion:
+    """Level 1 has yet to be divided by the sine of the sun's elevation."""
+    if not (facts.product and facts.product.is_level1):
+        return conversion
+    elevation = facts.declared.value("SUN_ELEVATION") or 0
+    if elevation <= 0:
+        return replace(conversion, unit=Unit.SUN_UNKNOWN)
+    sine = math.sin(math.radians(elevation))
+    return Conversion(conversion.scale / sine, conversion.offset / sine)
 
 
 def _specified_conversions(facts: BandFacts) -> tuple[Conversion, ...]:
@@ -125,8 +127,8 @@ def _specified_conversions(facts: BandFacts) -> tuple[Conversion, ...]:
         return ()
     if SENTINEL2_OFFSET in product.reflectance:
         return _sentinel2_conversions(facts)
-    if first.unit is Unit.SUN_UNKNOWN and (sun := _sine_of_sun(declared)):
-        return (Conversion(first.scale / sun, first.offset / sun),)
+    if first.unit is Unit.SUN_UNKNOWN:
+        return (_with_sun(first, facts),)
     return product.reflectance
 
 

@@ -41,8 +41,8 @@ _WAVELENGTHS = {
 def colours_by_wavelength(micrometres: Sequence[float | None]) -> list[str]:
     """Of one file's bands, the one that is nearest to each colour gets its name."""
     colours = [""] * len(micrometres)
+    known = [(at, length) for at, length in enumerate(micrometres) if length]
     for colour, (low, middle, high) in _WAVELENGTHS.items():
-        known = [(at, length) for at, length in enumerate(micrometres) if length]
         away = {at: abs(length - middle) for at, length in known if low <= length <= high}
         for place in away:
             # A series has the same wavelength on each date.
@@ -73,6 +73,9 @@ def identify(declared: Declared, sensor: Sensor = Sensor.AUTO, code: str = "") -
         role = BandRole.MASK
     elif is_auxiliary(name, is_of_product) or (is_of_product and _is_preview(declared)):
         role = BandRole.AUXILIARY
+        if is_measure(variable):
+            # The quality of a band, or its picture, is not that band.
+            label = replace(label, variable="")
     elif is_of_product and _is_minor(variable, product):
         role = BandRole.MINOR
     if role is BandRole.GROUND and product and not is_measure(variable) and product.is_optical:
@@ -193,6 +196,7 @@ def _hls_mark(declared: Declared) -> str:
     if not has_angles and not (scene and bands & {"Fmask", "B2", "B3", "B4", "B5"}):
         return ""
     codes = set(map(measure_in, bands))
+    # Landsat has no such bands, and never has a band 11 without its band 6 or 10.
     is_sentinel = codes & {"b8", "b8a", "b12"} or codes & {"b6", "b10", "b11"} == {"b11"}
     return "HLS S30" if is_sentinel else "HLS L30"
 
@@ -211,14 +215,17 @@ def _code_in_layout(declared: Declared, product: Product | None) -> str:
     """PlanetScope's bands go by their place, for their descriptions repeat a colour."""
     if not product or not product.goes_by_place:
         return ""
-    layouts = {len(layout.split()): layout.split() for layout in product.layouts}
-    layout = layouts.get(len(declared.siblings))
-    is_image = not _is_file_of_masks(declared)
-    return f"b{layout[declared.number - 1]}" if layout and is_image else ""
+    codes = product.codes_in_order(len(declared.siblings))
+    return codes[declared.number - 1] if codes and not _is_file_of_masks(declared) else ""
 
 
 def _day(declared: Declared, names: list[str]) -> tuple[int | None, str]:
+    # The last is for folders such as 2020/01/05.
     folders = [*declared.folders, "/".join(reversed(declared.folders[:3]))]
+    # A listing puts the folder's or the item's name before a name such as B04.
+    prefixes = tuple(filter(None, (*declared.folders[:1], declared.text("ITEM_ID"))))
+    if declared.layer_name.startswith(prefixes):
+        names = [name for name in names if name != declared.layer_name]
     metadata_day = split_date(declared.text(*_DATE_KEYS))[0]
     candidates = [
         (split_date(declared.description)[0], "the bands' names"),

@@ -49,6 +49,11 @@ class Product:
     goes_by_place: bool = False
     """Its bands are known by their place in the file, under `layouts`."""
 
+    def codes_in_order(self, count: int) -> list[str]:
+        """Such as b2, b3, b4 and b8, for a file of so many bands. Empty if no layout has them."""
+        layouts = {len(layout.split()): layout.split() for layout in self.layouts}
+        return [f"b{number}" for number in layouts.get(count, [])]
+
 
 def _bands(text: str) -> dict[str, str]:
     return dict(pair.split("=") for pair in text.split())
@@ -121,20 +126,19 @@ MODIS = Product(
     sensor=Sensor.MODIS,
     is_sensor_only=True,
 )
+
+
+def _camera(sensor: Sensor, bands: str) -> Product:
+    return Product("", "", _bands(bands), layouts=("1 2 3 4",), sensor=sensor, is_sensor_only=True)
+
+
 BY_SENSOR = {
     Sensor.SENTINEL2: SENTINEL2,
     Sensor.LANDSAT8: LANDSAT8,
     Sensor.LANDSAT7: LANDSAT7,
     Sensor.MODIS: MODIS,
-    **{
-        sensor: Product(
-            "", "", _bands(bands), layouts=("1 2 3 4",), sensor=sensor, is_sensor_only=True
-        )
-        for sensor, bands in (
-            (Sensor.BGRN, "b1=blue b2=green b3=red b4=nir"),
-            (Sensor.RGBN, "b1=red b2=green b3=blue b4=nir"),
-        )
-    },
+    Sensor.BGRN: _camera(Sensor.BGRN, "b1=blue b2=green b3=red b4=nir"),
+    Sensor.RGBN: _camera(Sensor.RGBN, "b1=red b2=green b3=blue b4=nir"),
 }
 
 

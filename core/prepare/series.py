@@ -11,113 +11,16 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import LandClassError
-from .band_names import BandLabel
+from .band_names import BandLabel, plain_words
 from .dates import date_text, month_in, split_date
-from .words import is_measure, words_of
+from .words import is_imagery, words_of
 
 Labels = Sequence[BandLabel]
 
 # Days between two acquisitions of one day in one file. It keeps them in order.
 _MOMENT = 1e-4
 _MIN_UNDATED_STEPS = 3
-_IMAGERY_WORDS = frozenset(
-    [
-        "lai",
-        "fapar",
-        "lst",
-        "ndmi",
-        "ndre",
-        "ndsi",
-        "gndvi",
-        "kndvi",
-        "evi2",
-        "msavi",
-        "vi",
-        "greenness",
-        "reflectance",
-        "refl",
-        "sr",
-        "toa",
-        "radiance",
-        "backscatter",
-        "sigma",
-        "landsat",
-        "sentinel",
-        "modis",
-        "viirs",
-        "planet",
-        "hls",
-    ]
-)
-_AMOUNT_WORDS = frozenset(
-    [
-        "cover",
-        "treecover",
-        "fcover",
-        "canopy",
-        "height",
-        "elevation",
-        "dem",
-        "slope",
-        "depth",
-        "yield",
-        "yields",
-        "production",
-        "rain",
-        "rainfall",
-        "precip",
-        "precipitation",
-        "prec",
-        "prcp",
-        "ppt",
-        "pr",
-        "snow",
-        "swe",
-        "population",
-        "pop",
-        "density",
-        "count",
-        "area",
-        "fraction",
-        "percent",
-        "pct",
-        "biomass",
-        "agb",
-    ]
-)
-_EMPTY_WORDS = frozenset(
-    [
-        "x",
-        "v",
-        "band",
-        "layer",
-        "file",
-        "image",
-        "img",
-        "scene",
-        "tile",
-        "stack",
-        "series",
-        "ts",
-        "cube",
-        "data",
-        "raster",
-        "mosaic",
-        "merged",
-        "clip",
-        "clipped",
-        "subset",
-        "output",
-        "date",
-        "day",
-        "doy",
-        "week",
-        "month",
-        "year",
-        "time",
-        "t",
-    ]
-)
+_TIME_WORDS = frozenset(("date", "day", "doy", "week", "month", "time"))
 
 
 def tracks(labels: Labels) -> dict[str, list[int]]:
@@ -173,17 +76,14 @@ def describe_dates(labels: Labels) -> str:
 
 
 def by_dates(labels: Labels) -> list[BandLabel]:
-    """The labels, with steps for each variable that has several dates."""
-    on_day = Counter((label.variable, label.day) for label in labels if label.day)
-    counts_of: dict[str, list[int]] = {}
-    for (variable, _), count in on_day.items():
-        counts_of.setdefault(variable, []).append(count)
-    # Bands that share a name and a date are told apart by their order, unless most dates have
-    # fewer of them: that day then has two acquisitions.
-    usual = {}
-    for variable, counts in counts_of.items():
-        middle = sorted(counts)[len(counts) // 2]
-        usual[variable] = middle if counts.count(middle) > max(len(counts) / 2, 1) else 0
+    """The labels, with steps for each variable that has several dates. Bands that share a
+    variable and a date are told apart by the other words in their names, or else by their order."""
+    usual = _bands_per_day(labels)
+    wordings: dict[str, list[list[str]]] = {}
+    for label in labels:
+        own = wordings.setdefault(label.variable, [])
+        if label.day and usual[label.variable] > 1 and plain_words(label.name) not in own:
+            own.append(plain_words(label.name))
     seen: Counter[tuple[str, float | None]] = Counter()
     stepped = []
     for label in labels:
@@ -191,11 +91,28 @@ def by_dates(labels: Labels) -> list[BandLabel]:
             repeat, position = divmod(seen[label.variable, label.day], usual[label.variable])
             seen[label.variable, label.day] += 1
             variable = label.variable
+            if len(wordings[variable]) == usual[variable]:
+                # Such as ndvi_min and ndvi_max, in whichever order they come.
+                position = wordings[variable].index(plain_words(label.name))
             if usual[variable] > 1 or not variable:
                 variable = f"{variable or 'band'} {position + 1}"
             label = replace(label, variable=variable, day=label.day + repeat * _MOMENT, step=0)
         stepped.append(label)
     return numbered(stepped)
+
+
+def _bands_per_day(labels: Labels) -> dict[str, int]:
+    """How many bands each dated variable has on most of its days; 0 where there is no such
+    number. A day that has more of them has two acquisitions."""
+    on_day = Counter((label.variable, label.day) for label in labels if label.day)
+    counts_of: dict[str, list[int]] = {}
+    for (variable, _), count in on_day.items():
+        counts_of.setdefault(variable, []).append(count)
+    usual = {}
+    for variable, counts in counts_of.items():
+        middle = sorted(counts)[len(counts) // 2]
+        usual[variable] = middle if counts.count(middle) > max(len(counts) / 2, 1) else 0
+    return usual
 
 
 def by_names(labels: Labels) -> list[BandLabel]:
@@ -222,12 +139,15 @@ def _month_order(names: Sequence[str]) -> list[int]:
     months = [next(filter(None, map(month_in, own)), 0) for own in words]
     if not all(months):
         return []
-    years = [next((int(word) for word in own if re.fullmatch(r"\d{4}", word)), 0) for own in words]
+    years = list(map(_year_in, words))
     places = list(range(len(names)))
+    steps = np.diff(months) % 12
+    if len(set(zip(years, months))) < len(names):
+        # Either several years in turn, or the bands of one month's scene.
+        return places if np.all(steps == 1) else []
     if all(years):
         return sorted(places, key=lambda at: (years[at], months[at]))
-    steps = np.diff(months) % 12
-    if np.all(steps == 1) or (np.all(steps > 0) and steps.sum() < 12):
+    if steps.sum() < 12:
         return places
     present = sorted(set(months))
     gaps = (np.array(present) - np.roll(present, 1)) % 12
@@ -235,11 +155,15 @@ def _month_order(names: Sequence[str]) -> list[int]:
     return sorted(places, key=lambda at: (months[at] - first) % 12)
 
 
+def _year_in(words: Sequence[str]) -> int:
+    return next((int(word) for word in words if re.fullmatch(r"\d{4}", word)), 0)
+
+
 def _number_order(names: Sequence[str], variable: str) -> list[int]:
     words = [words_of(name) for name in names]
     # Names that differ in a word, as ndvi_mean and ndvi_max do, are different things.
     stems = {tuple(word for word in own if not word.isdigit()) for own in words}
-    counts_time = bool(set(variable.split()) & {"date", "day", "doy", "week", "month", "time"})
+    counts_time = not _TIME_WORDS.isdisjoint(variable.split())
     if len(stems) > 1 or not (is_imagery(variable) or counts_time):
         return []
     numbers = [tuple(int(word) for word in own if word.isdigit()) for own in words]
@@ -248,22 +172,6 @@ def _number_order(names: Sequence[str], variable: str) -> list[int]:
     if len(lasts) == len(numbers) and lasts <= set(range(0, 101, 5)):
         return []
     return sorted(range(len(names)), key=numbers.__getitem__)
-
-
-def is_amount(text: str) -> bool:
-    """Whether a name is that of a quantity such as cover, yield or rain, for which 0 is a value
-    and one date says little of the next."""
-    return not _AMOUNT_WORDS.isdisjoint(words_of(text))
-
-
-def is_imagery(text: str) -> bool:
-    """Whether a name is that of a band of imagery, or of an index made from such bands."""
-    return any(is_measure(word) or word in _IMAGERY_WORDS for word in words_of(text))
-
-
-def says_nothing(variable: str) -> bool:
-    """Whether it has only words such as "band" or "scene"."""
-    return all(word in _EMPTY_WORDS or word.isdigit() for word in variable.split())
 
 
 def in_order(labels: Labels, per_date: int, days: Sequence[int] = ()) -> list[BandLabel]:

@@ -34,6 +34,19 @@ _SYNONYMS = {
     r"\b(?:b|band ?)0*(\d+a?)\b": r"b\1",
 }
 _BAND_NUMBER = re.compile(r"b\d+a?")
+_IMAGERY_WORD = re.compile(
+    "lai|fapar|lst|ndmi|ndre|ndsi|gndvi|kndvi|evi2|msavi|vi|greenness"
+    "|reflectance|refl|sr|toa|radiance|backscatter|sigma|landsat|sentinel|modis|viirs|planet|hls"
+)
+_AMOUNT_WORD = re.compile(
+    "cover|treecover|fcover|canopy|height|elevation|dem|slope|depth|yields?|production"
+    "|rain|rainfall|precip|precipitation|prec|prcp|ppt|pr|snow|swe"
+    "|population|pop|density|count|area|fraction|percent|pct|biomass|agb"
+)
+_EMPTY_WORD = re.compile(
+    r"\d+|x|v|band|layer|file|image|img|scene|tile|stack|series|ts|cube|data|raster|mosaic|merged"
+    "|clip|clipped|subset|output|date|day|doy|week|month|year|time|t"
+)
 
 
 def words_of(text: str) -> list[str]:
@@ -68,3 +81,19 @@ def measure_in(text: str) -> str:
         return ""
     colours = [word for word in measures if word in COLOURS]
     return colours[-1] if colours and measures[-1] not in INDEX_NAMES else measures[-1]
+
+
+def is_amount(text: str) -> bool:
+    """Whether a name is that of a quantity such as cover, yield or rain, for which 0 is a value
+    and one date says little of the next."""
+    return any(map(_AMOUNT_WORD.fullmatch, _words(text)))
+
+
+def is_imagery(text: str) -> bool:
+    """Whether a name is that of a band of imagery, or of an index made from such bands."""
+    return any(is_measure(word) or _IMAGERY_WORD.fullmatch(word) for word in _words(text))
+
+
+def says_nothing(variable: str) -> bool:
+    """Whether it has only numbers, and words such as "band" or "scene"."""
+    return all(map(_EMPTY_WORD.fullmatch, variable.split()))

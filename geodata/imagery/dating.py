@@ -14,7 +14,7 @@ from ...core.monitor import Monitor
 from ...core.prepare import series
 from ...core.prepare.band_names import plain_words
 from ...core.prepare.series import Labels
-from ...core.prepare.words import is_measure
+from ...core.prepare.words import is_amount, is_imagery, is_measure, says_nothing
 from ..raster.stack import Stack
 from ..raster.survey import sample_views, transects
 from .description import ImageBand, ImageOptions, LeftOut, Purpose, first_pieces, relabelled
@@ -45,6 +45,7 @@ def with_series(
     labels = first_pieces(bands).labels
     readings: list[Callable[[], Sequence[ImageBand]]] = [
         lambda: relabelled(bands, series.by_dates(labels)),
+        lambda: relabelled(bands, labels if purpose.is_early_model else _by_files(bands, labels)),
         lambda: relabelled(bands, _as_in_model(labels, purpose)),
         lambda: relabelled(bands, series.by_names(labels)),
         lambda: _in_order(bands, lambda part: _by_model(part, purpose.model_bands)),
@@ -80,6 +81,28 @@ def _in_order(
     labels = [band.label for band in bands]
     stepped = dict(zip(places, (read([labels[at] for at in places]) if places else None) or ()))
     return relabelled(bands, [stepped.get(at, label) for at, label in enumerate(labels)])
+
+
+def _by_files(bands: Sequence[ImageBand], labels: Labels) -> Labels:
+    """Stacks that are named by month or by number, as scene_apr and scene_aug, are dates."""
+    named = list(labels)
+    for place, (band, label) in enumerate(zip(bands, labels)):
+        piece = band.pieces[0]
+        if len(piece.layer.bands) > 1 and not band.label.day:
+            variable = label.variable or f"band {piece.band.number}"
+            name = f"{piece.layer.name} {band.label.name}"
+            named[place] = replace(label, name=name, variable=variable)
+    stepped = series.by_names(named)
+    dates = [
+        {bands[place].pieces[0].layer for place in places}
+        for places in series.tracks(stepped).values()
+    ]
+    has_stack_for_each = all(
+        len(layers) > 1 and all(len(layer.bands) > 1 for layer in layers) for layers in dates
+    )
+    if not has_stack_for_each:
+        return labels
+    return [old if new.step is None else new for old, new in zip(labels, stepped)]
 
 
 def _as_in_model(labels: Labels, purpose: Purpose) -> Labels:
@@ -151,7 +174,7 @@ def _scene_by_scene(bands: Sequence[ImageBand], purpose: Purpose) -> list[ImageB
     # Three numbered indices would have been a series already, unless they are percentiles.
     is_pair = len(bands) == 2 and len({tuple(plain_words(band.label.name)) for band in bands}) == 1
     is_open = per_date > 1 or all(map(is_unnamed, bands))
-    is_open |= is_pair and series.is_imagery(bands[0].label.name)
+    is_open |= is_pair and is_imagery(bands[0].label.name)
     if not (is_alike and is_open):
         return list(bands)
     return _in_order(bands, lambda labels: _recurring(labels, per_date))
@@ -207,7 +230,7 @@ def with_fillable_series(
         if _is_imagery(own[0], len(variables)):
             continue
         text = naming_text(own[0])
-        if not series.is_amount(text) and _costs_ground(read(own), monitor):
+        if not is_amount(text) and _costs_ground(read(own), monitor):
             raise LandClassError(
                 f"The dates of “{variable}” in {first_pieces(own).title} have gaps, and nothing "
                 "says whether it is imagery. To fill them from other dates, give a Least share of "
@@ -221,7 +244,7 @@ def with_fillable_series(
 def naming_text(band: ImageBand) -> str:
     """What names its variable: its own name, or else its file's."""
     own = " ".join(plain_words(band.label.name))
-    if not series.says_nothing(own) or series.is_imagery(band.label.name):
+    if not says_nothing(own) or is_imagery(band.label.name):
         return band.label.name
     return f"{band.pieces[0].layer.name} {band.facts.declared.file_name}"
 
@@ -230,11 +253,11 @@ def _is_imagery(band: ImageBand, bands_per_date: int) -> bool:
     facts, text = band.facts, naming_text(band)
     if facts.is_of_product or any(piece.masks for piece in band.pieces):
         return True
-    if series.is_amount(text):
+    if is_amount(text):
         return False
     is_unnamed_scene = bands_per_date >= _MIN_SCENE_BANDS and not band.label.name
-    is_nameless = series.says_nothing(" ".join(plain_words(text)))
-    return series.is_imagery(text) or facts.declared.is_picture or is_unnamed_scene or is_nameless
+    is_nameless = says_nothing(" ".join(plain_words(text)))
+    return is_imagery(text) or facts.declared.is_picture or is_unnamed_scene or is_nameless
 
 
 def _costs_ground(stack: Stack, monitor: Monitor) -> bool:
@@ -245,7 +268,7 @@ def _costs_ground(stack: Stack, monitor: Monitor) -> bool:
 
 def is_unnamed(band: ImageBand) -> bool:
     """Whether its name is no more than a word such as "band" or "scene", and a number."""
-    return series.says_nothing(re.sub(r"[\W\d_]+", " ", band.label.name.casefold()))
+    return says_nothing(re.sub(r"[\W\d_]+", " ", band.label.name.casefold()))
 
 
 def _doubt_unnamed(

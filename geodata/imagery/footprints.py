@@ -28,11 +28,8 @@ _MAX_EMPTY_PIXELS = 200_000_000
 
 def _outline(grid: Grid) -> tuple[Array, Array]:
     """Points round its edge, in its own coordinates."""
-    along, low, high = (
-        np.linspace(0, 1, _EDGE_POINTS),
-        np.zeros(_EDGE_POINTS),
-        np.ones(_EDGE_POINTS),
-    )
+    along = np.linspace(0, 1, _EDGE_POINTS)
+    low, high = np.zeros_like(along), np.ones_like(along)
     columns, rows = np.concatenate([[along, low], [along, high], [low, along], [high, along]], 1)
     return grid.to_map(columns * grid.width, rows * grid.height)
 
@@ -125,9 +122,11 @@ def part_of(grid: Grid, scene: Grid) -> Window | None:
     """The window of the grid that a scene touches."""
     box = _box(scene, grid)
     box[2:] = np.maximum(box[2:], box[:2] + 1)
-    if grid.crs.is_geographic and grid.extent.east - grid.extent.west > grid.crs.full_turn / 2:
+    span = grid.extent.east - grid.extent.west
+    is_global = grid.crs.is_geographic and span > grid.crs.full_turn / 2
+    if is_global and not 0 <= box[1] <= box[3] <= grid.width:
         # It may meet the grid at both of its ends.
-        box[[1, 3]] = box[[1, 3]] if 0 <= box[1] <= box[3] <= grid.width else (0, grid.width)
+        box[[1, 3]] = 0, grid.width
     return _window(box.clip(0, [*grid.shape] * 2))
 
 

@@ -28,7 +28,8 @@ def grid_of(bands: Sequence[ImageBand], area: AreaOfInterest | None, clips: bool
     grid = finest.grid
     if any(not layer.grid.matches(scenes[0].grid) for layer in _one_of_each(scenes)):
         whole = union(scenes, grid)
-        grid, clips = (grid, clips) if whole.matches(grid) else (whole, True)
+        if not whole.matches(grid):
+            grid, clips = whole, True
     elif scenes:
         require_overlap(scenes[0], grid, f"“{finest.name}”")
     in_scenes = set(scenes)

@@ -11,8 +11,7 @@ from ...core.imagery.band_facts import FOLDER, BandRole
 from ...core.prepare.band_names import is_placeholder, plain_words
 from ...core.prepare.dates import split_date
 from ...core.prepare.products import product_in
-from ...core.prepare.series import says_nothing
-from ...core.prepare.words import is_measure
+from ...core.prepare.words import is_measure, says_nothing
 from ..raster.stack import Layer
 from .description import FileBand, ImageBand
 from .footprints import is_same_footprint, one_holds_other, shares

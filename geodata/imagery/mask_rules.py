@@ -117,21 +117,21 @@ def _checked_kind(
     if not codes.any():
         # Read the other way, it would leave nothing.
         return MaskKind.NONZERO
-    why = "does not have the values that its name implies"
+    why = "is not named as cloud or as valid ground"
+    if kinds:
+        why = "does not have the values that its name implies"
     raise LandClassError(
-        f"The mask {title} {why if kinds else 'is not named as cloud or as valid ground'}, so it "
-        f"is not known which pixels it leaves out. {seen} Set Kind of mask: nonzero if 0 is clear, "
-        "zero if 0 is to be left out, or its product's kind; none if it is no mask. Or list its "
-        "Values to exclude."
+        f"The mask {title} {why}, so it is not known which pixels it leaves out. {seen} Set Kind "
+        "of mask: nonzero if 0 is clear, zero if 0 is to be left out, or its product's kind; none "
+        "if it is no mask. Or list its Values to exclude."
     )
 
 
 def _fits(kind: MaskKind, codes: Array) -> bool:
     if kind in (MaskKind.NONZERO, MaskKind.ZERO):
         others = int(np.count_nonzero(codes))
-        return others <= 1 or (
-            others <= _MAX_PLAIN_CODES and 0 in codes and kind is not MaskKind.ZERO
-        )
+        may_have_shadow = kind is MaskKind.NONZERO and 0 in codes
+        return others <= (_MAX_PLAIN_CODES if may_have_shadow else 1)
     if kind is MaskKind.PROBABILITY:
         return bool(np.all((codes >= 0) & (codes <= 100)))
     if kind is MaskKind.MODIS_RELIABILITY:
@@ -172,8 +172,9 @@ class _MaskReader:
             if gap is not None and mask.kind not in (MaskKind.ZERO, MaskKind.UDM2):
                 # Where a mask has no data it says nothing, unless its fill is a code to leave out.
                 # Beyond its edge it reads as 0.
-                says = mask.band.tag and (mask.rule.bits or mask.rule.codes)
-                row &= ~gap | (own == mask.band.tag) if says else ~gap
+                if mask.band.tag and (mask.rule.bits or mask.rule.codes):
+                    gap = gap & (own != mask.band.tag)
+                row &= ~gap
         if self.buffer:
             hits = buffered(hits.reshape(-1, *padded.shape), self.buffer)
             hits = hits[(slice(None), *window.slices(padded))].reshape(len(hits), -1)

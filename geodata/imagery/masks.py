@@ -148,8 +148,8 @@ def _at_place(piece: FileBand, mask: ImageBand, grids: set[Grid], is_given: bool
     return [part for part in serving if may_meet(grid, part.layer.grid)]
 
 
-def _is_same_sensor(one: FileBand, other: FileBand) -> bool:
-    sensors = [piece.facts.product and piece.facts.product.sensor for piece in (one, other)]
+def _is_same_sensor(mask: FileBand, piece: FileBand) -> bool:
+    sensors = [own.facts.product and own.facts.product.sensor for own in (mask, piece)]
     return sensors[0] is sensors[1] or None in sensors
 
 
@@ -240,11 +240,12 @@ def _in_turn(bands: Sequence[ImageBand], masks: Sequence[ImageBand]) -> list[flo
     are_separate = len({mask.pieces[0].layer for mask in masks}) == len(masks)
     if len(masks) == 1 or (are_separate and not times):
         return [_EVERY] * len(masks)
+    dates = f"{len(times)} dates" if times else "one date"
     raise LandClassError(
         f"{first_pieces(masks).title} has {len(masks)} masks, but {first_pieces(bands).title} has "
-        f"{f'{len(times)} dates' if times else 'one date'}, and no dates in their names pair them. "
-        "Give a mask for each date in the same order, choose one under Exclusion band, or state "
-        "the image's dates."
+        f"{dates}, and no dates in their names pair them. Give a mask for each date in the same "
+        "order, choose one under Exclusion band, or state the image's dates. If it is no mask, "
+        "set Kind of mask to none."
     )
 
 

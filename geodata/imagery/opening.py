@@ -10,12 +10,10 @@ from ...core.errors import MAX_BANDS, LandClassError, check_limit
 from ...core.imagery.band_facts import BandRole
 from ...core.monitor import Monitor
 from ...core.prepare.dates import date_text
-from ...core.prepare.products import Sensor
 from ...core.prepare.series import at_time_of, tracks
 from ...core.prepare.words import is_measure
 from ..raster.image import require_overlap
 from ..raster.stack import Stack
-from ..scenes.declarations import with_facts
 from ..scenes.listing import MAX_FILES
 from ..scenes.workspace import Workspace
 from . import dating, units
@@ -56,7 +54,7 @@ def open_image(
     if not needed.rasters:
         raise LandClassError("No raster is among the files given. Give an image, or its folder.")
     layers = workspace.open_together(needed.rasters, monitor)
-    pieces = [_of_sensor(piece, options.sensor) for piece in file_bands(layers)]
+    pieces = units.with_sensor(file_bands(layers), options.sensor)
     if not (options.states_series or tracks(purpose.model_bands)):
         pieces = without_dates_of_tiles(pieces)
     everything = joined_bands(_within(pieces, area, needed))
@@ -105,13 +103,6 @@ def open_image(
     image = replace(image, bands=units.with_units(bands, options, purpose, monitor))
     monitor.understood(summary_of(image))
     return image
-
-
-def _of_sensor(piece: FileBand, sensor: Sensor) -> FileBand:
-    if sensor is Sensor.AUTO:
-        return piece
-    band = with_facts(piece.band, piece.facts.declared, sensor)
-    return replace(piece, band=replace(band, label=replace(band.label, day=piece.band.label.day)))
 
 
 def _within(

@@ -7,14 +7,18 @@ from collections.abc import Iterable
 from ...core.errors import listed
 from ...core.imagery.band_facts import BandRole
 from ...core.prepare import series
+from ...core.prepare.band_names import plain_words
 from ...core.prepare.dates import date_text
 from ...core.prepare.quality import MaskKind
+from ...core.prepare.units import Conversion, Unit
 from ...core.prepare.words import is_measure
 from ..raster.grid import Grid
 from .description import CloudMask, FileBand
 from .footprints import is_same_footprint
 from .image import Image
 from .selection import short_name
+
+_AS_STORED = Conversion(unit=Unit.STORED)
 
 SummaryRow = tuple[str, str, str]
 """The subject, what was understood, and where that came from."""
@@ -55,11 +59,9 @@ def _scenes(pieces: list[FileBand]) -> SummaryRow:
     if len(places) > 1:
         text += f" with {len(places):,} footprints"
     products = _distinct(piece.facts.product.name for piece in pieces if piece.facts.product)
-    return (
-        "Scenes",
-        f"{text}: {products}" if products else text,
-        "names and metadata" if products else "",
-    )
+    if products:
+        return "Scenes", f"{text}: {products}", "names and metadata"
+    return "Scenes", text, ""
 
 
 def _dates(image: Image, pieces: list[FileBand]) -> SummaryRow:
@@ -82,17 +84,16 @@ def _bands(image: Image) -> SummaryRow:
     ]
     text = listed(others)
     if variables:
-        text = f"{len(variables)} a date: {listed(variables)}" + (
-            f"; beside {text}" if text else ""
-        )
+        beside = f"; beside {text}" if text else ""
+        text = f"{len(variables)} a date: {listed(variables)}{beside}"
     return "Bands", text, ""
 
 
 def _units(pieces: list[FileBand]) -> SummaryRow:
     known = [piece.facts for piece in pieces if piece.facts.conversions]
     text = "; ".join(list(dict.fromkeys(str(facts.conversions[0]) for facts in known))[:4])
-    is_converted = [facts for facts in known if str(facts.conversions[0]) != "as stored"]
-    return "Units", text if is_converted else "", _distinct(f.units_source for f in is_converted)
+    converted = [facts for facts in known if facts.conversions[0] != _AS_STORED]
+    return "Units", text if converted else "", _distinct(facts.units_source for facts in converted)
 
 
 def _masks(image: Image, pieces: list[FileBand]) -> SummaryRow:
@@ -110,17 +111,16 @@ def _masks(image: Image, pieces: list[FileBand]) -> SummaryRow:
     is_stated = (
         options.exclude_kind is not MaskKind.AUTO or options.exclude_values or options.exclude_bits
     )
-    each = (
-        ", each scene by its own"
-        if len({piece.masks for piece in pieces if piece.masks}) > 1
-        else ""
-    )
-    return "Clouds", "; ".join(texts) + each, "the settings" if is_stated else "the masks' names"
+    text = "; ".join(texts)
+    if len({piece.masks for piece in pieces if piece.masks}) > 1:
+        text += ", each scene by its own"
+    return "Clouds", text, "the settings" if is_stated else "the masks' names"
 
 
 def _mask_name(mask: CloudMask) -> str:
     facts = mask.band.facts
-    return short_name(facts) if facts.role is BandRole.MASK else mask.layer.name
+    has_own_name = facts.role is BandRole.MASK and bool(plain_words(facts.label.name))
+    return short_name(facts) if has_own_name else mask.layer.name
 
 
 def _grid(image: Image) -> SummaryRow:

@@ -16,12 +16,14 @@ from ...core.prepare.products import (
     BY_SENSOR,
     LANDSAT8,
     LANDSAT_LEVEL2,
+    SENTINEL2,
     SENTINEL2_OFFSET,
     TEN_THOUSANDTHS,
     Sensor,
 )
+from ...core.prepare.quality import MaskKind
 from ...core.prepare.units import Conversion, Unit, possible
-from ...core.prepare.words import is_measure, is_reflective
+from ...core.prepare.words import is_band_number, is_measure, is_reflective
 from ..raster.stack import Stack
 from ..raster.survey import sample_views, sampled_values
 from ..scenes.declarations import with_facts
@@ -55,6 +57,26 @@ def doubt(unit: Unit, title: str) -> LandClassError:
     return LandClassError(_REMEDIES.get(unit, _REMEDIES[Unit.UNCALIBRATED]).format(title))
 
 
+def with_sensor(pieces: list[FileBand], sensor: Sensor) -> list[FileBand]:
+    """Identified again under the stated sensor. Failing that, a B04 that says nothing of its
+    sensor is Sentinel-2's if it lies beside an SCL or a B8A."""
+    if sensor is not Sensor.AUTO:
+        return [_of_sensor(piece, sensor) for piece in pieces]
+    if {piece.facts.product for piece in pieces} != {None, SENTINEL2}:
+        return pieces
+    if not any(piece.facts.code == "b8a" or MaskKind.SCL in piece.facts.masks for piece in pieces):
+        return pieces
+    return [
+        _of_sensor(piece, Sensor.SENTINEL2) if is_band_number(piece.facts.code) else piece
+        for piece in pieces
+    ]
+
+
+def _of_sensor(piece: FileBand, sensor: Sensor) -> FileBand:
+    band = with_facts(piece.band, piece.facts.declared, sensor)
+    return replace(piece, band=replace(band, label=replace(band.label, day=piece.band.label.day)))
+
+
 def with_colours(bands: Sequence[ImageBand], sensor: Sensor) -> list[ImageBand]:
     """Bands that have no names are in the stated sensor's usual order."""
     by_order = sensor in (Sensor.BGRN, Sensor.RGBN)
@@ -66,15 +88,15 @@ def with_colours(bands: Sequence[ImageBand], sensor: Sensor) -> list[ImageBand]:
     spectral = stepped or in_stack or bands
     keys = {band: band.label.variable if stepped else band for band in spectral}
     order = list(dict.fromkeys(keys.values()))
-    layouts = {len(layout.split()): layout.split() for layout in BY_SENSOR[sensor].layouts}
-    if len(order) not in layouts:
+    codes = BY_SENSOR[sensor].codes_in_order(len(order))
+    if not codes:
         raise LandClassError(
             f"{len(order)} unnamed bands are no usual set for {sensor}. Under Bands, list those "
             f"that are its bands {' or '.join(BY_SENSOR[sensor].layouts)}, in that order."
         )
 
     def coloured(band: ImageBand) -> ImageBand:
-        code = f"b{layouts[len(order)][order.index(keys[band])]}"
+        code = codes[order.index(keys[band])]
         band = band.with_pieces(
             lambda piece: replace(
                 piece, band=with_facts(piece.band, piece.facts.declared, sensor, code)
@@ -198,7 +220,7 @@ def _samples(scene: Sequence[FileBand], nodata: float | None, monitor: Monitor) 
         stored = replace(piece.band, scale=1.0, offset=0.0)
         stack = Stack(piece.layer.grid, ((piece.layer, stored),), nodata)
         (values,) = sampled_values(sample_views(stack, monitor))
-        samples.append(values[(values == values) & (values != 0) & ~np.isin(values, MARKERS)])
+        samples.append(values[~np.isnan(values) & (values != 0) & ~np.isin(values, MARKERS)])
     return samples
 
 

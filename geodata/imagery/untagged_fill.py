@@ -11,6 +11,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import LandClassError, listed
 from ...core.geometry.runs import Runs, Window
+from ...core.imagery.band_facts import BandRole
 from ...core.imagery.untagged_fill import (
     MARKERS,
     ConnectedRuns,
@@ -19,8 +20,8 @@ from ...core.imagery.untagged_fill import (
     runs_within,
 )
 from ...core.monitor import Monitor
-from ...core.prepare import series
 from ...core.prepare.neighbourhoods import buffered
+from ...core.prepare.words import is_amount, is_imagery, says_nothing
 from ..raster.gaps import Fill
 from ..raster.source import Band
 from ..raster.stack import Layer, Stack
@@ -44,13 +45,14 @@ def without_fill(stack: Stack, is_early_model: bool, monitor: Monitor) -> Stack:
     as they were when it was made: in any image of two bands, tagged or not, and across files."""
     files: dict[object, list[StackBand]] = {}
     for layer, band in stack.bands:
-        if band.facts.nodata is None and (band.tag is None or (is_early_model and band.tag)):
+        is_untagged = band.tag is None or (is_early_model and band.tag != 0)
+        if is_untagged and band.facts.nodata is None and band.facts.role is not BandRole.MASK:
             is_joined = is_early_model and len(layer.bands) == 1
             files.setdefault(band.dtype if is_joined else layer, []).append((layer, band))
+    fewest = _MIN_EARLY_BANDS if is_early_model else _MIN_BANDS
     fills, small_files = [], []
     for bands in files.values():
-        layer = bands[0][0]
-        if max(len(layer.bands), len(bands)) < (_MIN_EARLY_BANDS if is_early_model else _MIN_BANDS):
+        if max(len(bands[0][0].bands), len(bands)) < fewest:
             small_files += bands
         elif is_early_model or not _holds_amounts(bands):
             fills += _fill_in_file(Stack(stack.grid, tuple(bands)), is_early_model, monitor)
@@ -62,16 +64,16 @@ def without_fill(stack: Stack, is_early_model: bool, monitor: Monitor) -> Stack:
 def _names(bands: Sequence[StackBand]) -> str:
     """The bands' own names, or else their file's."""
     own = " ".join(band.facts.label.variable for _, band in bands[:50])
-    return bands[0][0].name if series.says_nothing(own) else own
+    return bands[0][0].name if says_nothing(own) else own
 
 
 def _holds_amounts(bands: Sequence[StackBand]) -> bool:
-    return series.is_amount(_names(bands)) and not series.is_imagery(_names(bands))
+    return is_amount(_names(bands)) and not is_imagery(_names(bands))
 
 
 def _is_imagery(bands: Sequence[StackBand]) -> bool:
     facts = bands[0][1].facts
-    is_named = series.is_imagery(_names(bands)) and not series.is_amount(_names(bands))
+    is_named = is_imagery(_names(bands)) and not is_amount(_names(bands))
     return bool(facts.declared.is_picture or facts.product or is_named)
 
 
@@ -111,7 +113,7 @@ def _dates(bands: Sequence[StackBand]) -> list[list[int]]:
 
 def _fill_in_file(chosen: Stack, is_early_model: bool, monitor: Monitor) -> list[Fill]:
     layer, first = chosen.bands[0]
-    is_imagery, is_wide = _is_imagery(chosen.bands), first.dtype.itemsize > 1
+    is_known, is_wide = _is_imagery(chosen.bands), first.dtype.itemsize > 1
     # One or two bands can really be 0 together, so others of the file have a say.
     numbers = {band.number for _, band in chosen.bands}
     others = [(layer, band) for band in layer.bands if band.number not in numbers]
@@ -121,7 +123,7 @@ def _fill_in_file(chosen: Stack, is_early_model: bool, monitor: Monitor) -> list
     dates = _dates(chosen.bands)
     is_series = len(dates) > 1
     fills = []
-    if is_wide and is_imagery and not needed:
+    if is_wide and is_known and not needed:
         # With so many levels, no real pixel is exactly 0 in every band.
         if any(np.any(~image[date].any(axis=0)) for _, image in views for date in dates):
             monitor.info(
@@ -130,9 +132,10 @@ def _fill_in_file(chosen: Stack, is_early_model: bool, monitor: Monitor) -> list
                 f"stripes or clouds. {_TO_KEEP}"
             )
         fills = [Fill(frozenset(chosen.keys[at] for at in date), 0) for date in dates]
-    is_searched = is_imagery or is_early_model
+    is_searched = is_known or is_early_model
     values = [] if fills else [0]
-    values += [np.iinfo(first.dtype).max] if is_searched and first.dtype.kind != "f" else []
+    if is_searched and first.dtype.kind != "f":
+        values.append(np.iinfo(first.dtype).max)
     for value in values:
         # In 8 bits, clouds and roofs are really white.
         has_patches = is_searched and (not value or (is_wide and is_early_model))

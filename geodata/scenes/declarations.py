@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from osgeo import gdal
 
@@ -17,12 +16,11 @@ from ..errors import reading
 from ..raster.layer import RasterLayer
 from ..raster.source import Band, RasterSource
 from ..vrt_files import VrtSource, open_source, vrt_sources
-from .remote import whole_path
+from .remote import split_variable
 from .sidecars import FOLDER_DEPTH, Sidecar, Sidecars
 
 _MAX_VRT_DEPTH = 4
 _WAVELENGTH = re.compile(r"(?i)(\d+(?:\.\d+)?) ?(nm|nanomet|[uµ]m\b|micromet)")
-_SUBDATASET = re.compile(r'(?:NETCDF|HDF4_EOS:EOS_GRID|HDF5):"(.+)":(?:.*[:/])?"?([^:/"]+)"?')
 _BAND_DATE_KEYS = ("DATE_ACQUIRED", "ACQUISITION_DATE", "DATETIME", "DATE", "TIME")
 
 
@@ -48,7 +46,7 @@ def with_facts(
 def declared_by_name(source: RasterSource) -> Declared:
     """What is known of a file of one band before it is opened."""
     file_name, folders, variable = _place(source.uri, source)
-    metadata = {**({"BAND_NAME": variable} if variable else {}), **next(iter(source.stated), {})}
+    metadata = source.stated[0] if source.stated else _named(variable)
     return Declared(file_name=file_name, folders=folders, metadata=metadata)
 
 
@@ -56,10 +54,12 @@ def _place(path: str, source: RasterSource | None) -> tuple[str, tuple[str, ...]
     """The file's name, its folders, and the variable if it has several."""
     if source and (source.pipe or source.stated):
         return source.file_name, (), ""
-    part = _SUBDATASET.fullmatch(path)
-    file = PurePosixPath(whole_path(part[1] if part else path))
-    folders = tuple(reversed(file.parent.parts))[:FOLDER_DEPTH]
-    return file.stem, folders, part[2] if part else ""
+    file, variable = split_variable(path)
+    return file.stem, tuple(reversed(file.parent.parts))[:FOLDER_DEPTH], variable
+
+
+def _named(variable: str) -> dict[str, str]:
+    return {"BAND_NAME": variable} if variable else {}
 
 
 def _tags(owner: gdal.MajorObject) -> dict[str, str]:
@@ -78,16 +78,17 @@ class _Declarations:
         """For the first `count` bands; any other is alpha."""
         path, file_tags = dataset.GetDescription(), _tags(dataset)
         file_name, folders, variable = _place(path, source)
-        sidecars = [Sidecar("the STAC item", list(map(dict, source.stated)))] if source else []
-        sidecars = [sidecar for sidecar in sidecars if sidecar.bands]
-        if not _SUBDATASET.fullmatch(path):
+        sidecars = []
+        if source and source.stated:
+            sidecars.append(Sidecar("the STAC item", list(map(dict, source.stated))))
+        if not variable:
             sidecars += self._sidecars.of(path)
         bands = [dataset.GetRasterBand(number) for number in range(1, count + 1)]
         siblings = tuple(band.GetDescription().strip() for band in bands)
         is_rgb = bands[0].GetColorInterpretation() == gdal.GCI_RedBand and not any(siblings)
         declared = []
         for number, band in enumerate(bands, 1):
-            own = {**({"BAND_NAME": variable} if variable else {}), **_tags(band)}
+            own = {**_named(variable), **_tags(band)}
             metadata, sources = _merged(sidecars, number, {**file_tags, **own})
             declared.append(
                 Declared(
@@ -129,8 +130,9 @@ class _Declarations:
                 file = open_source(source.path)
                 bands = self.of(file, None, file.RasterCount, depth + 1) if file else []
                 self._behind[source.path] = bands
-            number = source.source_band or (0 if source.band else own.number)
-            behind += self._behind[source.path][number - 1 : number] if number else []
+            # A warped VRT has one source for all its bands, in their order.
+            if number := source.source_band or (0 if source.band else own.number):
+                behind += self._behind[source.path][number - 1 : number]
         if not behind:
             return own
         first, facts = behind[0], list(map(identify, behind))
@@ -178,9 +180,8 @@ def _band_day(own: Mapping[str, str], file_tags: Mapping[str, str]) -> int | Non
     for key, value in own.items():
         if key.startswith("NETCDF_DIM_") and re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", value):
             axis = key.removeprefix("NETCDF_DIM_")
-            units, calendar = (
-                file_tags.get(f"{axis}#{name}", "") for name in ("UNITS", "CALENDAR")
-            )
+            units = file_tags.get(f"{axis}#UNITS", "")
+            calendar = file_tags.get(f"{axis}#CALENDAR", "")
             if day := axis_day(float(value), units, calendar):
                 return day
     return split_date(" ".join(own.get(key, "") for key in _BAND_DATE_KEYS))[0]

@@ -20,7 +20,7 @@ from ..raster.encoding import RECORD_KEY, SOFTWARE, SOFTWARE_KEY
 from ..raster.source import RasterSource
 from ..vrt_files import vrt_sources
 from . import stac
-from .remote import is_address, is_local
+from .remote import is_address, is_local, split_variable
 
 MAX_FILES = 100_000
 ENDINGS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".bil", ".bsq")
@@ -30,7 +30,8 @@ _CONTAINERS = (".hdf", ".nc")
 _DRIVERS = (*stac.DRIVERS, "HFA", "ENVI", "EHdr", "netCDF", "HDF4", "HDF4Image")
 _METADATA = (".xml", ".txt", ".json", ".geojson")
 _PRODUCT_FILE = re.compile(r"(?i)MTD_MSIL\w+\.xml|manifest\.safe|(.+_)MTL\.(txt|xml|json)")
-_PREVIEW = re.compile(r"(?i).*(thumb\w*|browse|preview)\.(jpe?g|png)")
+_PREVIEW = re.compile(r"(?i).*(thumb\w*|browse|preview)")
+_PICTURES = (".jpg", ".jpeg", ".png")
 _MAX_VRT_DEPTH = 4
 
 
@@ -53,7 +54,22 @@ def is_collection(text: str) -> bool:
         return bool(_variables(text))
     if name.endswith(_METADATA):
         return _is_metadata(text)
-    return name.endswith((*_ARCHIVES, "manifest.safe")) or bool(_PREVIEW.fullmatch(name))
+    if name.endswith(_PICTURES):
+        return _is_preview(text)
+    return name.endswith((*_ARCHIVES, "manifest.safe"))
+
+
+def _is_preview(path: str) -> bool:
+    """A download holds quick looks and logos too, which have no place on the map."""
+    if _PREVIEW.fullmatch(Path(path).stem):
+        return True
+    product = product_in(" ".join(Path(path).parts[-3:]))
+    if product is None or product.is_sensor_only:
+        return False
+    with suppress(LandClassError), reading(path):
+        picture = gdal.OpenEx(path, gdal.OF_RASTER, ["PNG", "JPEG"])
+        return picture.GetGeoTransform(can_return_null=True) is None
+    return False
 
 
 def _is_metadata(path: str) -> bool:
@@ -90,9 +106,8 @@ def list_rasters(text: str, monitor: Monitor) -> list[Listed]:
 
 
 def _source(path: str) -> RasterSource:
-    variable = re.fullmatch(r'\w+(:\w+)?:"(.+)":(.*:)?"?([^:"]+)"?', path)
-    name = f"{Path(variable[2]).stem} {variable[4]}" if variable else PurePosixPath(path).stem
-    name, folder = name.rpartition("\\")[2], Path(path).parent.name
+    file, variable = split_variable(path)
+    name, folder = f"{file.stem} {variable}".strip(), file.parent.name
     product = product_in(folder)
     if product and not product.is_sensor_only and not re.search(r"\d{4}", name):
         # Every scene has a B04.
@@ -119,7 +134,8 @@ def _files_in(folder: Path, monitor: Monitor) -> Iterator[str]:
                     # It is reported when it is opened, where a run over tiles can go on.
                     yield str(path)
             elif name.lower().endswith(".vrt"):
-                yield from [str(path)] if _adds_local_data(path, folder) else []
+                if _adds_local_data(path, folder):
+                    yield str(path)
             elif name.lower().endswith(ENDINGS):
                 yield str(path)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from pathlib import PurePosixPath
 from urllib.parse import parse_qs, quote, urlsplit
 
 from osgeo import gdal
@@ -12,6 +13,7 @@ _BUCKETS = {"s3": "/vsis3/", "gs": "/vsigs/", "az": "/vsiaz/"}
 _RETRIES, _FIRST_DELAY_SECONDS = 5, 0.2
 # Metadata is text of a few hundred kilobytes. A large item collection has some tens of megabytes.
 _MAX_DOCUMENT_BYTES = 200_000_000
+_SUBDATASET = re.compile(r'(?:NETCDF|HDF4_EOS:EOS_GRID|HDF5):"(.+)":(?:.*[:/])?"?([^:/"]+)"?')
 _ARCHIVE_SYSTEMS = {"vsizip", "vsitar", "vsigzip"}
 _SYSTEMS = {prefix.strip("/?") for prefix in gdal.GetFileSystemsPrefixes()}
 # A folder of the user's may begin with "vsi" too.
@@ -30,6 +32,13 @@ def is_local(path: str) -> bool:
 def whole_path(path: str) -> str:
     """From the root, with forward slashes."""
     return (os.path.abspath(path) if os.path.exists(path) else path).replace("\\", "/")
+
+
+def split_variable(path: str) -> tuple[PurePosixPath, str]:
+    """A raster's file, and which variable it is if that is a netCDF or HDF file of several."""
+    subdataset = _SUBDATASET.fullmatch(path)
+    file, variable = subdataset.groups() if subdataset else (path, "")
+    return PurePosixPath(whole_path(file)), variable
 
 
 def gdal_path(address: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -55,12 +55,12 @@ class Sidecars:
         if item := self._item(folder, name):
             yield Sidecar("the STAC item", item)
         if mtl := self._mtl_name(folder, name):
-            yield Sidecar("the MTL", [self._document(f"{folder}/{mtl}")])
+            yield Sidecar("the MTL", [self._document(f"{folder}/{mtl}", _mtl)])
         if safe := self._safe_path(folder, name):
-            yield Sidecar("the product's XML", [self._document(safe)])
+            yield Sidecar("the product's XML", [self._document(safe, _safe)])
         planet = re.sub(r"(_8b)?(_clip)?\.tif$", r"\1_metadata\2.xml", name)
         if planet != name and "Analytic" in name and planet in self._listed(folder):
-            yield Sidecar("the product's XML", [self._document(f"{folder}/{planet}")])
+            yield Sidecar("the product's XML", [self._document(f"{folder}/{planet}", _planet)])
 
     def _listed(self, folder: str) -> list[str]:
         if folder not in self._names:
@@ -89,14 +89,10 @@ class Sidecars:
             folder = posixpath.dirname(folder)
         return ""
 
-    def _document(self, path: str) -> Metadata:
-        name = posixpath.basename(path)
+    def _document(self, path: str, parse: Callable[[str], Metadata]) -> Metadata:
         if path not in self._documents:
-            with reading(name):
+            with reading(posixpath.basename(path)):
                 text = read_bytes(path).decode("utf-8", "replace")
-                parse = (
-                    _mtl if _MTL.fullmatch(name) else _safe if _SAFE.fullmatch(name) else _planet
-                )
                 self._documents[path] = parse(text)
         return self._documents[path]
 
