@@ -16,7 +16,7 @@ from .supervised import Supervised, prior_adjustment
 _MAX_SAMPLE_PIXELS = 40_000
 _MAX_SAMPLE_VALUES = 5_000_000
 _CHECKED_SHARE = 0.1
-_SPOILT_SHARE = 0.3
+_SPOILT_ROWS = 12_000
 _MAX_TRAINING_ROWS = 10_000
 _CHUNK_ROWS = 8_000
 
@@ -59,11 +59,12 @@ def distil(
     rows = Predictors(
         np.vstack([scene.bands, training.bands]), np.hstack([scene.ancillary, training.ancillary])
     )
+    checked = max(int(_CHECKED_SHARE * scene.size), 1)
     if classifier.repair and classifier.repair.is_thorough:
-        # The last rows of the scene's sample, since the first are for checking.
-        spoilt = slice(int((1 - _SPOILT_SHARE) * scene.size), scene.size)
-        rows = rows._replace(bands=rows.bands.astype(float))
-        rows.bands[spoilt] = classifier.repair.spoil(rows.bands[spoilt], rng)
+        # Not of the first rows, which are for checking.
+        spoilt = rows.take(rng.integers(checked, rows.size, _SPOILT_ROWS))
+        bands = np.vstack([rows.bands, classifier.repair.spoil(spoilt.bands, rng)])
+        rows = Predictors(bands, np.hstack([rows.ancillary, spoilt.ancillary]))
     parts = np.array_split(np.arange(rows.size), rows.size // _CHUNK_ROWS + 1)
     answers = monitor.span(0, 0.4).map(
         lambda part: classifier.own_probabilities(rows.take(part)), parts
@@ -75,7 +76,7 @@ def distil(
     def decided(shares: Array) -> Array:
         return (np.log(shares + 1e-9) + adjustment).argmax(axis=0)
 
-    labels, checked = decided(targets), max(int(_CHECKED_SHARE * scene.size), 1)
+    labels = decided(targets)
     chance = np.bincount(labels)[labels] ** -0.5
     chance[:checked] = 0
     if classifier.repair:
