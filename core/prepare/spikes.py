@@ -67,21 +67,26 @@ def _taken(track: Sequence[Array], date: Array, pixel: Array) -> Array:
 def _suspects(values: Sequence[Array], gaps: Array, are_bright: bool) -> list[Array]:
     """Where a value is twice both its clear neighbours, or else half of both: the date, the pixel,
     and those neighbours' dates."""
-    pixels = gaps.shape[1]
-    last, last_date = np.full(pixels, np.nan, np.float32), np.zeros(pixels, np.int16)
-    # The pixels whose last clear value stood out from the one before it, and that one's date.
-    is_open, date_before = np.zeros(pixels, bool), np.zeros(pixels, np.int16)
     factor = np.float32(_MIN_BRIGHTENING if are_bright else max(_MAX_SHARE_IN_A_DIP))
-    stands_out, parts = np.greater if are_bright else np.less, []
+    stands_out = np.greater if are_bright else np.less
+    # What each pixel's next clear value must pass, to stand out from its last.
+    limit = np.full(gaps.shape[1], np.nan, np.float32)
+    # The few pixels whose last clear value did so, with that value and its date.
+    waiting, odd_value, odd_date = np.zeros(0, np.intp), limit[:0], np.zeros(0, np.intp)
+    parts = []
     for date, (row, gap) in enumerate(zip(values, gaps)):
-        row, clear = row.astype(np.float32, copy=False), ~gap
-        closing = np.flatnonzero(is_open & clear)
-        following = row[closing]
-        pixel = closing[stands_out(last[closing], factor * following) & (following > 0)]
-        parts.append([last_date[pixel], pixel, date_before[pixel], np.full(len(pixel), date)])
-        is_open[closing] = False
-        opening = np.flatnonzero(stands_out(row, factor * last) & (last > 0) & clear)
-        is_open[opening], date_before[opening] = True, last_date[opening]
-        np.copyto(last, row, where=clear)
-        np.copyto(last_date, np.int16(date), where=clear)
-    return [np.concatenate(column).astype(np.intp) for column in zip(*parts)]
+        row, is_hidden = row.astype(np.float32, copy=False), gap[waiting]
+        following = row[waiting]
+        ends = ~is_hidden & stands_out(odd_value, factor * following) & (following > 0)
+        parts.append([odd_date[ends], waiting[ends], np.full(np.count_nonzero(ends), date)])
+        odd = np.flatnonzero(stands_out(row, limit) > gap)
+        odd = odd[limit[odd] > 0]
+        waiting = np.append(waiting[is_hidden], odd)
+        odd_value = np.append(odd_value[is_hidden], row[odd])
+        odd_date = np.append(odd_date[is_hidden], np.full(len(odd), date))
+        limit = np.where(gap, limit, factor * row) if gap.any() else factor * row
+    dates, pixels, later = (np.concatenate(column).astype(np.intp) for column in zip(*parts))
+    earlier = dates - 1
+    while (is_gap := gaps[earlier, pixels]).any():
+        earlier -= is_gap
+    return [dates, pixels, earlier, later]
