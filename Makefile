@@ -23,6 +23,7 @@ lint:
 		-p landclass.processing_provider -p landclass.plugin -m landclass.estimators
 	$(RUN) bandit --quiet --ignore-nosec --recursive $(SHIPPED)
 	$(RUN) python scripts/check_qt6.py --list-qt5 | scripts/in-env .ci/qt6.yml python scripts/check_qt6.py
+	scripts/in-env .ci/qt6.yml python scripts/run_qt6_widgets.py
 
 zip:
 	mkdir -p build

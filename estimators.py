@@ -194,7 +194,9 @@ class _ContiguousEstimator(Estimator):
         if weight is not None and not weight.any():
             raise InputError("The sizes or weights are all zero.")
         scaled = _scaling(values, self.scaling).apply(values)
-        return land_of(filled(scaled, scaled), self.connectivity, size, weight)
+        # libpysal's graphs and weights keep their matrix under this name.
+        matrix = getattr(self.connectivity, "sparse", self.connectivity)
+        return land_of(filled(scaled, scaled), matrix, size, weight)
 
 
 class Regions(_ContiguousEstimator):

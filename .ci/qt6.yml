@@ -5,3 +5,4 @@ channels:
 dependencies:
   - python=3.12
   - pyqt6
+  - numpy

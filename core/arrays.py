@@ -28,7 +28,7 @@ def run_starts(values: Array) -> Array:
 
 
 def distinct(values: Array) -> Array:
-    """Sorted distinct values. np.unique hashes in numpy 2, which is 20 times slower."""
+    """Sorted distinct values. np.unique hashes in numpy 2, which is far slower."""
     ordered = np.sort(values, axis=None)
     return ordered[run_starts(ordered)]
 
@@ -117,7 +117,7 @@ def sum_by_key(keys: Array, weight: Array | None = None) -> tuple[Array, Array]:
 
 
 def _count_bytes(keys: Array) -> tuple[Array, Array]:
-    """Counting them two at a time is twice as fast, and most class maps are bytes."""
+    """Counting them two at a time is faster, and most class maps are bytes."""
     even = len(keys) // 2 * 2
     pairs = np.bincount(keys[:even].view(np.uint16), minlength=2**16).reshape(256, 256)
     counts = pairs.sum(axis=0) + pairs.sum(axis=1)

@@ -96,10 +96,23 @@ def _column_names(X: Any) -> list[str]:
     return names if all(isinstance(name, str) for name in names) else []
 
 
+def _frame_values(frame: Any) -> Array:
+    """Column by column, since numpy cannot convert pandas' own missing value."""
+    values = np.empty(frame.shape)
+    for place, name in enumerate(frame.columns):
+        try:
+            values[:, place] = frame.iloc[:, place].to_numpy(float, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The column “{name}” does not hold numbers. Leave it out.") from error
+    return values
+
+
 def _as_rows(X: Any, allows_nan: bool) -> Array:
     """Some messages hold the phrases that scikit-learn's checks look for."""
     if hasattr(X, "toarray"):
         raise InputError("X is sparse. Pass X.toarray().")
+    if hasattr(X, "iloc") and hasattr(X, "columns"):
+        X = _frame_values(X)
     if np.iscomplexobj(np.asarray(X)):
         raise InputError("Complex data not supported.")
     # A masked array, as rasterio reads, hides its nodata behind the mask.

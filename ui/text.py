@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+import os
+import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -61,3 +64,14 @@ def shortened(name: str, most: int) -> str:
     """Cut in the middle, because long names often differ only at one end."""
     tail = (most - 1) // 2
     return name if len(name) <= most else f"{name[: most - 1 - tail]}…{name[-tail:]}"
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Without the words that all of them start or end with, such as a product's name."""
+    if len(names) < 2 or max(map(len, names)) <= 4:
+        return list(names)
+    words = [re.findall(r"[^\s_]+[\s_]*|[\s_]+", name) for name in names]
+    room = min(map(len, words)) - 1
+    first = min(len(os.path.commonprefix(words)), room)
+    last = min(len(os.path.commonprefix([parts[::-1] for parts in words])), room - first)
+    return ["".join(parts[first : len(parts) - last]).strip(" _") or "?" for parts in words]

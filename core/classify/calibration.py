@@ -18,7 +18,7 @@ _CONFIDENCE_BINS = 10
 def probabilities(scores: Array) -> Array:
     """Log scores (classes, n) as probabilities."""
     shares = scores - scores.max(axis=0)
-    # The floor keeps clear of subnormal floats, which are a hundred times slower.
+    # The floor keeps clear of subnormal floats, which are very slow.
     np.exp(np.maximum(shares, -50, out=shares), out=shares)
     shares /= shares.sum(axis=0)
     return shares

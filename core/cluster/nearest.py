@@ -15,7 +15,7 @@ from ..matmul import chunk_rows, exact_origin, load_columns, lowest_scores, mult
 from ..stored import ModelSize, Stored, read_array
 
 # Rows that lie a power of two apart compete for the same lines of the processor's cache, which
-# makes the products a third slower.
+# makes the products slower.
 _STAGGER = 16
 # From here on it pays to settle a near-tie among the tied centres alone.
 _MIN_BANDS_FOR_TIES_ALONE = 16

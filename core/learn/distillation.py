@@ -1,4 +1,4 @@
-"""Training a small network on the pool's answers, to map a large scene fifty times as fast."""
+"""Training a small network on the pool's answers, to map a large scene far faster."""
 
 from __future__ import annotations
 

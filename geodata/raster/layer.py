@@ -150,7 +150,7 @@ class RasterLayer:
                 for number, row in zip(numbers, values):
                     files[number - 1].ReadAsArray(*box, buf_obj=row.reshape(window.shape))
             elif self.is_plain and self._by_pixel:
-                # In the file's own order this is a plain copy, three times faster than any other.
+                # In the file's own order this is a plain copy, faster than any other.
                 values = dataset.ReadAsArray(*box, buf_type=self._type, interleave="pixel")
                 values = values.reshape(-1, dataset.RasterCount).T
                 if numbers != list(range(1, dataset.RasterCount + 1)):

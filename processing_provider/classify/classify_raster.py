@@ -95,7 +95,7 @@ class ClassifyRaster(Algorithm):
                     "FAST",
                     tr("Map with a small network that imitates the classifier"),
                     tr(
-                        "It is about as accurate, and fifty times as fast. auto does so above "
+                        "It is about as accurate, and far faster. auto does so above "
                         "250,000 pixels. Choose yes to train on a clip and apply to large scenes."
                     ),
                     Switch,

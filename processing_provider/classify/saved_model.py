@@ -71,7 +71,7 @@ def read_model(job: Job) -> Model:
 
 def remark_on_speed(model: Model, pixels: int, monitor: Monitor) -> None:
     if model.is_slow_for(pixels // 10):
-        monitor.info("Trained with FAST set to yes, this model would map some fifty times as fast.")
+        monitor.info("Trained with FAST set to yes, this model would map far faster.")
 
 
 def checked_image(job: Job, model: Model, monitor: Monitor) -> tuple[Stack, Stack | None]:

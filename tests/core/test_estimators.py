@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -71,6 +72,20 @@ def test_kmeans_passes_the_checks_for_clusterers_and_works_in_a_pipeline():
 def test_the_manuals_examples_print_what_they_say(example, capsys):
     exec(example, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"^print.*  # (.*)", example, re.M)
+
+
+def test_a_data_frame_may_have_gaps_and_its_columns_of_text_are_named():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"age": [1, 2, None, 9], "income": [1, 1, 8, 8]}).convert_dtypes()
+    assert KMeans(2).fit_predict(frame).tolist() == [0, 0, 1, 1]
+    with pytest.raises(ValueError, match="“town” does not hold numbers"):
+        KMeans(2).fit(frame.assign(town=list("abcd")))
+
+
+def test_a_graph_gives_its_matrix():
+    graph = SimpleNamespace(sparse=np.eye(4, k=1))
+    labels = Regions(2, connectivity=graph, clean=False).fit_predict([[1], [1], [8], [8]])
+    assert same_partition(labels, np.array([0, 0, 1, 1]))
 
 
 def test_kmeans_worked_by_hand():

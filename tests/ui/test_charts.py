@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from landclass.ui.panel.charts import LineChart, short_names
+from landclass.ui.panel.charts import LineChart
+from landclass.ui.text import short_names
 
 
 def test_names_lose_what_they_all_share():

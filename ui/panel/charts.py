@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Collection, Sequence
 from html import escape
 
@@ -13,23 +11,12 @@ from qgis.PyQt.QtGui import QColor, QMouseEvent, QPainter, QPen, QPolygonF
 
 from ...core.arrays import Array, spread_evenly
 from ..reports.charts import ticks
-from ..text import number, shortened
+from ..text import number, short_names, shortened
 from .plots import Plot
 
 # Bands this many times smaller than the next, as NDVI is beside reflectance, get their own axis.
 _MIN_SCALE_RATIO = 8
 _MAX_NAME_LENGTH = 14
-
-
-def short_names(names: Sequence[str]) -> list[str]:
-    """Without the words that all of them start or end with, such as a product's name."""
-    if len(names) < 2 or max(map(len, names)) <= 4:
-        return list(names)
-    words = [re.findall(r"[^\s_]+[\s_]*|[\s_]+", name) for name in names]
-    room = min(map(len, words)) - 1
-    first = min(len(os.path.commonprefix(words)), room)
-    last = min(len(os.path.commonprefix([parts[::-1] for parts in words])), room - first)
-    return ["".join(parts[first : len(parts) - last]).strip(" _") or "?" for parts in words]
 
 
 def small_values(values: Array) -> Array:

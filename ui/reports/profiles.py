@@ -11,13 +11,14 @@ from ...core.arrays import Array, by_position
 from ...core.cluster.profiles import Profiles
 from ...core.legend import Legend
 from ...core.prepare.band_names import BandLabel, categories_of
-from ..text import UNDEFINED, number
+from ..text import UNDEFINED, number, short_names
 from . import charts
 from .page import Page
 
 # More curves than this cannot be told apart, and more rows or columns than these are not read.
 _MAX_CURVES, _MAX_HEAT_ROWS, _MAX_VARIABLES = 10, 100, 18
 _COLUMNS_PER_TABLE = 6
+_MAX_SERIES_CHARTS = 12
 _MAX_TRAITS = _MAX_CATEGORIES = 3
 # Variables whose means differ by more than this factor cannot share an axis.
 _MAX_SIZE_RATIO = 10
@@ -48,7 +49,11 @@ def add_profiles(
     if numeric:
         names = [label.name for label in labels]
         page.section("Signatures", f"Each {noun}'s mean in every band or field.")
-        _add_chart(page, legend, names, profiles, numeric)
+        series = _series_of(labels, numeric)
+        if series and len(legend) <= _MAX_CURVES:
+            _add_series_charts(page, legend, names, profiles.mean, series)
+        else:
+            _add_chart(page, legend, names, profiles, numeric)
         _add_tables(page, noun, legend, names, profiles, numeric)
     _add_categories(page, noun, legend, labels, profiles.mean)
 
@@ -67,6 +72,29 @@ def _traits(labels: Sequence[BandLabel], profiles: Profiles, group: int) -> str:
             own, overall = profiles.mean[group, place], profiles.overall_mean[place]
             traits.append(f"{label.source} {label.category} ({own:.0%} against {overall:.0%})")
     return "; ".join(traits[:_MAX_TRAITS]) or "near the whole in every variable"
+
+
+def _series_of(labels: Sequence[BandLabel], numeric: list[int]) -> dict[str, list[int]]:
+    """The places of each band's dates, if the variables are a time series of several bands."""
+    series: dict[str, list[int]] = {}
+    for place in numeric:
+        series.setdefault(labels[place].variable, []).append(place)
+    is_series = all(labels[place].step is not None for place in numeric)
+    return series if is_series and 1 < len(series) <= _MAX_SERIES_CHARTS else {}
+
+
+def _add_series_charts(
+    page: Page, legend: Legend, names: Sequence[str], means: Array, series: dict[str, list[int]]
+) -> None:
+    """A chart for each band. In a single one the bands would zigzag, and hide the seasons."""
+    drawn = []
+    for band, places in series.items():
+        curves = [
+            charts.Series(*row) for row in zip(legend.names, means[:, places], legend.colours)
+        ]
+        dates = short_names([names[place] for place in places])
+        drawn.append(charts.lines(dates, curves, "", f"Mean {band}", small=True))
+    page.chart("".join(drawn) + charts.key(legend.names, legend.colours))
 
 
 def _add_chart(

@@ -205,3 +205,10 @@ def test_model_from_polygons_applies_to_pixels():
     made = run("kmeansvector", INPUT=layer, RASTERS=[raster(image)], CLUSTERS=3, OUTPUT_MODEL=True)
     applied = run("applymodel", INPUT=[raster(image)], MODEL=made["OUTPUT_MODEL"])
     assert np.array_equal(pixels(applied["OUTPUT"]), truth + 1)
+
+
+def test_a_series_of_several_bands_gets_a_chart_for_each():
+    names = [f"2024-0{month}-01 {band}" for month in (1, 2, 3) for band in ("red", "nir")]
+    image = raster([*landscape()[0][:3], *landscape(seed=1)[0][:3]], names=names)
+    page = report(run("kmeansraster", INPUT=[image], CLUSTERS=3, OUTPUT_HTML=True))
+    assert page.count('aria-label="Mean ') == 2 and ">2024-01-01</text>" in page
