@@ -11,6 +11,8 @@ from ..geometry.runs import Runs, Window
 
 MARKERS = (-9999, -32768, -32767, -99999, -999999)
 """Numbers that stand for no data in any one band."""
+# As a share of the marker.
+_NEAR_MARKER = 0.1
 _MAX_SPECK_PIXELS = 25
 _MIN_DASH_PIXELS = 6
 
@@ -22,13 +24,14 @@ def distance_from(value: float, image: Array) -> Array:
 
 def markers_among(values: Array) -> list[int]:
     """The markers that real values do not come near, whether or not the sample holds any."""
-    low = values[values < 0.9 * max(MARKERS)]
+    low = values[values < (1 - _NEAR_MARKER) * max(MARKERS)]
     real = low[~np.isin(low, MARKERS)]
-    return [
-        marker
-        for marker in MARKERS
-        if np.sum(abs(real - marker) < -0.1 * marker) <= np.sum(low == marker)
-    ]
+    markers = []
+    for marker in MARKERS:
+        near = np.abs(real - marker) < _NEAR_MARKER * abs(marker)
+        if np.count_nonzero(near) <= np.count_nonzero(low == marker):
+            markers.append(marker)
+    return markers
 
 
 def runs_within(tolerance: float, distance: Array, window: Window) -> Runs:
@@ -81,7 +84,7 @@ class ConnectedRuns:
     def fades(self, within: float) -> Array:
         """Which patches mostly have pixels beside them that are this close to their value."""
         flank = self.runs.weight
-        return ratio(self._total(flank <= within), self._total(flank == flank)) > 0.5
+        return ratio(self._total(flank <= within), self._total(~np.isnan(flank))) > 0.5
 
     def runs_of(self, chosen: Array) -> Runs:
         return self.runs[chosen[self.patch]]

@@ -96,6 +96,8 @@ RULES = {
     MaskKind.ZERO: MaskRule((0,), (), "not valid"),
 }
 FMASKS = (MaskKind.FMASK, MaskKind.HLS, MaskKind.PYTHON_FMASK)
+UNKNOWN_KIND = (MaskKind.AUTO,)
+"""For a name such as "mask", which does not say whether 1 is good or bad."""
 # The lower its rank, the more a mask knows. A scene uses its best.
 RANKS = {
     MaskKind.PROBABILITY: 1,
@@ -103,6 +105,7 @@ RANKS = {
     MaskKind.BQA: 1,
     MaskKind.NONZERO: 2,
     MaskKind.QA60: 3,
+    MaskKind.AUTO: 4,
 }
 
 _PRODUCTS_MASKS = {
@@ -125,6 +128,7 @@ _VALID = re.compile(
     r"\b(data ?mask|is data|(valid(ity)?|clear( ?sky)?|good)( ?(masks?|pixels|data))?)$"
 )
 _CLOUD_FREE = re.compile(r"\b((no|without) ?clouds?|cloud ?(free|less)) ?masks?$")
+_ANY_MASK = re.compile("masks?|qa|qa (band|mask)|quality (band|flags?|mask)")
 # In such names a cloud is what was removed, or is counted.
 _NOT_A_MASK = re.compile(
     r"\b(no|without|point|mean|max|min|median|total|percent|pct|count|n|num|annual|to) "
@@ -144,7 +148,7 @@ _PRODUCTS_AUXILIARY = re.compile(
 )
 # In a file's name a quality band comes last, but for a resolution or a word such as "clip".
 _LAST_WORDS = 3
-_SUFFIX = re.compile(r"\d+m?|clip(ped)?|crop(ped)?|subset|raw|r\d+c\d+")
+_SUFFIX = re.compile(r"\d+m?|clip(ped)?|crop(ped)?|subset|raw|r\d+(c\d+)?")
 # What AppEEARS puts after a band's name: a Landsat region, the date, the area and a UTM zone.
 APPEEARS_ENDING = re.compile(r"(_(CU|AK|HI))?_(doy\d+|\d{8}T\d{6})_aid\d+.*")
 _CLASSI_FILE = re.compile(r"(?i)MSK_CLASSI_B00")
@@ -181,14 +185,16 @@ def kinds_named(name: str, of_product: bool = False) -> tuple[MaskKind, ...]:
             return kinds
     if _CLOUD.search(text):
         return (MaskKind.NONZERO,)
-    return (MaskKind.ZERO,) if _VALID.search(text) else ()
+    if _VALID.search(text):
+        return (MaskKind.ZERO,)
+    return UNKNOWN_KIND if _ANY_MASK.fullmatch(text) and not of_product else ()
 
 
 def kinds_given(name: str) -> tuple[MaskKind, ...]:
     """As `kinds_named`, for a raster that is known to be a mask: any mention of cloud will do."""
     text = " ".join(_name_words(name))
     if kinds := kinds_named(name):
-        return kinds
+        return () if kinds == UNKNOWN_KIND else kinds
     if re.search(r"\b((no|without) ?clouds?|cloud ?(free|less)|valid|clear)\b", text):
         return (MaskKind.ZERO,)
     return (MaskKind.NONZERO,) if re.search(r"cloud|shadow|\bexclu|\binvalid\b", text) else ()
@@ -225,7 +231,8 @@ def rule_for(kind: MaskKind, codes: Sequence[int], bits: Sequence[int]) -> MaskR
         return RULES[kind]
     if kind is MaskKind.QA_PIXEL and codes and min(codes) >= 0 and 1 < max(codes) <= 32:
         # No pixel has so low a code, so these are bits: 3 and 4, or their values 8 and 16.
-        as_values = max(codes) >= 8 and all(bin(code).count("1") == 1 for code in codes)
+        are_powers_of_two = all(bin(code).count("1") == 1 for code in codes)
+        as_values = are_powers_of_two and max(codes) >= 8
         meant = [code.bit_length() - 1 for code in codes] if as_values else codes
         return MaskRule(bits=sorted({*meant, *bits}), meaning="Landsat's QA_PIXEL holds bits")
     return MaskRule(codes, bits)

@@ -100,6 +100,7 @@ def _words(piece: FileBand) -> list[str]:
 
 
 def _extends(piece: FileBand, group: Sequence[FileBand]) -> bool:
+    """Whether it is more ground of the group's band, and not another band."""
     if in_file := [other.band.description for other in group if other.layer is piece.layer]:
         is_other_scene = _names_its_scene(piece) and piece.band.description not in in_file
         return is_other_scene and _words(piece) == _words(group[0])
@@ -127,10 +128,9 @@ def _extends(piece: FileBand, group: Sequence[FileBand]) -> bool:
     ):
         return not any(one_holds_other(grid, other.layer.grid) for other in group)
     # Under different names, as north and south, they must be neighbours that cannot be stacked.
-    is_typed_alike = (piece.band.dtype, repr(piece.band.tag)) == (
-        first.band.dtype,
-        repr(first.band.tag),
-    )
+    # As text, a tag of NaN equals itself.
+    has_same_tag = repr(piece.band.tag) == repr(first.band.tag)
+    is_typed_alike = has_same_tag and piece.band.dtype == first.band.dtype
     overlap = max(shares(grid, other.layer.grid)[1] for other in group)
     return is_typed_alike and overlap <= _MAX_TILE_OVERLAP and _touches(piece, group)
 

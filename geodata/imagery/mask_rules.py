@@ -15,6 +15,7 @@ from ...core.prepare.neighbourhoods import buffered
 from ...core.prepare.quality import (
     FMASKS,
     RULES,
+    UNKNOWN_KIND,
     MaskKind,
     MaskRule,
     fmasks_possible,
@@ -71,8 +72,10 @@ def _is_products(mask: FileBand) -> bool:
 
 
 def _kinds(mask: FileBand) -> tuple[MaskKind, ...]:
+    if mask.facts.masks not in ((), UNKNOWN_KIND):
+        return mask.facts.masks
     names = mask.band.label.name, mask.layer.name, mask.facts.declared.file_name
-    return mask.facts.masks or next(filter(None, map(kinds_given, names)), ())
+    return next(filter(None, map(kinds_given, names)), ())
 
 
 def _sample(masks: Sequence[FileBand], monitor: Monitor) -> Array:

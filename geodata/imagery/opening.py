@@ -32,7 +32,7 @@ from .grids import grid_of
 from .image import Image
 from .joining import file_bands, joined_bands, without_dates_of_tiles
 from .masks import mask_bands, with_masks
-from .selection import Needed, chosen_bands, needed_rasters, with_near_infrared
+from .selection import Needed, chosen_bands, needed_rasters, with_near_infrared, without_masks
 from .summary import summary_of
 from .untagged_fill import empty_bands
 
@@ -51,6 +51,8 @@ def open_image(
     left_out, area = LeftOut(), sources.area
     needed = needed_rasters(sources.rasters, area, options, purpose, left_out, monitor)
     needed = needed._replace(is_listed=needed.is_listed or sources.is_listed)
+    if not options.exclude_band:
+        needed = without_masks(needed, sources.masks)
     if not needed.rasters:
         raise LandClassError("No raster is among the files given. Give an image, or its folder.")
     layers = workspace.open_together(needed.rasters, monitor)

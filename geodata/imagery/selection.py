@@ -19,6 +19,7 @@ from ..raster.source import RasterSource
 from ..raster.stack import Layer
 from ..scenes.declarations import declared_by_name
 from ..scenes.listing import list_rasters
+from ..scenes.remote import whole_path
 from .description import (
     AreaOfInterest,
     ImageBand,
@@ -31,6 +32,8 @@ from .description import (
 from .footprints import degrees_grid, may_meet
 
 _MINOR, _AUXILIARY = "of the air, of heat or panchromatic", "quality, angles or previews"
+# Up to the last date, and then Landsat's collection and tier, or HLS's version.
+_SCENE_IDENTIFIER = re.compile(r"^.*\d{4}[^_.]*[_.]((0\d_)?(T\d|RT)_|v\d\.\d\.)?(?=\D)")
 _ORDER = {variable: at for at, variable in enumerate(MEASURES)}
 
 
@@ -51,7 +54,7 @@ def needed_rasters(
     monitor: Monitor,
 ) -> Needed:
     """Of a product's files, only those are kept that the area, BANDS and the purpose need."""
-    sources = {item.uri: item for item in given if isinstance(item, RasterSource)}
+    picked = _paths_of(given)
     rasters = [
         raster for item in given if isinstance(item, str) for raster in list_rasters(item, monitor)
     ]
@@ -65,27 +68,45 @@ def needed_rasters(
     named = {
         source.uri: (source, identify(declared_by_name(source), options.sensor))
         for source in near
-        if source.uri not in sources
+        if whole_path(source.uri) not in picked
     }
     files = sorted(named.values(), key=lambda file: _place_in_series(*file))
     known = [facts for source, facts in files if _is_known(source, facts)]
     bands, wanted = options.bands, _wanted(purpose)
-    if known and len(known) == len(files) and not sources:
+    if known and len(known) == len(files) and not picked:
         variables = list(dict.fromkeys(_ground(known)))
         if bands:
             bands = ", ".join(_as_names(bands, variables))
             wanted = set(_variables_named(bands, known))
     needed = []
     for source, facts in files:
-        reason = (
-            _why_not(facts, wanted, bands, options, purpose) if _is_known(source, facts) else ""
-        )
+        reason = ""
+        if _is_known(source, facts):
+            reason = _why_not(facts, wanted, bands, options, purpose)
         if reason in (_MINOR, _AUXILIARY):
             left_out.add(reason, [short_name(facts)])
         if not reason:
             needed.append(source)
     chosen = [item for item in given if not isinstance(item, str)]
     return Needed([*chosen, *needed], bool(files), bands)
+
+
+def without_masks(needed: Needed, masks: Sequence[Source]) -> Needed:
+    """A folder may hold the very files that were given as cloud masks."""
+    paths = _paths_of(masks)
+
+    def is_listed_mask(raster: RasterSource | Layer) -> bool:
+        if not isinstance(raster, RasterSource) or not raster.drivers:
+            return False
+        return whole_path(raster.uri) in paths
+
+    others = [raster for raster in needed.rasters if not is_listed_mask(raster)]
+    return needed._replace(rasters=others or needed.rasters)
+
+
+def _paths_of(sources: Sequence[Source]) -> set[str]:
+    """On Windows QGIS writes a path with forward slashes, and a folder's listing does not."""
+    return {whole_path(source.uri) for source in sources if isinstance(source, RasterSource)}
 
 
 def _is_known(source: RasterSource, facts: BandFacts) -> bool:
@@ -130,7 +151,8 @@ def _why_not(
         return _AUXILIARY
     if wanted:
         return "not chosen"
-    return _MINOR if facts.role is BandRole.MINOR and not re.search("[a-zA-Z]", bands) else ""
+    has_names = re.search("[a-zA-Z]", bands)
+    return _MINOR if facts.role is BandRole.MINOR and not has_names else ""
 
 
 def short_name(facts: BandFacts) -> str:
@@ -139,14 +161,15 @@ def short_name(facts: BandFacts) -> str:
     if facts.role is BandRole.MINOR:
         return facts.label.variable
     name = re.sub(r"_[126]0m$", "", APPEEARS_ENDING.sub("", name))
-    return re.sub(r"^.*\d{4}[^_.]*[_.]((0\d_)?(T\d|RT)_|v\d\.\d\.)?(?=\D)", "", name)
+    return _SCENE_IDENTIFIER.sub("", name)
 
 
 def _items(text: str) -> list[str | int]:
     """The numbers and the names in a list such as "1-3, nir"."""
     items: list[str | int] = []
     for item in filter(None, map(str.strip, re.split("[,;]", text))):
-        items += [item] if re.search(r"[^\W\d]", item) else whole_numbers(item, "Bands", MAX_BANDS)
+        has_letters = re.search(r"[^\W\d]", item)
+        items += [item] if has_letters else whole_numbers(item, "Bands", MAX_BANDS)
     return list(dict.fromkeys(items))
 
 
@@ -200,11 +223,16 @@ def chosen_bands(
     aside: list[ImageBand] = []
     for band, name in zip(bands, first_pieces(bands).names):
         is_used = band.facts.role not in (*reasons, BandRole.MASK)
-        (chosen if is_used or _is_in_model(band.facts, name, purpose) else aside).append(band)
-    for band in aside if chosen else ():
+        if is_used or _is_in_model(band.facts, name, purpose):
+            chosen.append(band)
+        else:
+            aside.append(band)
+    if not chosen:
+        return list(bands)
+    for band in aside:
         if band.facts.role in reasons:
             left_out.add(reasons[band.facts.role], [short_name(band.facts)])
-    return chosen or list(bands)
+    return chosen
 
 
 def _listed_bands(bands: Sequence[ImageBand], needed: Needed) -> list[ImageBand]:

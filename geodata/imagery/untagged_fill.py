@@ -246,7 +246,7 @@ def _doubt_zeros(bands: Sequence[StackBand], stack: Stack, monitor: Monitor) -> 
 def empty_bands(stack: Stack, monitor: Monitor) -> list[int]:
     """The places of the bands that have no data at all."""
     views = sample_views(stack, monitor)
-    has_data = np.any([(image == image).any(axis=(1, 2)) for _, image in views], axis=0)
+    has_data = np.any([~np.isnan(image).all(axis=(1, 2)) for _, image in views], axis=0)
     places = np.flatnonzero(~has_data)
     if not len(places):
         return []

@@ -30,6 +30,7 @@ from ...geodata.raster.image import finest_layer
 from ...geodata.raster.layer import RasterLayer
 from ...geodata.raster.pixel_sample import lattice
 from ...geodata.raster.source import RasterSource
+from ...geodata.scenes.remote import whole_path
 from ...geodata.scenes.workspace import Workspace
 from ...geodata.tiles import files as tile_files
 from ...geodata.tiles.catalogue import Catalogue, Tile, grouped
@@ -77,12 +78,13 @@ def tiles_of(
             raise LandClassError(broken[0][1])
     given, purpose = layers.sources("INPUT"), purpose_of(model.source_bands)
     needed = needed_rasters(given, area, options, purpose, LeftOut(), monitor)
-    taken = {file.source.uri for files in others.values() for file in files}
+    taken = {whole_path(file.source.uri) for files in others.values() for file in files}
     sources = [
         source
         for source in cast("list[RasterSource]", needed.rasters)
         # A folder may also hold what is given in some other way, and earlier results.
-        if not source.drivers or not (source.uri in taken or is_mapped_tile(Path(source.uri)))
+        if not source.drivers
+        or not (whole_path(source.uri) in taken or is_mapped_tile(Path(source.uri)))
     ]
     if not sources:
         raise LandClassError("Give some tiles, or a folder that holds them.")

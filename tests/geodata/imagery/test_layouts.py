@@ -164,3 +164,20 @@ def test_the_ranks_of_viirs_are_not_read_as_those_of_modis():
     name = "VNP13A1.002__500_m_16_days_{}_doy2020001_aid0001.tif"
     paths = files(name, {"NDVI": stored(0.5), "pixel_reliability": flags([0, 3], [9])})
     assert "Kind of mask" in refusal("kmeansraster", INPUT=paths)
+
+
+def test_a_mask_in_the_folder_is_not_taken_for_a_band():
+    saved("ndvi.tif", stored(0.5))
+    mask = saved("mask.tif", CLOUD.astype(np.uint8))
+    assert "Set Kind of mask" in refusal("fillgaps", INPUT=["."])
+    unnamed = shutil.move(mask, Path("bad.tif").absolute())
+    bands = written("fillgaps", ["."], EXCLUDE_RASTER=[str(unnamed)], EXCLUDE_KIND="nonzero")
+    assert list(bands) == ["ndvi"]
+    assert np.array_equal(np.isnan(bands["ndvi"]), CLOUD)
+
+
+def test_a_file_that_is_given_beside_its_folder_counts_once():
+    saved("scene/slope.tif", stored(0.5))
+    saved("scene/dem.tif", stored(0.1))
+    log = run("kmeansraster", INPUT=["scene/dem.tif", "scene"], CLUSTERS=1)["log"]
+    assert "Bands: dem, slope\n" in log
