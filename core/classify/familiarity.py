@@ -4,6 +4,7 @@ knows least."""
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -92,9 +93,13 @@ class Familiarity:
         squares, lengths = self._distance_terms(columns)
         return squares + lengths
 
+    @cached_property
+    def _white_means(self) -> Array:
+        return (self.means - self.origin) @ self.whitener.T
+
     def _distance_terms(self, columns: Array) -> tuple[Array, Array]:
         """The part (k, n) of a squared distance that depends on the mean, and the rest (n,)."""
-        centres = (self.means - self.origin) @ self.whitener.T
+        centres = self._white_means
         white = transformed(self.whitener, columns)
         squares = transformed(-2 * centres, white)
         squares += (centres**2).sum(axis=1, dtype=np.float32)[:, None]

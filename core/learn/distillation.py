@@ -79,9 +79,7 @@ def distil(
     labels = decided(targets)
     chance = np.bincount(labels)[labels] ** -0.5
     chance[:checked] = 0
-    if classifier.repair:
-        rows = rows._replace(bands=classifier.repair.transform_gross(rows.bands))
-    features = classifier.standardiser.features(rows)
+    features = classifier.student_features(rows)
     components = leading_components(features[: classifier.standardiser.bands, :_MAX_TRAINING_ROWS])
     inputs = reduced(features, components)
     network = train_network(

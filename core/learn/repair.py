@@ -35,7 +35,7 @@ _MAX_RANGE_ROWS = 5_000
 _BANDS_PER_REPAIR, _REPAIR_BOUNDS = 5, (2, 12)
 # Means tried, times bands. Among many bands, one spoilt value hardly changes which mean is nearest.
 _MAX_TRIALS = 700
-# For `transform_gross`: how far out of range, in widths of it, and in what share of the bands.
+# For `gross_repairs`: how far out of range, in widths of it, and in what share of the bands.
 _MIN_GROSS_EXCESS, _MAX_GROSS_SHARE = 0.05, 0.25
 _MIN_BANDS_FOR_GROSS, _MAX_BANDS_FOR_THOROUGH = 8, 64
 # In widths of the range. A fill value that lost its tag must not overflow.
@@ -129,18 +129,31 @@ class Repair:
         return result
 
     def transform_gross(self, values: Array) -> Array:
-        """As `transform`, but quickly: only for rows with a few values well out of range. A student
-        learns to allow for the rest, and for any among few bands."""
+        """As `transform`, but only for the rows that `gross_repairs` finds."""
+        rows, repaired = self.gross_repairs(values)
+        result = values.astype(float)
+        result[rows] = repaired
+        return result
+
+    def gross_repairs(self, values: Array) -> tuple[Array, Array]:
+        """Quickly: the rows with a few values well out of range, and their repaired values. A
+        student learns to allow for the rest, and for any among few bands."""
         if values.shape[1] < _MIN_BANDS_FOR_GROSS:
-            return values
-        margin = _MIN_GROSS_EXCESS * (self.high - self.low)
+            return np.zeros(0, np.intp), values[:0]
+        margin = np.where(
+            self.dates == NEVER_SPOILT, np.inf, _MIN_GROSS_EXCESS * (self.high - self.low)
+        )
         low, high = (end.astype(np.float32) for end in (self.low - margin, self.high + margin))
-        is_out = ((values < low) | (values > high)) & (self.dates != NEVER_SPOILT)
+        is_out = values < low
+        is_out |= values > high
         count = np.add.reduce(is_out.view(np.uint8), axis=1, dtype=np.uint16)
         rows = np.flatnonzero((count > 0) & (count <= _MAX_GROSS_SHARE * values.shape[1]))
-        result = values.astype(np.result_type(values.dtype, np.float32))
-        result[rows] = self._repaired(values[rows])
-        return result
+        return rows, self._repaired(values[rows])
+
+    @cached_property
+    def _scores_of_means(self) -> Array:
+        known = self.familiarity
+        return (self._tests[0] @ (known.means - known.origin).T).astype(np.float32)
 
     def _best_repairs(self, values: Array) -> tuple[Array, Array]:
         """The rows that gain enough by one repair, and what to take off them (bands, rows)."""
@@ -153,7 +166,7 @@ class Repair:
         rows = np.flatnonzero(squares.min(axis=0) > needed.min(axis=0))
         squares, needed = squares[:, rows], needed[:, rows]
         scores = transformed(scorer, columns[:, rows])
-        of_means = (scorer @ (known.means - known.origin).T).astype(np.float32)
+        of_means = self._scores_of_means
 
         lowest, best_mean = squares.min(axis=0), np.full(len(rows), -1)
         tried = max(_MAX_TRIALS // len(columns), 2)

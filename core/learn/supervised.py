@@ -75,14 +75,23 @@ class Supervised:
         slow = any(committee.members[0].learns_priors for committee in self.committees)
         return slow and not self.student and pixels > _MAX_PIXELS_WITHOUT_STUDENT
 
+    def student_features(self, rows: Predictors) -> Array:
+        """(width, n), with only gross faults repaired."""
+        features = self.standardiser.features(rows)
+        if self.repair:
+            spoilt, repaired = self.repair.gross_repairs(rows.bands)
+            features[:, spoilt] = self.standardiser.features(
+                Predictors(repaired, rows.ancillary[:, spoilt])
+            )
+        return features
+
     def own_probabilities(self, rows: Predictors) -> Array:
         """(classes, n), from each row alone and under the training shares."""
-        if self.repair:
-            transform = self.repair.transform_gross if self.student else self.repair.transform
-            rows = rows._replace(bands=transform(rows.bands))
-        features = self.standardiser.features(rows)
         if self.student:
-            return self.student.outputs(rows, features)
+            return self.student.outputs(rows, self.student_features(rows))
+        if self.repair:
+            rows = rows._replace(bands=self.repair.transform(rows.bands))
+        features = self.standardiser.features(rows)
         evidence = [
             committee.evidence(committee.outputs(rows, features), self.shares)
             for committee in self.committees
