@@ -45,6 +45,7 @@ _COVERS = (
     ),
     (
         "forest|forested|wood|woodland|tree|conifer.*|deciduous|evergreen|rainforest|mangrove|"
+        "broad ?lea[fv].*|needle ?lea[fv].*|hardwood|pine|spruce|oak|beech|eucalypt.*|jungle|"
         "plantation|bosque|selva|floresta|mata|foret|.*wald",
         _FOREST,
     ),
@@ -84,7 +85,7 @@ _CHANGES = (
 _SHADES_OF_A_KIND = 12
 _MAX_CANDIDATES = 200
 # Between two colours' levels of red, green and blue.
-_MIN_DIFFERENCE = 60
+_MIN_DIFFERENCE = 75
 MAX_LEGEND_ROWS = 256
 
 

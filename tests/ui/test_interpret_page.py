@@ -204,6 +204,7 @@ def test_a_series_shows_its_curve_and_its_clear_dates(panel, hand):
     values = np.arange(1, 7, dtype=np.float32)[:, None, None] + TRUTH / 10
     values[3] = np.nan
     add(raster(values, names=[f"NDVI 2024-0{month}-01" for month in range(1, 7)]), "series")
+    add(raster(np.zeros_like(values)), "clouds")
     page = drawn(panel, add(named_map(), "map"), 6)
     press(page, "n")
     settle(panel)

@@ -14,6 +14,7 @@ EXPECTED = {
         "riverine forest",
         "Floresta",
         "Laubwald",
+        "broadleaf",
         "Vegetation",
         "Végétation",
         "low vegetation",
@@ -49,6 +50,10 @@ def test_only_what_grows_is_green_and_only_water_is_blue():
     legend = coloured(classes_of(list(expected))[0])
     assert dict(zip(legend.names, map(hue_of, legend.colours))) == expected
     assert len(set(legend.colours)) == len(legend)
+
+
+def test_a_class_of_no_known_kind_is_not_orange_beside_yellow_crops():
+    assert "#e69f00" not in coloured(classes_of(["farmland", "quarry"])[0]).colours
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ class SheetDesigner:
         is_long = len(content.title) > _MAX_TITLE_LETTERS
         self._title = Lettering(points * (1.6 if is_long else 2.1), bold=True)
         self._subtitle, self._small = Lettering(points * 1.2), Lettering(points * 0.8)
-        self._footer = " ".join(filter(None, (content.credit, view.description)))
+        self._footer = " · ".join(filter(None, (content.credit, view.description)))
         short, long = _PAPER_SIZES[paper]
         self._pages = {
             Orientation.PORTRAIT: [QRectF(0, 0, short, long)],

@@ -55,19 +55,23 @@ class MapView:
         crs, extent = layer.crs(), layer.extent()
         if not crs.isValid() or not crs.ellipsoidAcronym():
             return cls(crs, extent, tr("The map has no coordinate reference system."), False)
+        # isGeographic is false for some CRSs that are in no register.
+        in_degrees = crs.mapUnits() == Qgis.DistanceUnit.Degrees or crs.isGeographic()
         # One that is in no register is often called “unnamed”, so its projection says more.
         name = crs.operation().description()
+        if in_degrees:
+            name = tr("Longitude and latitude")
         if crs.authid():
             name = f"{crs.description()} ({crs.authid()})"
-        if not crs.isGeographic() and _is_true_to_scale(crs, extent, context):
+        if not in_degrees and _is_true_to_scale(crs, extent, context):
             return cls(crs, extent, f"{name}." if name else "", True)
         to_degrees = QgsCoordinateTransform(crs, QgsCoordinateReferenceSystem(_DEGREES), context)
         box = to_degrees.transformBoundingBox(extent)
         span, centre = max(box.width(), box.height()), to_degrees.transform(extent.center())
         # In another projection, QGIS would not draw what lies past 180°.
-        passes_180 = crs.isGeographic() and (extent.xMinimum() < -180 or extent.xMaximum() > 180)
+        passes_180 = in_degrees and (extent.xMinimum() < -180 or extent.xMaximum() > 180)
         if span > _MAX_SPAN_WITH_SCALE or passes_180:
-            return cls(crs, extent, f"{name}.", False, None if crs.isGeographic() else span)
+            return cls(crs, extent, f"{name}.", False, None if in_degrees else span)
         local = QgsCoordinateReferenceSystem.fromProj(
             f"+proj=laea +lat_0={centre.y():.3f} +lon_0={centre.x():.3f} +datum=WGS84 +units=m"
         )

@@ -78,7 +78,7 @@ def test_the_sheet_shows_the_map_with_its_hectares_and_survives_saving_the_proje
     layout = project.layoutManager().layoutByName(name)
     assert legend_labels(layout) == ["Vegetation: 135 ha", "[ % 1 + 1 %]: 45.0 ha"]
     assert "2 * 3" in layout.itemById("Title").currentText()
-    assert layout.itemById("Credit").text().startswith("USGS WGS 84 / UTM zone 33N")
+    assert layout.itemById("Credit").text().startswith("USGS · WGS 84 / UTM zone 33N")
     frame = layout.itemById("Map")
     assert frame.grid().enabled() and layout.itemById("North").linkedMap() == frame
     assert frame.extent().contains(WEST, NORTH) and frame.extent().contains(

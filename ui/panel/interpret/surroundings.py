@@ -17,6 +17,7 @@ from qgis.core import (
 from ....core.accuracy.domains import OUTSIDE
 from ....core.errors import MAX_CLASSES
 from ....core.legend import Legend, class_key, classes_of, is_no_class
+from ....core.prepare.quality import kinds_named
 from ....geodata.accuracy.sample_design import STRATUM_CLASS, STRATUM_ZONE
 from ....geodata.panel_state.page_settings import layers_of, read_settings
 from ....geodata.vector.features import Features
@@ -94,11 +95,11 @@ def _fields_that_say(layer: QgsVectorLayer, point: QgsGeometry, name: str) -> se
 
 
 def likely_images() -> list[str]:
-    """Those that sites were drawn on here, or else the topmost."""
+    """Those that sites were drawn on here, or else the topmost that are not named as masks."""
     trained = (read_settings(layer, {"images": [], "field": ""}) for layer in _layers())
     chosen: list[str] = next((saved["images"] for saved in trained if saved["field"]), [])
-    topmost = [*filter(is_image, _layers())][:_MAX_IMAGES]
-    return [layer.id() for layer in layers_of(chosen) or topmost]
+    images = [layer for layer in _layers() if is_image(layer) and not kinds_named(layer.name())]
+    return [layer.id() for layer in layers_of(chosen) or images[:_MAX_IMAGES]]
 
 
 def likely_masks(images: list[str]) -> list[str]:

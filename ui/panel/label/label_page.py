@@ -189,7 +189,9 @@ class LabelPage(ListPage):
 
     def _apply(self) -> None:
         self.table.clearSelection()
-        path = new_path(f"{self.layer.name()} classes", ".tif") if self._is_raster else None
+        # Of “10 clusters – scene”, only the scene's name suits a map of classes.
+        scene = self.layer.name().split(" – ", 1)[-1]
+        path = new_path(f"{scene} classes", ".tif") if self._is_raster else None
         self.apply(*self._parameters(self._labels()), path)
 
     def leave(self) -> None:
