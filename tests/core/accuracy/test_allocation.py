@@ -7,6 +7,7 @@ from landclass.core.accuracy.allocation import (
     between_zones,
     expected_shares,
     sample_size,
+    shared_minimum,
 )
 
 
@@ -34,3 +35,8 @@ def test_with_many_points_the_allocation_for_a_class_is_neymans():
 def test_a_zone_four_times_as_large_gets_twice_the_points():
     weight = between_zones(120, np.array([300.0, 100, 100]), np.array([0, 0, 1]))
     assert allocate(120, weight, np.full(3, 999), 2).tolist() == [60, 20, 40]
+
+
+def test_a_class_shares_its_fewest_points_among_zones_by_area():
+    area, position = np.array([90.0, 1, 10, 2]), np.array([0, 1, 0, 1])
+    assert shared_minimum(30, area, position).tolist() == [27, 10, 3, 20]

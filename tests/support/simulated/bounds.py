@@ -3,7 +3,7 @@ benchmarks print these."""
 
 import numpy as np
 
-from landclass.core.accuracy.allocation import allocate, between_zones
+from landclass.core.accuracy.allocation import allocate, between_zones, shared_minimum
 from landclass.core.accuracy.domains import domain_areas
 from landclass.core.accuracy.estimators import Design, Observations, Ratio, assess
 
@@ -73,7 +73,10 @@ def zoned_sample(by_zone, rng):
     cell_zone, cell_class = np.indices(mapped.shape).reshape(2, -1)
     if by_zone:
         area, weight = mapped.ravel(), between_zones(500, mapped.ravel(), cell_zone)
-        stratum = cell = np.repeat(np.arange(mapped.size), allocate(500, weight, 1e6 + area, 4))
+        fewest = np.maximum(shared_minimum(30, area, np.arange(mapped.size) % len(AREA)), 4)
+        stratum = cell = np.repeat(
+            np.arange(mapped.size), allocate(500, weight, 1e6 + area, fewest)
+        )
     else:
         area = mapped.sum(axis=0)
         stratum = np.repeat(np.arange(len(AREA)), allocate(500, area, 1e6 + area, 30))
