@@ -181,8 +181,10 @@ def layer_of(
             f"“{other.name()}”, {given_for}, is no vector layer or table. Give one."
         )
     twin = _VECTOR_TWINS.get(algorithm.name(), algorithm.name().replace("raster", "vector"))
-    found = algorithm.provider().algorithm(twin) if twin != algorithm.name() else None
-    advice = f"For polygons, use “{found.displayName()}”." if found else "Give a raster."
+    for_polygons = algorithm.provider().algorithm(twin) if twin != algorithm.name() else None
+    advice = (
+        f"For polygons, use “{for_polygons.displayName()}”." if for_polygons else "Give a raster."
+    )
     raise LandClassError(
         f"“{other.name()}”, {given_for}, is a vector layer, not a raster. {advice}"
     )
