@@ -52,7 +52,9 @@ def on_footprint(size, rows, columns):
     return np.maximum(abs(x * cos + y * sin), abs(y * cos - x * sin)) < size / 2 / (cos + sin)
 
 
-def _write(path, size, source, dtype, change, options=("TILED=YES",), nodata=None, names=()):
+def write_mirrored(
+    path, size, source, dtype, change, options=("TILED=YES",), nodata=None, names=(), tall=256
+):
     """With `nodata`, that is the tag and lies round a tilted footprint."""
     kind = gdal_array.NumericTypeCodeToGDALTypeCode(dtype)
     rows, columns = (_mirrored(size, length) for length in source.shape[1:])
@@ -64,8 +66,8 @@ def _write(path, size, source, dtype, change, options=("TILED=YES",), nodata=Non
             out.GetRasterBand(number).SetNoDataValue(nodata)
         for number, name in enumerate(names, 1):
             out.GetRasterBand(number).SetDescription(name)
-        for top in range(0, size, 256):
-            strip = change(source[:, rows[top : top + 256]][:, :, columns]).astype(dtype)
+        for top in range(0, size, tall):
+            strip = change(source[:, rows[top : top + tall]][:, :, columns]).astype(dtype)
             if nodata is not None:
                 down = np.arange(top, top + strip.shape[1])[:, None]
                 strip[:, ~on_footprint(size, down, np.arange(size))] = nodata
@@ -73,11 +75,15 @@ def _write(path, size, source, dtype, change, options=("TILED=YES",), nodata=Non
             out.FlushCache()
 
 
+def real_bands():
+    names = [NC / f"lsat7_2000_{band}0.tif" for band in (1, 2, 3, 4, 5, 7)]
+    return np.array([gdal.Open(str(name)).ReadAsArray(*_VALID) for name in names], np.float32)
+
+
 def _landsat(path, size, bands, layout, nodata):
     """Real pixels, mirrored, with noise so that no two tiles are equal."""
     rng = np.random.default_rng(0)
-    names = [NC / f"lsat7_2000_{band}0.tif" for band in (1, 2, 3, 4, 5, 7)]
-    real = np.array([gdal.Open(str(name)).ReadAsArray(*_VALID) for name in names], np.float32)
+    real = real_bands()
     if bands != 6:
         real = np.tensordot(rng.dirichlet(np.full(6, 0.3), bands).astype(np.float32), real, 1)
 
@@ -85,7 +91,7 @@ def _landsat(path, size, bands, layout, nodata):
         return (40 * strip + 40 * rng.standard_normal(strip.shape, np.float32)).clip(1, 65535)
 
     options = ["TILED=YES"] if layout == "tiled" else ["COMPRESS=DEFLATE"]
-    _write(path, size, real, np.uint16, noisy, options, nodata)
+    write_mirrored(path, size, real, np.uint16, noisy, options, nodata)
 
 
 @_once(".tif", "tilted")
@@ -109,7 +115,7 @@ def taizhou(path, size, year):
     def noisy(strip):
         return 40 * (strip + rng.random(strip.shape, np.float32))
 
-    _write(path, size, real, np.uint16, noisy)
+    write_mirrored(path, size, real, np.uint16, noisy)
 
 
 @_once(".tif", "tilted")
@@ -148,7 +154,7 @@ def series(path, size, cloudy=True):
         kept = np.flatnonzero(clouds.mean(axis=(1, 2)) < 0.95)
         names = [ndvi.GetRasterBand(int(place) + 1).GetDescription() for place in kept]
         values = np.where(clouds & cloudy, -9999, 10_000 * ndvi.ReadAsArray())[kept]
-    _write(path, size, values, np.int16, np.round, nodata=-9999, names=names)
+    write_mirrored(path, size, values, np.int16, np.round, nodata=-9999, names=names)
 
 
 def _land_cover():
@@ -163,7 +169,7 @@ def classes(path, size, wrong):
     def speckled(strip):
         return np.where(rng.random(strip.shape) < wrong, rng.integers(1, 8, strip.shape), strip)
 
-    _write(path, size, _land_cover(), np.uint8, speckled)
+    write_mirrored(path, size, _land_cover(), np.uint8, speckled)
 
 
 def save_layer(path, crs, kind, shapes, columns):

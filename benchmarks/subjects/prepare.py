@@ -1,5 +1,8 @@
 """Filling gaps and deriving bands: speed and memory beside the peers, file to file."""
 
+import os
+
+from granules import items
 from measure import COLUMNS, EXPORT, grass, heading, ours, peer, program, scratch, versus
 from scenes import scene, series
 
@@ -110,6 +113,26 @@ def gaps():
     versus("K-means", ours("kmeansraster", INPUT=[image]), "the same without clouds", clear)
 
 
+def granules():
+    heading("Sentinel-2 scenes of 10,980² in two UTM zones: red, near infrared and SCL", *COLUMNS)
+    path, output = items(4), scratch("peer.tif")
+    for case, method, theirs in (
+        ("Median", "median", "median"),
+        ("Filled", "interpolate", "filled"),
+    ):
+        mine = ours("fillgaps", 1, INPUT=[path], METHOD=method)
+        os.remove(mine["OUTPUT"])
+        versus(
+            f"{case}, 8 scenes", mine, "odc-stac", peer(f"scenes.{theirs}", path, output, repeats=1)
+        )
+        os.remove(output)
+
+
+def many_granules():
+    heading("The same tiles on more dates", *COLUMNS)
+    versus("Median, 48 scenes", ours("fillgaps", 1, INPUT=[items(24)], METHOD="median"), "", None)
+
+
 def interface_cases(given):
     # With eight times the bands, a series of a third the side holds about as many values.
     return {
@@ -118,4 +141,4 @@ def interface_cases(given):
     }
 
 
-PARTS = [indices, components, texture, gaps]
+PARTS = [indices, components, texture, gaps, granules, many_granules]
