@@ -17,3 +17,7 @@ dependencies:
       - setuptools>=77
       - ruff==0.14.*
       - mypy==1.18.*
+      - bandit>=1.8,<2
+      # For the tests of the estimators alone.
+      - scikit-learn>=1.6
+      - pandas

@@ -17,3 +17,7 @@ dependencies:
       - spopt
       - xarray
       - scikit-image
+      - odc-stac
+      - pystac
+      - dask
+      - bottleneck
