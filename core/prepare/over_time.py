@@ -83,8 +83,12 @@ def median(rows: Sequence[Array], gaps: Sequence[Array], out: Array) -> Array:
         # Gaps go to the end of the order.
         np.copyto(values, np.inf, where=np.array([gap[part] for gap in gaps]))
         values = _sorted_down(values)
-        clear = np.maximum(len(rows) - missing[part].astype(np.intp), 1)
-        low, high = (np.take_along_axis(values, at[None] // 2, 0)[0] for at in (clear - 1, clear))
+        clear = len(rows) - missing[part]
+        # Clouds come in patches, so copying whole rows under a mask beats picking by index.
+        low, high = values[0].copy(), values[0].copy()
+        for place in range(1, len(rows) // 2 + 1):
+            np.copyto(low, values[place], where=clear > 2 * place)
+            np.copyto(high, values[place], where=clear >= 2 * place)
         out[part] = low / 2 + high / 2
     return missing == len(rows)
 

@@ -4,6 +4,9 @@ A spike lasts one date: the clear dates on both sides are near in time, and unli
 none, since the crop takes weeks to grow back. Nor is a flood, which turns a vegetation index
 negative and darkens the near infrared, where a cloud does neither. The rules go by ratios, so the
 scale of the values does not matter.
+
+At either end of a series nothing shows whether the ground stayed so. There only reflectance can
+tell, and it must stand out more than stubble does from a ripe crop.
 """
 
 from __future__ import annotations
@@ -22,7 +25,7 @@ _MAX_DAYS_TO_NEIGHBOUR = 35
 _DAYS_TO_NEXT, _MAX_SHARE_IN_A_DIP = (16, 30), (0.5, 0.2)
 # Below this share of its neighbours, a dip is open water.
 _MIN_SHARE_IN_A_DIP = -0.1
-_MIN_BRIGHTENING = 2
+_MIN_BRIGHTENING, _MIN_BRIGHTENING_AT_AN_END = 2, 3
 _MIN_SHARE_OF_INFRARED = 0.9
 _MIN_DATES = 5
 
@@ -53,8 +56,33 @@ def find_spikes(series: Mapping[str, Sequence[Array]], gaps: Array, days: Array)
     else:
         deepest = np.interp(days_to_next, _DAYS_TO_NEXT, _MAX_SHARE_IN_A_DIP)
         is_spike &= (own < deepest * lower) & (own >= _MIN_SHARE_IN_A_DIP * lower)
-    pixel = pixel[is_spike]
-    return [pixel[rows] for rows in members(date[is_spike], len(days))]
+    date, pixel = date[is_spike], pixel[is_spike]
+    for inwards in (np.argsort(days), np.argsort(-days)) if infrared else ():
+        near = inwards[np.abs(days[inwards] - days[inwards[0]]) <= _MAX_DAYS_TO_NEIGHBOUR]
+        end_date, end_pixel = _bright_ends(values, track, gaps, near)
+        date, pixel = np.append(date, end_date), np.append(pixel, end_pixel)
+    return [pixel[rows] for rows in members(date, len(days))]
+
+
+def _bright_ends(
+    visible: Sequence[Array], infrared: Sequence[Array], gaps: Array, dates: Array
+) -> tuple[Array, Array]:
+    """The dates and pixels where the first clear one of `dates` is a cloud beside the next two."""
+    seen, end_date, next_date = np.zeros((3, gaps.shape[1]), np.int16)
+    end_value, inner_value = np.zeros((2, gaps.shape[1]), np.float32)
+    for date in dates.tolist():
+        is_clear = ~gaps[date]
+        seen += is_clear
+        is_end, is_next = is_clear & (seen == 1), is_clear & (seen == 2)
+        end_date[is_end], next_date[is_next] = date, date
+        np.copyto(end_value, visible[date], where=is_end)
+        is_inner = is_next | is_clear & (seen == 3)
+        np.maximum(inner_value, visible[date], out=inner_value, where=is_inner)
+    stands_out = end_value > _MIN_BRIGHTENING_AT_AN_END * inner_value
+    pixel = np.flatnonzero(stands_out & (seen >= 3) & (inner_value > 0))
+    own, beside = (_taken(infrared, date[pixel], pixel) for date in (end_date, next_date))
+    pixel = pixel[own >= _MIN_SHARE_OF_INFRARED * beside]
+    return end_date[pixel], pixel
 
 
 def _taken(track: Sequence[Array], date: Array, pixel: Array) -> Array:

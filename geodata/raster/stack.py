@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
@@ -26,11 +26,11 @@ from .gaps import (
     Fill,
     first_of_each,
     gaps_of,
-    in_all,
     in_any,
     joined,
 )
 from .grid import Grid
+from .losses import Losses, without_ground
 from .source import Band
 
 Item = TypeVar("Item")
@@ -39,7 +39,6 @@ Result = TypeVar("Result")
 BLOCK_PIXELS = 1 << 19
 _BLOCK_BYTES = 12 << 20
 _LARGEST_BLOCK_BYTES = 32 << 20
-_MAX_QUIET_LOSS = 0.1
 _GOLDEN_RATIO = 0.618
 
 
@@ -102,30 +101,6 @@ def in_turn(items: list[Item], window: Window) -> list[Item]:
     another file, they share the decoding and do not wait for each other."""
     start = int(window.column // window.width * _GOLDEN_RATIO % 1 * len(items))
     return items[start:] + items[:start]
-
-
-@dataclass
-class Losses:
-    causes: Counter[str] = field(default_factory=Counter)
-    """The pixels that are left out, by cause."""
-    ground: int = 0
-    """The pixels that had data, and lie in the area of interest."""
-    on_ground: Counter[str] = field(default_factory=Counter)
-    """Those of them that are left out, by cause."""
-
-    def add(self, other: Losses) -> None:
-        self.causes += other.causes
-        self.ground += other.ground
-        self.on_ground += other.on_ground
-
-    def warning(self, kept: int) -> str:
-        """Empty unless much of the ground is lost."""
-        if self.ground - kept <= _MAX_QUIET_LOSS * self.ground or not self.on_ground:
-            return ""
-        return (
-            f"{1 - kept / self.ground:.0%} of the ground that had data gets no result, mostly "
-            f"because of {self.on_ground.most_common(1)[0][0]}."
-        )
 
 
 @dataclass(frozen=True)
@@ -374,9 +349,8 @@ class Stack:
         invalid = in_any([*gaps, *excluded.values()])
         if invalid is None:
             return Block(window, values.T, None, core, size, Losses(ground=size))
-        # What lies beside the image, such as a DEM, does not make ground of its border.
         first_layer = next(iter(self._places.values()))
-        beyond = in_any([in_all([bare[at] for at in first_layer]), *excluded.values()])
+        beyond = in_any([without_ground(bare, first_layer), *excluded.values()])
         count = size - in_core(invalid)
         counts = Counter(
             {cause: in_core(pixels) for cause, pixels in {**causes, **excluded}.items()}

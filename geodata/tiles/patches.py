@@ -14,7 +14,8 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
-from ..raster.stack import Block, Losses
+from ..raster.losses import Losses
+from ..raster.stack import Block
 from .footprints import around, box_of, hull, shared, shared_areas, window_of
 
 Result = TypeVar("Result")

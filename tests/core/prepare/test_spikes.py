@@ -39,6 +39,32 @@ def test_a_bright_date_is_a_cloud_unless_its_infrared_falls(infrared, expected):
     assert spikes_in(10, red=red, nir=nir) == expected
 
 
+@pytest.mark.parametrize("is_last", [False, True])
+@pytest.mark.parametrize(
+    ("step", "blue", "infrared", "is_cloud"),
+    [
+        (5, [0.2, 0.03, 0.04], 0.45, True),
+        (5, [0.11, 0.05, 0.05], 0.42, False),
+        (5, [0.2, 0.03, 0.04], 0.25, False),
+        (5, [0.2, 0.03, 0.1], 0.45, False),
+        (30, [0.2, 0.03, 0.04], 0.45, False),
+    ],
+    ids=["cloud", "stubble", "soil", "shadow-beside-it", "months-apart"],
+)
+def test_a_bright_end_of_a_series(step, blue, infrared, is_cloud, is_last):
+    order = slice(None, None, -1 if is_last else 1)
+    blue, nir = [*blue, blue[-1], blue[-1]], [infrared, 0.4, 0.4, 0.4, 0.4]
+    expected = [4 * is_last] if is_cloud else []
+    assert spikes_in(step, blue=blue[order], nir=nir[order]) == expected
+
+
+def test_a_pixel_s_series_ends_at_its_own_clear_dates():
+    blue = np.array([[0.9, 0.2, 0.9, 0.03, 0.03, 0.03]]).T
+    gaps = np.array([[True, False, True, False, False, False]]).T
+    spikes = find_spikes({"blue": blue, "nir": np.full((6, 1), 0.4)}, gaps, 5 * np.arange(6))
+    assert [len(pixels) for pixels in spikes] == [0, 1, 0, 0, 0, 0]
+
+
 def test_against_a_plain_loop_over_the_clear_dates():
     rng = np.random.default_rng(0)
     values, gaps = rng.uniform(-0.2, 1, (15, 300)).astype(np.float32), rng.random((15, 300)) < 0.3

@@ -41,6 +41,13 @@ def test_a_composite_covers_the_union(kind):
     assert pixels(run("kmeansraster", INPUT=paths)["OUTPUT"]).all()
 
 
+def test_a_sparse_layer_that_comes_first_does_not_hide_the_lost_ground():
+    sparse = WHOLE[0].astype(np.float32)
+    sparse[:, sparse.shape[1] // 4 :] = np.nan
+    layers = [saved("depth.tif", sparse), saved("dem.tif", WHOLE[0]), saved("slope.tif", WHOLE[1])]
+    assert "75% of the ground that had data" in run("kmeansraster", INPUT=layers)["log"]
+
+
 def test_layers_that_measure_other_things_are_stacked_and_not_mosaicked():
     dem = saved("dem.tif", WHOLE[0, :, :40])
     slope = saved("slope.tif", WHOLE[1, :, 20:60], column=20)
