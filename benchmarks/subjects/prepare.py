@@ -40,7 +40,8 @@ def indices():
         ),
     }
     for case, names in {"7,000², NDVI": ["ndvi"], "Four indices": list(formulas)}.items():
-        mine = ours("derivebands", INPUT=[image], SENSOR="landsat7", INDICES=names)
+        scale = {"REFLECTANCE_SCALE": 1e-4} if "savi" in names else {}
+        mine = ours("derivebands", INPUT=[image], SENSOR="landsat7", INDICES=names, **scale)
         expressions = "; ".join(f"{name} = {formulas[name][1]}" for name in names)
         listing = "-list", *(formulas[name][0] for name in names)
         peers = {

@@ -19,6 +19,7 @@ from ..errors import reading
 from ..raster.encoding import RECORD_KEY, SOFTWARE, SOFTWARE_KEY
 from ..raster.source import RasterSource
 from ..vrt_files import vrt_sources
+from ..xml_tree import parse_xml
 from . import stac
 from .remote import is_address, is_local, split_variable
 
@@ -165,8 +166,9 @@ def _variables(path: str) -> list[str]:
 def _adds_local_data(path: Path, folder: Path, depth: int = 0) -> bool:
     """A VRT of files in the same folder adds nothing, and one of a server's is not opened."""
     with suppress(LandClassError), reading(path.name):
-        text = path.read_text("utf-8", "replace")
-        if not is_local(re.sub(r"<SRS.*?</SRS>", "", text, flags=re.DOTALL)):
+        parts = parse_xml(path.read_text("utf-8", "replace")).iter()
+        # A CRS may cite an address, which is never fetched.
+        if not all(is_local(part.text) for part in parts if not part.tag.endswith("SRS")):
             return False
         sources = {Path(source.path) for source in vrt_sources(gdal.OpenEx(str(path), 0, ["VRT"]))}
         for inner in (source for source in sources if source.suffix.lower() == ".vrt"):

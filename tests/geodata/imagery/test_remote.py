@@ -79,6 +79,9 @@ def test_files_beside_an_item_and_folders_need_no_network(address):
     vrt = gdal.Translate("", str(folder / "B04.tif"), format="VRT").GetMetadata("xml:VRT")[0]
     remote = vrt.replace(str(folder), f"/vsicurl/{address}")
     (folder / "view.vrt").write_text(remote)
+    (folder / "escaped.vrt").write_text(
+        remote.replace("/vsi", "&#47;vsi").replace("://", "&#58;//")
+    )
     for given in (item, str(folder)):
         ndvi = written("derivebands", [given], INDICES=["ndvi"])["NDVI"]
         assert ndvi[~CLOUD] == pytest.approx(NDVI, abs=1e-4)
