@@ -42,6 +42,8 @@ def test_links_names_and_commands_exist(page):
         "LANDCLASS",
         "LANDCLASS_AS_WINDOWS",
         "LANDCLASS_ENVS",
+        "LANDCLASS_MAPPING_UNIT",
+        "LANDCLASS_RECIPE",
         "LANDCLASS_TEST_DATA",
         "QGIS_CUSTOM_CONFIG_PATH",
         "SOURCE",
