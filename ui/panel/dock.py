@@ -23,7 +23,7 @@ class Panel(QgsDockWidget):
         self.setObjectName("LandClassPanel")
         self._iface = iface
         self.page: PanelPage | None = None
-        self.start_page = StartPage()
+        self.start_page = StartPage(iface.mapCanvas())
         self.start_page.wants.connect(self.open_page)
         self._pages = QStackedWidget()
         self._pages.setMinimumWidth(44 * self.fontMetrics().averageCharWidth())
@@ -35,6 +35,7 @@ class Panel(QgsDockWidget):
         self._soon.timeout.connect(lambda: self._open_suited(iface.activeLayer()))
         iface.currentLayerChanged.connect(self._follow_soon)
         QgsProject.instance().layersWillBeRemoved.connect(self._forget)
+        QgsProject.instance().cleared.connect(self.start_page.cancel_task)
 
     def follow(self, layer: QgsMapLayer | None) -> None:
         self._offer(layer)
@@ -95,10 +96,13 @@ class Panel(QgsDockWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         super().hideEvent(event)
         if self.isHidden():
+            self.start_page.cancel_task()
             self._close_page()
 
     def shut(self) -> None:
+        self.start_page.cancel_task()
         self._close_page()
         self._soon.stop()
         self._iface.currentLayerChanged.disconnect(self._follow_soon)
         QgsProject.instance().layersWillBeRemoved.disconnect(self._forget)
+        QgsProject.instance().cleared.disconnect(self.start_page.cancel_task)

@@ -4,57 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, ClassVar
 
 from qgis.core import (
-    QgsApplication,
     QgsMapLayer,
-    QgsProcessingAlgRunnerTask,
-    QgsProcessingContext,
-    QgsProcessingFeedback,
-    QgsProcessingOutputLayerDefinition,
     QgsProject,
-    QgsTask,
 )
-from qgis.gui import QgisInterface, QgsGui, QgsMapTool, QgsScrollArea
+from qgis.gui import QgisInterface, QgsMapTool, QgsScrollArea
 from qgis.PyQt import QtGui, QtWidgets
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtGui import QKeySequence
 from qgis.PyQt.QtWidgets import QFrame, QVBoxLayout, QWidget
 
-from ...core.errors import LandClassError
 from ..text import tr
 from .reading import Reading
+from .running import RunningPage
 from .widgets import icon_button, plain_label, side_by_side
 from .worker import Worker
 
 # Qt 6 keeps it in another module than Qt 5.
 _Shortcut: Any = (QtGui if "QShortcut" in dir(QtGui) else QtWidgets).QShortcut
-# A task's Python objects must outlive the page that started it.
-_running: set[Any] = set()
 
 
-class _Feedback(QgsProcessingFeedback):
-    def __init__(self) -> None:
-        super().__init__()
-        self.errors: list[str] = []
-        self.warnings: list[str] = []
-
-    def reportError(self, error: str, fatalError: bool = False) -> None:
-        self.errors.append(error)
-        super().reportError(error, fatalError)
-
-    def pushWarning(self, warning: str) -> None:
-        self.warnings.append(warning)
-        super().pushWarning(warning)
-
-
-def _algorithm(name: str) -> Any:
-    return QgsApplication.processingRegistry().algorithmById(f"landclass:{name}")
-
-
-class PanelPage(QWidget):
+class PanelPage(RunningPage):
     """A heading, `column`, which scrolls if it must, and `footer`, which stays in sight."""
 
     left = pyqtSignal()
@@ -71,14 +43,8 @@ class PanelPage(QWidget):
         """The page closes with any of these layers."""
         self.own_renderer = layer.renderer().clone()
         self.restyled = False
-        self.task: QgsTask | None = None
-        self.warnings: list[str] = []
-        """Those of the last algorithm."""
         self.on_leaving = ExitStack()
         self._workers: list[Worker] = []
-        self._has_left = False
-        self.status = plain_label()
-        self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.back = icon_button("mActionArrowLeft.svg", tr("Back to the start"))
         self.back.clicked.connect(self.left)
         heading = plain_label(f"{title}: {layer.name()}")
@@ -107,9 +73,8 @@ class PanelPage(QWidget):
 
     def leave(self) -> None:
         """Stop any work, take everything off the canvas, and give the layer its own style back."""
-        task, self.task, self._has_left = self.task, None, True
-        if task:
-            task.cancel()
+        self._has_left = True
+        self.cancel_task()
         for worker in self._workers:
             worker.cancel()
         for worker in self._workers:
@@ -117,19 +82,6 @@ class PanelPage(QWidget):
         self.on_leaving.close()
         if self.restyled:
             self.show_renderer(self.own_renderer)
-
-    def tried(self, action: Callable[..., Any], arguments: int = 0) -> Callable[..., None]:
-        """A slot that passes on so many of its arguments, and shows an error on the page."""
-
-        def slot(*given: Any) -> None:
-            try:
-                # Its widgets still hear from the project until Qt gets round to deleting them.
-                if not self._has_left:
-                    action(*given[:arguments])
-            except LandClassError as error:
-                self.status.setText(str(error))
-
-        return slot
 
     def add_keys(self, keys: Mapping[str, Callable[[], Any]]) -> None:
         """They work on the page and on the map, except while text is being typed."""
@@ -167,84 +119,6 @@ class PanelPage(QWidget):
         self.on_leaving.callback(reading.close)
         return reading
 
-    def set_working(self, working: bool) -> None:
-        for part in self._parts:
-            part.setEnabled(not working)
-        self.status.setText(tr("Working…") if working else "")
-
-    def start(self, task: QgsTask, finish: Callable[[], None], *keep: object) -> None:
-        """Run a task with the page disabled. `finish` is called only if the page is still open."""
-
-        def ended() -> None:
-            _running.discard(held)
-            if self.task is task:
-                self.task = None
-                self.set_working(False)
-                self.tried(finish)()
-
-        held = (task, *keep)
-        _running.add(held)
-        self.task = task
-        self.setFocus()
-        self.set_working(True)
-        task.progressChanged.connect(self._show_progress)
-        task.taskCompleted.connect(ended)
-        task.taskTerminated.connect(ended)
-        QgsApplication.taskManager().addTask(task)
-
-    def _show_progress(self, percent: float) -> None:
-        if self.task:
-            self.status.setText(tr("Working… {:.0f}%").format(percent))
-
-    def run(
-        self,
-        name: str,
-        parameters: dict[str, Any],
-        finish: Callable[[dict[str, Any], QgsProcessingContext], None],
-    ) -> QgsProcessingContext:
-        """Layers go in by id: a layer object could be removed before the task reads it."""
-        context, feedback, results = QgsProcessingContext(), _Feedback(), {}
-        context.setProject(QgsProject.instance())
-        task = QgsProcessingAlgRunnerTask(_algorithm(name), parameters, context, feedback)
-        task.executed.connect(lambda _, outputs: results.update(outputs))
-
-        def ended() -> None:
-            self.warnings = feedback.warnings
-            self.status.setText("" if results else " ".join(feedback.errors) or tr("Cancelled."))
-            if results:
-                finish(results, context)
-
-        self.start(task, ended, context, feedback)
-        return context
-
-    def apply(
-        self,
-        name: str,
-        parameters: dict[str, Any],
-        path: Path | None = None,
-        finish: Callable[[QgsMapLayer], None] | None = None,
-    ) -> None:
-        """Run an algorithm as the toolbox would: into the history, with its result on the canvas.
-        Without a path that is a temporary layer."""
-        from processing.gui.Postprocessing import handleAlgorithmResults
-
-        project = QgsProject.instance()
-        output = QgsProcessingOutputLayerDefinition(str(path or "TEMPORARY_OUTPUT"), project)
-        output.destinationName = path.stem if path else ""
-        parameters = {**parameters, "OUTPUT": output}
-
-        def load(_: dict[str, Any], context: QgsProcessingContext) -> None:
-            where = tr("The result is on the map, as a temporary layer.")
-            where = tr("Saved as {}.").format(path) if path else where
-            self.status.setText(" ".join([where, *self.warnings]))
-            before = set(project.mapLayers())
-            handleAlgorithmResults(_algorithm(name), context, QgsProcessingFeedback(), parameters)
-            added = set(project.mapLayers()) - before
-            if finish and added:
-                finish(project.mapLayer(added.pop()))
-
-        add_to_history(name, parameters, self.run(name, parameters, load))
-
 
 def scrolling(content: QWidget) -> QgsScrollArea:
     area = QgsScrollArea()
@@ -254,16 +128,6 @@ def scrolling(content: QWidget) -> QgsScrollArea:
     # Docks above and below would otherwise squeeze it to a strip.
     area.setMinimumHeight(12 * area.fontMetrics().height())
     return area
-
-
-def add_to_history(name: str, parameters: dict[str, Any], context: QgsProcessingContext) -> None:
-    algorithm = _algorithm(name)
-    entry = {
-        "algorithm_id": algorithm.id(),
-        "parameters": algorithm.asMap(parameters, context),
-        "python_command": algorithm.asPythonCommand(parameters, context),
-    }
-    QgsGui.historyProviderRegistry().addEntry("processing", entry)
 
 
 def show_layer(layer: QgsMapLayer, shown: bool) -> bool:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from qgis.core import Qgis, QgsMapLayer
+from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QGridLayout, QGroupBox, QPushButton, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QGridLayout, QGroupBox, QPushButton, QVBoxLayout
 
-from ...core.errors import LandClassError
 from ...geodata.accuracy.interpretation import is_sample
 from ..text import tr
 from .interpret.interpret_page import InterpretPage
@@ -19,19 +19,22 @@ from .label.label_page import LabelPage
 from .label.recode_page import RecodePage
 from .layer_kinds import is_image, may_be_map
 from .region_page import RegionPage
+from .running import RunningPage
+from .train.scene_composite import show_composite, show_under
 from .train.setup_form import SetupForm
 from .train.train_page import TrainPage
 from .widgets import layer_box, plain_label
 
 
-class StartPage(QWidget):
+class StartPage(RunningPage):
     wants = pyqtSignal(object, object)
     """The kind of page to open, and its layer."""
 
-    def __init__(self) -> None:
+    def __init__(self, canvas: QgsMapCanvas) -> None:
         super().__init__()
+        self._canvas = canvas
         self.setup = SetupForm()
-        self.setup.start.clicked.connect(self._train)
+        self.setup.start.clicked.connect(self.tried(self._train))
         self.layer = layer_box(Qgis.LayerFilter.RasterLayer | Qgis.LayerFilter.HasGeometry)
         self.layer.layerChanged.connect(self._enable)
         self._jobs: list[tuple[Any, str, Any]] = [
@@ -42,7 +45,6 @@ class StartPage(QWidget):
             (RegionPage, tr("Explore regions"), RegionPage.suits),
         ]
         self.buttons = {kind: QPushButton(title) for kind, title, _ in self._jobs}
-        self.status = plain_label()
 
         others = QGroupBox(tr("Work on a layer"))
         grid = QGridLayout(others)
@@ -57,6 +59,7 @@ class StartPage(QWidget):
         for widget in (self.setup, self.status, others):
             column.addWidget(widget)
         column.addStretch()
+        self._parts = self.setup, others
         self._enable()
 
     def offer(self, layer: QgsMapLayer) -> None:
@@ -75,7 +78,12 @@ class StartPage(QWidget):
         self.wants.emit(kind, self.layer.currentLayer())
 
     def _train(self) -> None:
-        try:
-            self.wants.emit(TrainPage, self.setup.prepared_sites())
-        except LandClassError as error:
-            self.status.setText(str(error))
+        if self.setup.scenes.path():
+            show_composite(self, self.setup.scene_parameters(), self._train_on_scenes)
+        else:
+            self.wants.emit(TrainPage, self.setup.prepared_sites(self.setup.images.ids()))
+
+    def _train_on_scenes(self, composite: QgsMapLayer) -> None:
+        sites = self.setup.prepared_sites([composite.id()])
+        show_under(sites, composite, self._canvas)
+        self.wants.emit(TrainPage, sites)

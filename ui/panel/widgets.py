@@ -12,9 +12,11 @@ from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
     QComboBox,
+    QFileDialog,
     QHBoxLayout,
     QHeaderView,
     QLabel,
+    QLineEdit,
     QSizePolicy,
     QTableWidget,
     QTableWidgetItem,
@@ -114,6 +116,36 @@ class RasterList(QgsCheckableComboBox):
                 self.addItemWithCheckState(layer.name(), state, layer.id())
         self.setCheckedItems([])
         self.blockSignals(False)
+
+
+class ScenesBox(QWidget):
+    """A path. It has two buttons because no system's dialog chooses both folders and files."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entry = QLineEdit()
+        self.entry.setPlaceholderText(tr("A folder, as downloaded"))
+        self.entry.setClearButtonEnabled(True)
+        self.folder = icon_button("mIconFolder.svg", tr("Choose a folder of scenes"))
+        self.file = icon_button("mIconFile.svg", tr("Choose a .tar, a .zip or a STAC catalog"))
+        self.folder.clicked.connect(self._choose_folder)
+        self.file.clicked.connect(self._choose_file)
+        self.setLayout(row := side_by_side(self.entry, self.folder, self.file))
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(2)
+
+    def path(self) -> str:
+        # Windows puts quotes round a path that is copied.
+        return self.entry.text().strip().strip('"')
+
+    def _choose_folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self, self.folder.toolTip(), self.path()):
+            self.entry.setText(path)
+
+    def _choose_file(self) -> None:
+        kinds = tr("Archives and catalogs") + " (*.tar *.tar.gz *.tgz *.zip *.json *.geojson)"
+        if path := QFileDialog.getOpenFileName(self, self.file.toolTip(), self.path(), kinds)[0]:
+            self.entry.setText(path)
 
 
 class RowTable(QTableWidget):

@@ -30,7 +30,8 @@ from ....geodata.accuracy.sample_design import STRATUM_CLASS
 from ....geodata.vector.features import Features, FeatureSource
 from ...text import between, number, percent, tr
 from ..files import new_path
-from ..page import PanelPage, add_to_history
+from ..page import PanelPage
+from ..running import add_to_history
 from ..widgets import RowTable, plain_label, side_by_side
 from .surroundings import sampled_zones
 

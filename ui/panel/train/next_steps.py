@@ -19,6 +19,7 @@ from ..files import new_path
 from ..interpret.sample_page import SamplePage
 from ..page import PanelPage, show_layer
 from ..widgets import side_by_side, text_button
+from .scene_composite import name_of_scenes
 
 # After the map's name, for the files that are kept beside it.
 _ENDINGS = {
@@ -72,7 +73,9 @@ class NextSteps(QWidget):
             self.show()
             on_done()
 
-        path = new_path(f"{layers_of(parameters['INPUT'])[0].name()} classes", ".tif")
+        images = layers_of(parameters["INPUT"])
+        name = images[0].name() if images else name_of_scenes(parameters["INPUT"][0])
+        path = new_path(f"{name} classes", ".tif")
         kept = {output: str(_beside(path, output)) for output in _ENDINGS}
         self._page.apply("classifyraster", {**parameters, **kept}, path, done)
 

@@ -14,15 +14,19 @@ from ....core.errors import LandClassError
 from ....geodata.locations import locations_of, same_file
 from ....geodata.output.editing import is_lasting, move_to_file
 from ....geodata.panel_state.page_settings import layers_of, read_settings, write_settings
+from ....geodata.scenes.listing import is_collection
 from ....geodata.sites.scheme import NAME_FIELD
 from ....geodata.train.site_layer import LAYER_NAME, new_sites
 from ...text import tr
 from ..files import new_path, work_path
 from ..layer_kinds import is_file_raster, is_image
-from ..widgets import RasterList, layer_box, narrow, sites_box
+from ..widgets import RasterList, ScenesBox, layer_box, narrow, sites_box
+from .scene_composite import name_of_scenes
 
 SETTINGS: dict[str, Any] = {
     "images": [],
+    # If there are scenes, they are what is read, and the image is only their composite.
+    "scenes": "",
     "masks": [],
     "bands": "",
     "field": "",
@@ -36,6 +40,7 @@ class SetupForm(QGroupBox):
     def __init__(self) -> None:
         super().__init__(tr("Train by clicking on an image"))
         self.images = RasterList(is_image, tr("Tick one raster, or several"))
+        self.scenes = ScenesBox()
         self.masks = RasterList(is_file_raster)
         self.bands = QLineEdit()
         self.bands.setPlaceholderText(tr("All, or such as 1-5, 7"))
@@ -52,6 +57,7 @@ class SetupForm(QGroupBox):
         self.start = QPushButton()
         self._form = form = QFormLayout(self)
         form.addRow(tr("Image"), self.images)
+        form.addRow(tr("Or scenes"), self.scenes)
         form.addRow(tr("Cloud masks"), self.masks)
         form.addRow(tr("Bands"), self.bands)
         form.addRow(tr("Area"), self.area)
@@ -63,6 +69,7 @@ class SetupForm(QGroupBox):
         form.addRow(self.start)
         self._suggested = ""
         self.images.changed.connect(self._suggest_file)
+        self.scenes.entry.textChanged.connect(self._suggest_file)
         self.sites.layerChanged.connect(self._take_sites)
         self.file.fileChanged.connect(self._update)
         QgsProject.instance().homePathChanged.connect(self._suggest_file)
@@ -78,10 +85,11 @@ class SetupForm(QGroupBox):
 
     def _suggest_file(self, *_: object) -> None:
         """The same for the same image, so that work goes on where it stopped, project or none."""
-        images = layers_of(self.images.ids())
-        if images and self.file.filePath() == self._suggested:
-            mark = hashlib.sha256(images[0].source().encode()).hexdigest()[:4]
-            self._suggested = str(work_path(f"{images[0].name()} sites {mark}", ".gpkg"))
+        images, source = layers_of(self.images.ids()), self.scenes.path()
+        if (images or source) and self.file.filePath() == self._suggested:
+            name = name_of_scenes(source) if source else images[0].name()
+            mark = hashlib.sha256((source or images[0].source()).encode()).hexdigest()[:4]
+            self._suggested = str(work_path(f"{name} sites {mark}", ".gpkg"))
             self.file.setFilePath(self._suggested)
         self._update()
 
@@ -92,7 +100,8 @@ class SetupForm(QGroupBox):
             likely = saved["field"], NAME_FIELD, "class", "label", "cover", "name", "code"
             place = next((at for at in map(layer.fields().lookupField, likely) if at >= 0), 0)
             self.field.setCurrentIndex(place)
-            if layers_of(saved["images"]):
+            if saved["scenes"] or layers_of(saved["images"]):
+                self.scenes.entry.setText(saved["scenes"])
                 self.images.tick(saved["images"])
                 self.masks.tick(saved["masks"])
                 self.bands.setText(saved["bands"])
@@ -102,6 +111,7 @@ class SetupForm(QGroupBox):
         self._update()
 
     def _update(self, *_: object) -> None:
+        self.images.setEnabled(not self.scenes.path())
         is_new = self.sites.currentLayer() is None
         for widget, shown in ((self.field, not is_new), (self.file, is_new)):
             widget.setVisible(shown)
@@ -112,11 +122,27 @@ class SetupForm(QGroupBox):
     def showEvent(self, event: Any) -> None:
         self._update()
 
-    def prepared_sites(self) -> QgsVectorLayer:
+    def _area_id(self) -> str:
+        return area.id() if (area := self.area.currentLayer()) is not None else ""
+
+    def scene_parameters(self) -> dict[str, Any]:
+        """Those with which an algorithm reads the scenes."""
+        if not is_collection(path := self.scenes.path()):
+            raise LandClassError(
+                tr("{} is no folder, archive or catalog of scenes. Check its path.").format(path)
+            )
+        return {
+            "INPUT": [path],
+            "EXCLUDE_RASTER": self.masks.ids() or None,
+            "BANDS": self.bands.text(),
+            "MASK": self._area_id() or None,
+        }
+
+    def prepared_sites(self, image_ids: list[str]) -> QgsVectorLayer:
         """In the project and on disk, and with these choices kept on it."""
-        images = layers_of(self.images.ids())
+        images = layers_of(image_ids)
         if not images:
-            raise LandClassError(tr("Tick the image first. It must be in the project."))
+            raise LandClassError(tr("Tick the image first, or choose a folder of scenes."))
         layer, field = self.sites.currentLayer(), self.field.currentField()
         if layer is None:
             layer, field = _own_sites(self.file.filePath(), images[0]), NAME_FIELD
@@ -127,10 +153,11 @@ class SetupForm(QGroupBox):
         elif not is_lasting(layer):
             move_to_file(layer, new_path(layer.name(), ".gpkg"), LAYER_NAME)
         chosen = {
-            "images": self.images.ids(),
+            "images": image_ids,
+            "scenes": self.scenes.path(),
             "masks": self.masks.ids(),
             "bands": self.bands.text(),
-            "area": area.id() if (area := self.area.currentLayer()) is not None else "",
+            "area": self._area_id(),
             "ancillary": self.ancillary.ids(),
             "categorical": self.categorical.ids(),
         }

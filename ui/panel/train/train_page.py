@@ -67,9 +67,9 @@ class TrainPage(PanelPage):
     def __init__(self, iface: QgisInterface, layer: QgsVectorLayer) -> None:
         super().__init__(iface, layer, tr("Train"))
         saved = read_settings(layer, SETTINGS)
-        self._field = saved["field"]
+        self._field, scenes = saved["field"], saved["scenes"]
         self._image = {
-            "INPUT": saved["images"],
+            "INPUT": [scenes] if scenes else saved["images"],
             "EXCLUDE_RASTER": saved["masks"] or None,
             "BANDS": saved["bands"],
             "MASK": saved["area"] or None,
@@ -93,7 +93,7 @@ class TrainPage(PanelPage):
 
         self.set_working(True)
         self.new_worker().add(read, lambda opened: self._open(*opened))
-        self.enhancement.set_images(saved["images"], saved["masks"])
+        self.enhancement.set_images(saved["images"], () if scenes else saved["masks"])
 
     def _lay_out(self) -> None:
         self.history = History(self._bring_about, self.tried)
