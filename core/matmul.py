@@ -68,10 +68,20 @@ def transformed(matrix: Array, columns: Array) -> Array:
 
 
 def product(left: Array, right: Array, out: Array | None = None) -> Array:
-    """left @ right, for matrices that are small already."""
-    if has_fast_matmul():
+    """left @ right. Beside a small `right` it takes a few rows at a time: on a busy machine,
+    waiting for the BLAS's threads takes many times longer than such a product."""
+    if not has_fast_matmul():
+        return np.einsum("kd,dn->kn", left, right, out=out)
+    rows = _MAX_MULTIPLICATIONS // max(right.size, 1) // _MIN_ROWS * _MIN_ROWS
+    if not 0 < rows < len(left):
         return np.matmul(left, right, out=out)
-    return np.einsum("kd,dn->kn", left, right, out=out)
+    if out is None:
+        out = np.empty((len(left), right.shape[1]), np.result_type(left, right))
+    whole = len(left) // rows * rows
+    batches, results = (part[:whole].reshape(-1, rows, part.shape[1]) for part in (left, out))
+    np.matmul(batches, right, out=results)
+    np.matmul(left[whole:], right, out=out[whole:])
+    return out
 
 
 def scatter(rows: Array) -> Array:
