@@ -101,9 +101,9 @@ def scene(path, size, bands=6, layout="tiled"):
 
 
 @_once(".tif")
-def full_scene(path, size):
-    """With data in every pixel, for peers that know no nodata."""
-    _landsat(path, size, 6, "tiled", None)
+def full_scene(path, size, layout="tiled"):
+    """With data in every pixel, and no nodata tag."""
+    _landsat(path, size, 6, layout, None)
 
 
 @_once(".tif")

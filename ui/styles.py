@@ -9,10 +9,14 @@ from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
     QgsColorRampShader,
+    QgsContrastEnhancement,
     QgsExpression,
     QgsMapLayer,
+    QgsMultiBandColorRenderer,
     QgsPalettedRasterRenderer,
     QgsProperty,
+    QgsRasterLayer,
+    QgsRasterMinMaxOrigin,
     QgsRasterShader,
     QgsRendererCategory,
     QgsSimpleLineSymbolLayer,
@@ -25,12 +29,14 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ..core.legend import ClassKey, Legend, class_key
+from ..core.prepare.band_names import read_label
 from ..geodata.panel_state.made_from import Origin, write_origin
 from .palettes import MAX_LEGEND_ROWS, distinct_colour
 from .text import tr
 
 Style = Callable[[Any], None]
 
+_TRUE_COLOURS = "red", "green", "blue"
 NO_RESULT_COLOUR = "#d0d0d0"
 _BORDER_COLOUR, _BORDER_MILLIMETRES = "#232323", 0.45
 
@@ -134,6 +140,22 @@ def ramp(low: float, high: float, colours: Sequence[str]) -> Style:
         layer.setRenderer(renderer)
 
     return apply
+
+
+def true_colours(layer: QgsRasterLayer) -> None:
+    """QGIS would show the first band, which is usually blue, as red."""
+    provider = layer.dataProvider()
+    numbers = {
+        read_label(provider.bandDescription(number)).variable: number
+        for number in range(1, layer.bandCount() + 1)
+    }
+    if set(_TRUE_COLOURS) <= set(numbers):
+        shown = [numbers[colour] for colour in _TRUE_COLOURS]
+        layer.setRenderer(QgsMultiBandColorRenderer(provider, *shown))
+        layer.setContrastEnhancement(
+            QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum,
+            QgsRasterMinMaxOrigin.Limits.CumulativeCut,
+        )
 
 
 def segments(count: int) -> Style:

@@ -6,7 +6,7 @@ from skimage.feature import multiscale_basic_features
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -92,12 +92,15 @@ def forest_on_rows(path):
     return lambda: {"predicted": [model.predict(rows).tolist() for rows in stored["rows"]]}
 
 
-def forest_map(image, sites, output):
+def forest_map(image, sites, output, folds=0):
     """From file to file. `sites` is a raster of the training pixels' classes."""
     rows, valid, profile = valid_rows(image)
     with rasterio.open(sites) as source:
         classes = source.read(1).ravel()[valid]
     model = _forest(rows[classes > 0], classes[classes > 0])
+    if folds:
+        shuffled = KFold(folds, shuffle=True, random_state=0)
+        cross_val_predict(model, rows[classes > 0], classes[classes > 0], cv=shuffled)
     found = np.zeros(len(valid), np.uint8)
     parts = np.array_split(rows, len(rows) // 250_000 + 1)
     found[valid] = np.concatenate([model.predict(part) for part in parts])

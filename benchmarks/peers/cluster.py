@@ -7,10 +7,10 @@ from sklearn.metrics import calinski_harabasz_score, silhouette_score
 from peers import valid_rows
 
 
-def kmeans(path, clusters, output):
+def kmeans(path, clusters, output, seed=0):
     rows, valid, profile = valid_rows(path)
-    sample = rows[np.random.default_rng(0).choice(len(rows), min(200_000, len(rows)), False)]
-    model = KMeans(clusters, random_state=0).fit(sample)
+    sample = rows[np.random.default_rng(seed).choice(len(rows), min(200_000, len(rows)), False)]
+    model = KMeans(clusters, random_state=seed).fit(sample)
     labels = model.predict(rows)
     found = np.zeros(len(valid), np.uint8)
     found[valid] = labels + 1

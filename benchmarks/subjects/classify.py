@@ -5,11 +5,12 @@ from osgeo import gdal
 from scenes import FIELDS, scene, sites, squares
 
 
-def _forest(image, training):
+def forest(image, training, field="id", folds=0):
     burnt = scratch("burnt.tif")
-    with gdal.Translate(burnt, image, bandList=[1], scaleParams=[[0, 1, 0, 0]]) as blank:
-        gdal.Rasterize(blank, training, attribute="id")
-    return peer("classify.forest_map", image, burnt, scratch("forest.tif"), repeats=1)
+    options = {"bandList": [1], "scaleParams": [[0, 1, 0, 0]], "outputType": gdal.GDT_Byte}
+    with gdal.Translate(burnt, image, noData="none", **options) as blank:
+        gdal.Rasterize(blank, training, attribute=field)
+    return peer("classify.forest_map", image, burnt, scratch("forest.tif"), folds, repeats=1)
 
 
 def classifier():
@@ -21,7 +22,7 @@ def classifier():
         "2,000² × 6, 100,000 training pixels": (scene(2000), sites(2000, 400, 16)),
     }.items():
         mine = ours("classifyraster", 2, INPUT=[image], SITES=training, CLASS_FIELD="id")
-        versus(case, mine, "scikit-learn forest", _forest(image, training))
+        versus(case, mine, "scikit-learn forest", forest(image, training))
     given = {"INPUT": squares(7000, 317), "SITES": sites(7000, 3000, 0), "CLASS_FIELD": "id"}
     for case, values in {
         "8 fields": {"FIELDS": FIELDS},
@@ -30,14 +31,18 @@ def classifier():
         versus(f"100,000 parcels, {case}", ours("classifyvector", 1, **given, **values), "", None)
 
 
-def fusion():
-    heading("Bayes fusion", *COLUMNS)
-    image, training = scene(7000), sites(7000, 140, 8)
+def maximum_likelihood(image, training):
     setup = f"""v.in.ogr -o input='{training}' output=sites
         v.to.rast input=sites output=sites use=attr attribute_column=id
         i.gensig trainingmap=sites group=image subgroup=image signaturefile=signatures"""
     timed = "i.maxlik group=image subgroup=image signaturefile=signatures output=result\n"
-    theirs = grass(image, setup, timed + EXPORT.format(scratch("grass.tif"), "Byte"))
+    return grass(image, setup, timed + EXPORT.format(scratch("grass.tif"), "Byte"))
+
+
+def fusion():
+    heading("Bayes fusion", *COLUMNS)
+    image, training = scene(7000), sites(7000, 140, 8)
+    theirs = maximum_likelihood(image, training)
     for case, change in {
         "7,000² × 6, 7 classes": {},
         "Neighbours on": {"NEIGHBOURS": "yes"},

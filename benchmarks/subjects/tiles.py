@@ -19,7 +19,7 @@ FORMATS = {
 }
 
 
-def _cut(image, side, form="plain"):
+def cut(image, side, form="plain"):
     """A folder of tiles, made once. JPEG 2000 has a file for each band, as Sentinel-2 does."""
     folder = FOLDER / f"tiles-{Path(image).stem}-{side}-{form}"
     if not folder.exists():
@@ -37,7 +37,7 @@ def _cut(image, side, form="plain"):
     return str(folder)
 
 
-def _model(name, image, **parameters):
+def saved_model(name, image, **parameters):
     path = scratch(f"tiles-{name}-{Path(image).stem}.json")
     ours(name, 1, INPUT=[image], OUTPUT_MODEL=path, **parameters)
     return path
@@ -47,7 +47,7 @@ def _training_sites(size):
     return {"SITES": sites(size, 140, 8), "CLASS_FIELD": "id"}
 
 
-def _mapped(folder, model, repeats=2, **options):
+def mapped(folder, model, repeats=2, **options):
     """Each run starts afresh."""
     runs = [ours("maptiles", 1, FOLDER=folder, MODEL=model, **options) for _ in range(repeats)]
     return min(runs, key=lambda one: one["seconds"])
@@ -56,22 +56,22 @@ def _mapped(folder, model, repeats=2, **options):
 def tiles():
     heading("A saved model over tiles", *COLUMNS)
     image, theirs = scene(7000), scratch("tiles-peer.joblib")
-    model = _model("kmeansraster", image, CLUSTERS=20)
+    model = saved_model("kmeansraster", image, CLUSTERS=20)
     peer("tiles.fit", scene(2200), None, theirs, repeats=1)
     for case, folder in {
-        "K-means, 7,000² × 6 in 4 tiles": _cut(image, 3500),
-        "In 49 tiles": _cut(image, 1000),
-        "In 784 tiles": _cut(image, 250),
-        "In 49 compressed tiles": _cut(image, 1000, "deflate"),
+        "K-means, 7,000² × 6 in 4 tiles": cut(image, 3500),
+        "In 49 tiles": cut(image, 1000),
+        "In 784 tiles": cut(image, 250),
+        "In 49 compressed tiles": cut(image, 1000, "deflate"),
     }.items():
         found = peer("tiles.apply", theirs, folder, scratch("peer-tiles"))
-        versus(case, _mapped(folder, model), "scikit-learn", found)
+        versus(case, mapped(folder, model), "scikit-learn", found)
         shutil.rmtree(scratch("peer-tiles"))
     image = scene(2200)
     peer("tiles.fit", image, scenes.classes(2200, 0), theirs, repeats=1)
-    model = _model("classifyraster", image, CONTEXT="yes", FAST="yes", **_training_sites(2200))
-    found = peer("tiles.apply", theirs, _cut(image, 550), scratch("peer-tiles"), repeats=1)
-    mine = _mapped(_cut(image, 550), model)
+    model = saved_model("classifyraster", image, CONTEXT="yes", FAST="yes", **_training_sites(2200))
+    found = peer("tiles.apply", theirs, cut(image, 550), scratch("peer-tiles"), repeats=1)
+    mine = mapped(cut(image, 550), model)
     versus("Classifier with context, 2,200² × 6 in 16 tiles", mine, "Random forest", found)
 
 
@@ -82,7 +82,7 @@ def country():
     heading("Throughput over tiles, counting pixels with data", "Case", *columns)
 
     def measure(case, image, folder, model, **options):
-        mine = _mapped(folder, model, 1, **options)
+        mine = mapped(folder, model, 1, **options)
         whole = ours("applymodel", 1, INPUT=[image], MODEL=model)
         found, expected = (gdal.Open(one["OUTPUT"]).ReadAsArray() for one in (mine, whole))
         rate = np.count_nonzero(found) / mine["seconds"]
@@ -90,11 +90,11 @@ def country():
         row(case, cost(mine), cost(whole), differing, f"{rate / 1e6:.1f}", f"{minutes:,.0f} min")
 
     image, small, series = scene(7000), scene(2200), scenes.series(2000)
-    folder, options = _cut(image, 1750), {"CONTEXT": "yes", **_training_sites(7000)}
-    measure("K-means, 6 bands", image, folder, _model("kmeansraster", image, CLUSTERS=20))
-    fusion = _model("bayesfusion", image, NEIGHBOURS="yes", **_training_sites(7000))
+    folder, options = cut(image, 1750), {"CONTEXT": "yes", **_training_sites(7000)}
+    measure("K-means, 6 bands", image, folder, saved_model("kmeansraster", image, CLUSTERS=20))
+    fusion = saved_model("bayesfusion", image, NEIGHBOURS="yes", **_training_sites(7000))
     measure("Bayes fusion with neighbours", image, folder, fusion)
-    model = _model("classifyraster", image, **options)
+    model = saved_model("classifyraster", image, **options)
     measure("Classifier with context", image, folder, model)
     # The better of two runs in one process is the second.
     rerun = ours("maptiles", 2, FOLDER=folder, MODEL=model)
@@ -105,17 +105,19 @@ def country():
         cluster = LocalCluster(n_workers=2, threads_per_worker=1, **loopback)
     with cluster:
         # The first run starts QGIS on each worker.
-        _mapped(_cut(small, 550), model, 1, SCHEDULER=cluster.scheduler_address)
+        mapped(cut(small, 550), model, 1, SCHEDULER=cluster.scheduler_address)
         measure("On two Dask workers", image, folder, model, SCHEDULER=cluster.scheduler_address)
-    measure("From JPEG 2000, a file a band", image, _cut(image, 3500, "jpeg2000"), model)
-    model = _model("classifyraster", series, CONTEXT="yes", FAST="yes", **_training_sites(2000))
-    measure("Classifier with context, 48 cloudy dates", series, _cut(series, 1000), model)
+    measure("From JPEG 2000, a file a band", image, cut(image, 3500, "jpeg2000"), model)
+    model = saved_model(
+        "classifyraster", series, CONTEXT="yes", FAST="yes", **_training_sites(2000)
+    )
+    measure("Classifier with context, 48 cloudy dates", series, cut(series, 1000), model)
 
 
 def interface_cases(given):
     (image,) = given.image
-    model = _model("kmeansraster", image, CLUSTERS=20)
-    return {"maptiles": {"FOLDER": _cut(image, given.side // 4), "MODEL": model}}
+    model = saved_model("kmeansraster", image, CLUSTERS=20)
+    return {"maptiles": {"FOLDER": cut(image, given.side // 4), "MODEL": model}}
 
 
 PARTS = [tiles, country]

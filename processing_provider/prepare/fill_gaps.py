@@ -10,6 +10,7 @@ from ...geodata.imagery import series
 from ...geodata.imagery.description import Purpose
 from ...geodata.imagery.image import Image
 from ...geodata.prepare import derived
+from ...ui import styles
 from ...ui.reports.imagery import gaps_report
 from ...ui.text import tr
 from ..framework import parameters as p
@@ -85,6 +86,7 @@ class FillGaps(Algorithm):
         parts = [derived.own_bands(series.names_to_save(stack), stack.labels)]
         blocks = derived.computed_blocks(stack, parts, monitor)
         job.outputs.rasters({"OUTPUT": derived.encoding_for(parts)}, stack.grid, blocks)
+        job.outputs.styles["OUTPUT"] = styles.true_colours
         if job.outputs.wants("OUTPUT_HTML"):
             job.outputs.report(gaps_report(gappy.labels, shares, parts[0].names))
         job.summary = f"{len(stack.bands)} bands written."

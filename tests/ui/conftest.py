@@ -9,6 +9,7 @@ from landclass.ui.panel.dock import Panel
 @pytest.fixture
 def panel(qgis_iface, monkeypatch, tmp_path):
     monkeypatch.setattr(qgis_iface, "activeLayer", lambda: None)
+    QgsProject.instance().clear()
     QgsProject.instance().setPresetHomePath(str(tmp_path))
     canvas = qgis_iface.mapCanvas()
     items = len(canvas.scene().items())

@@ -18,6 +18,7 @@ from helpers import (
     raster,
     reference,
     refusal,
+    run,
     vector,
 )
 from osgeo import gdal
@@ -286,4 +287,9 @@ def test_an_unusable_image_is_named(kind, role):
     if role == "maptiles.INPUT" and kind in ("nothing but nodata", "elsewhere"):
         pytest.skip("tiles may be empty, or lie apart")
     name, parameters = arguments(role, UNUSABLE[kind]())
+    if (role, kind) == ("labelraster.IMAGE", "elsewhere"):
+        # The clusters set the grid, so a scene far from them is simply not needed.
+        alone = run(name, **arguments(role, raster(IMAGE))[1])["OUTPUT"]
+        assert np.array_equal(pixels(run(name, **parameters)["OUTPUT"]), pixels(alone))
+        return
     assert "“scene”" in refusal(name, **parameters)

@@ -29,6 +29,7 @@ from downloads import (
 )
 from helpers import NORTH, WEST, fields, fresh, pixels, refusal, report, run
 from osgeo import gdal
+from toolbox import load
 
 L1 = "LC09_L1TP_190028_20220209_20220209_02_T1"
 MOD13 = "MOD13Q1.061__250m_16_days_{}_doy2014145000000_aid0001.tif"
@@ -272,6 +273,12 @@ def test_bands_are_chosen_by_name_or_by_their_number_in_a_scene():
         composite = written("fillgaps", ["."], BANDS=bands, METHOD="median")
         assert list(composite) == ["red", "nir"]
     assert "no band yellow" in refusal("fillgaps", INPUT=["."], BANDS="red, yellow")
+
+
+def test_a_composite_arrives_in_true_colours():
+    (layer,) = load("fillgaps", ["OUTPUT"], INPUT=[str(safe())], METHOD="median")[1].values()
+    shown = map(layer.dataProvider().bandDescription, layer.renderer().usesBands())
+    assert list(shown) == ["red", "green", "blue"]
 
 
 def test_the_log_and_the_report_open_with_what_was_understood():

@@ -7,22 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
-    QgsContrastEnhancement,
     QgsMapLayer,
-    QgsMultiBandColorRenderer,
     QgsProject,
     QgsRasterLayer,
-    QgsRasterMinMaxOrigin,
 )
 from qgis.gui import QgsMapCanvas
 
-from ....core.prepare.band_names import read_label
 from ....geodata.panel_state.page_settings import read_settings, write_settings
+from ...styles import true_colours
 from ..files import new_path
 from ..page import show_layer
 from ..running import RunningPage, add_to_history
-
-_TRUE_COLOURS = "red", "green", "blue"
 
 
 def name_of_scenes(path: str) -> str:
@@ -43,7 +38,7 @@ def show_composite(
 
     def load(*_: object) -> None:
         composite = QgsRasterLayer(str(path), path.stem)
-        _show_true_colours(composite)
+        true_colours(composite)
         write_settings(composite, composite_of=parameters)
         project.addMapLayer(composite, False)
         project.layerTreeRoot().insertLayer(0, composite)
@@ -51,22 +46,6 @@ def show_composite(
 
     median = {**parameters, "METHOD": "median", "OUTPUT": str(path)}
     add_to_history("fillgaps", median, page.run("fillgaps", median, load))
-
-
-def _show_true_colours(layer: QgsRasterLayer) -> None:
-    """QGIS would show the first band, which is usually blue, as red."""
-    provider = layer.dataProvider()
-    numbers = {
-        read_label(provider.bandDescription(number)).variable: number
-        for number in range(1, layer.bandCount() + 1)
-    }
-    if set(_TRUE_COLOURS) <= set(numbers):
-        shown = [numbers[colour] for colour in _TRUE_COLOURS]
-        layer.setRenderer(QgsMultiBandColorRenderer(provider, *shown))
-        layer.setContrastEnhancement(
-            QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum,
-            QgsRasterMinMaxOrigin.Limits.CumulativeCut,
-        )
 
 
 def show_under(sites: QgsMapLayer, composite: QgsMapLayer, canvas: QgsMapCanvas) -> None:
