@@ -6,7 +6,6 @@ import sys
 
 # Most laptops have AVX2 and no AVX-512, so both sides are held to that.
 if platform.machine() in ("x86_64", "AMD64"):
-    os.environ.pop("OPENBLAS_L2_SIZE", None)
     os.environ["OPENBLAS_CORETYPE"] = "Haswell"
     os.environ["NPY_DISABLE_CPU_FEATURES"] = (
         "X86_V4 AVX512_ICL AVX512_SPR AVX512F AVX512CD AVX512_SKX AVX512_CLX AVX512_CNL"

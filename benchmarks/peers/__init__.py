@@ -14,7 +14,9 @@ def valid_rows(path):
     """The pixels that have data, as float32, and where they lie."""
     with rasterio.open(path) as source:
         image, profile = source.read().reshape(source.count, -1), source.profile
-    valid = (image != profile["nodata"]).all(axis=0)
+    valid = np.ones(image.shape[1], bool)
+    if profile["nodata"] is not None:
+        valid = (image != profile["nodata"]).all(axis=0)
     rows = np.empty((np.count_nonzero(valid), len(image)), np.float32)
     done = 0
     for start in range(0, image.shape[1], 65_536):

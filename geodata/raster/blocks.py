@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 from osgeo import gdal
 
+from ...core.geometry.runs import Window
 from ..vrt_files import open_source, vrt_sources
 
 # Opening every tile of a large mosaic would take long, and its tiles are alike.
 _SOURCES_OPENED = 16
 _DEEPEST_VRT = 4
+_MIN_STRIP_ROWS, _MAX_STRIPS = 64, 4
 
 
 @dataclass(frozen=True)
@@ -79,4 +81,15 @@ def cuts(size: int, step: int, seams: tuple[int, ...], block: int) -> list[tuple
         (start, min(step, stop - start))
         for first, stop in zip([0, *inner], [*inner, size])
         for start in range(first, stop, step)
+    ]
+
+
+def strips(window: Window) -> list[Window]:
+    """An even number of them, if it is tall enough. Their number does not depend on the threads,
+    so that sums over them do not either."""
+    count = min(window.height // _MIN_STRIP_ROWS // 2 * 2, _MAX_STRIPS) or 1
+    tops = [window.row + window.height * place // count for place in range(count + 1)]
+    return [
+        Window(top, window.column, bottom - top, window.width)
+        for top, bottom in zip(tops, tops[1:])
     ]

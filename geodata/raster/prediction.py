@@ -43,6 +43,7 @@ class RasterPrediction:
             monitor,
             halo=self.classifier.halo,
             extra_bytes=4 * self.probability_bands,
+            is_costly=True,
         )
         for window, images, mapped, unclassified, observation in results:
             self.mapped += mapped

@@ -18,7 +18,7 @@ from ...core.geometry.runs import Runs, Window
 from ...core.monitor import Monitor
 from ...core.prepare.band_names import BandLabel
 from ...core.prepare.quality import MaskRule
-from .blocks import Blocks, cuts, merged
+from .blocks import Blocks, cuts, merged, strips
 from .gaps import (
     BandKey,
     BandValues,
@@ -392,8 +392,10 @@ class Stack:
         *others: Stack,
         halo: int = 0,
         extra_bytes: int = 0,
+        is_costly: bool = False,
     ) -> Iterator[Result]:
-        """Run work on every block, in order, and then log the pixels left out."""
+        """Run work on every block, in order, and then log the pixels left out. Costly work is
+        shared among the threads even where one block would hold the whole stack."""
 
         def read_and_work(window: Window) -> tuple[Result, int, Losses]:
             block = self.read(window, halo)
@@ -401,6 +403,8 @@ class Stack:
 
         kept, losses = 0, Losses()
         windows = self.windows(*others, extra_bytes=extra_bytes)
+        if is_costly and len(windows) == 1:
+            windows = strips(windows[0])
         for result, count, lost in monitor.map(read_and_work, windows):
             kept += count
             losses.add(lost)
