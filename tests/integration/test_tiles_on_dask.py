@@ -96,6 +96,7 @@ def test_masks_series_layer_settings_and_damage_reach_the_workers(cluster):
     heights.dataProvider().setUserNoDataValue(1, [QgsRasterRange(100, 110)])
     options = {
         "EXCLUDE_RASTER": [clouds],
+        "EXCLUDE_KIND": "nonzero",
         "ANCILLARY": [heights],
         "MASK": vector([box(0, 0, 55, 60)]),
     }
