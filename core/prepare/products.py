@@ -162,7 +162,7 @@ _PLANET: _Facts = {
     "fill": 0,
 }
 _C2_MARK = r" (L2S[PR]\b|(CU|AK|HI) \d{6} \d{8} \d{8} 02\b|.*\bS[RT] B\d)"
-_C1_MARK = r" L1\w\w .*\b(sr|toa|bt) band ?\d"
+_C1_MARK = r" (L1\w\w .*\b(sr|toa|bt) band ?\d|(CU|AK|HI) \d{6} \d{8} \d{8} C01\b)"
 _HLS_KELVIN = Conversion(0.01, 273.15, Unit.KELVIN)
 
 PRODUCTS = (

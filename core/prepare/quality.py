@@ -144,7 +144,7 @@ _PRODUCTS_AUXILIARY = re.compile(
     r"\b(msk \w+|tci|pvi|visual|thumb\w*|browse|preview|overview|udm|qc\w*|gflags|range|angle"
     r"|atran|cdist|[dtu]rad|emis|emsd|qa|snow|obscov|iobs|(orbit|granule) pnt|q scan|gm b\d"
     r"|num observations|day ?of ?(the )?year|szen|vzen|raz|mandatory quality"
-    r"|ls map|inc map|rtc\d\d .* (dem|area|rgb)$|opera .* mask$)\b"
+    r"|s[oe][az]4|ls map|inc map|rtc\d\d .* (dem|area|rgb)$|opera .* mask$)\b"
 )
 # In a file's name a quality band comes last, but for a resolution or a word such as "clip".
 _LAST_WORDS = 3

@@ -31,6 +31,9 @@ _SYNONYMS = {
     r"\blwir(11)?\b": "thermal",
     r"swir ?(1|16)\b": "swir1",
     r"swir ?(2|22)\b": "swir2",
+    # Collection 1 ARD runs its words together.
+    r"\b(sr|ta|bt)(b\d+)$": r"\1 \2",
+    r"\b(pixel|radsat|lineage|sraerosol|srcloud|sratmosopacity)qa$": r"\1 qa",
     r"\b(?:b|band ?)0*(\d+a?)\b": r"b\1",
 }
 _BAND_NUMBER = re.compile(r"b\d+a?")

@@ -42,6 +42,12 @@ def appeears_hls():
     return files("HLSL30.020_{}_doy2020011_aid0001_33N.tif", bands)
 
 
+def collection_1_ard():
+    bands = {f"SRB{OLI[colour]}": stored(value, dtype=np.int16) for colour, value in FOREST.items()}
+    bands.update(PIXELQA=flags([322], [480]), RADSATQA=SCL, LINEAGEQA=SCL, SRAEROSOLQA=SCL)
+    return files("LC08_CU_027009_20130701_20170729_C01_V01_{}.tif", bands)
+
+
 def earth_search_collection_1():
     """With a probability that is called "cloud", and more bands in the near infrared."""
     path = Path(stac_item())
@@ -81,6 +87,7 @@ LAYOUTS = {
     "ARD": lambda: files(
         "LC08_CU_003009_20200105_20210504_02_{}.TIF", {**LANDSAT, "QA_LINEAGE": SCL}
     ),
+    "ARD of Collection 1": collection_1_ard,
     "Landsat from Earth Engine": lambda: stack("export.tif", LANDSAT),
     "words after the band": lambda: files(
         "LC08_L2SP_190028_20200105_20220101_02_T1_{}_of_my_study_area.tif", LANDSAT
@@ -98,6 +105,12 @@ def test_a_layout_by_path_and_as_its_folder(layout):
         (ndvi,) = written("derivebands", given, INDICES=["ndvi"]).values()
         assert np.array_equal(np.isnan(ndvi), CLOUD)
         assert ndvi[~CLOUD] == pytest.approx(NDVI, abs=2e-3)
+
+
+def test_collection_1_ard_is_reflectance_without_its_quality_bands():
+    bands = written("fillgaps", collection_1_ard())
+    means = [band[~CLOUD].mean() for band in bands.values()]
+    assert means == pytest.approx(list(FOREST.values()))
 
 
 def test_the_logos_in_a_product_are_passed_over():
