@@ -20,7 +20,8 @@ def with_units(facts: BandFacts) -> BandFacts:
     declared, product = facts.declared, facts.product
     facts = replace(facts, nodata=declared.value("NODATA", "SPECIAL_VALUE_NODATA"))
     if facts.nodata is None and product and (declared.is_integer or (product.fill or 0) < 0):
-        facts = replace(facts, nodata=product.fill)
+        is_index = product.index_fill is not None and _natural_unit(facts) is not Unit.REFLECTANCE
+        facts = replace(facts, nodata=product.index_fill if is_index else product.fill)
     options: tuple[Conversion, ...]
     if stated := _stated_conversion(facts):
         conversion, source = stated
@@ -122,7 +123,7 @@ def _specified_conversions(facts: BandFacts) -> tuple[Conversion, ...]:
     if unit is Unit.KELVIN:
         return (product.thermal,) if product.thermal else ()
     if unit is Unit.INDEX:
-        return (replace(first, unit=unit),) if product.has_indices else ()
+        return (replace(first, unit=unit),) if product.index_fill is not None else ()
     if unit is Unit.STORED:
         return ()
     if SENTINEL2_OFFSET in product.reflectance:

@@ -34,6 +34,8 @@ class Product:
     """If there are several, only metadata can tell which holds."""
     thermal: Conversion | None = None
     fill: float | None = None
+    index_fill: float | None = None
+    """Set if it has vegetation indices, whose fill differs from that of its reflectances."""
     darkest: float = -0.15
     """The atmospheric correction leaves no part of a scene darker than this."""
     layouts: tuple[str, ...] = ()
@@ -45,7 +47,6 @@ class Product:
     is_optical: bool = True
     is_level1: bool = False
     """Its reflectance has yet to be divided by the sine of the sun's elevation."""
-    has_indices: bool = False
     goes_by_place: bool = False
     """Its bands are known by their place in the file, under `layouts`."""
 
@@ -186,7 +187,7 @@ PRODUCTS = (
     _row(SENTINEL2, "Sentinel-2", rf"S2[A-D] MSIL(1C|2A)|S2MSI|{_TILE} {_MOMENT}"),
     _row(MODIS, "MODIS 09", r"M[OY]D09\w\w", -28672),
     _row(MODIS, "MODIS 43", r"MCD43[AC]4", 32767),
-    _row(MODIS, "MODIS 13", r"M[OY]D13\w\w", -3000, has_indices=True),
+    _row(MODIS, "MODIS 13", r"M[OY]D13\w\w", -1000, index_fill=-3000),
     Product(
         "PlanetScope surface reflectance",
         r"(3B|3A|BGRN) (Analytic(MS)? )?SR\b",

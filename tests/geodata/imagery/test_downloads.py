@@ -1,5 +1,6 @@
 """Each product as it is downloaded gives reflectance, with its clouds masked."""
 
+import gc
 import json
 import re
 import shutil
@@ -162,6 +163,29 @@ PACKED = {
 @pytest.mark.parametrize("kind", PACKED)
 def test_one_path_for_a_whole_product(kind):
     assert_is_forest(written("derivebands", [PACKED[kind]()]))
+
+
+def test_modis_13_has_one_fill_for_reflectance_and_another_for_indices():
+    values = np.full((20, 20), 500, np.int16)
+    values[5, 5:7] = -1000, -3000
+    red = saved(MOD13.format("red_reflectance"), np.maximum(values, -1000))
+    ndvi = saved(MOD13.format("NDVI"), values)
+    for path, expected in ((red, [np.nan, np.nan, 0.05]), (ndvi, [-0.1, np.nan, 0.05])):
+        (band,) = written("fillgaps", [path]).values()
+        np.testing.assert_allclose(band[5, 5:8], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("parameter", ["INPUT", "FOLDER"])
+def test_a_zip_is_left_as_it_was(parameter):
+    """QGIS appends a band's statistics to the archive if that band is ever opened as a layer."""
+    name = "download/S2A_MSIL2A_20230823T095559_N0509_R122_T33TWL_20230823T124759"
+    archive = Path(shutil.make_archive(name, "zip", ".", safe().name)).absolute()
+    given = {"INPUT": [str(archive)], "FOLDER": str(archive.parent)}[parameter]
+    before = archive.read_bytes()
+    run("kmeansraster", CLUSTERS=1, **{parameter: given})
+    gc.collect()
+    assert archive.read_bytes() == before
+    assert list(archive.parent.iterdir()) == [archive]
 
 
 def test_bands_inside_a_zip_and_behind_vrts_keep_their_offset():
