@@ -11,7 +11,6 @@ from pathlib import Path
 
 from osgeo import gdal
 from qgis.core import (
-    QgsApplication,
     QgsMapRendererSequentialJob,
     QgsMapSettings,
     QgsProcessingContext,
@@ -53,7 +52,7 @@ def fetch_data():
 
 def run(name, output, **parameters):
     """Run an algorithm as the toolbox does, so that its result joins the project, styled."""
-    from processing.gui.Postprocessing import handleAlgorithmResults
+    from landclass.ui.panel.running import load_results
 
     context, feedback = QgsProcessingContext(), QgsProcessingFeedback()
     context.setProject(QgsProject.instance())
@@ -62,8 +61,7 @@ def run(name, output, **parameters):
     )
     parameters["OUTPUT_HTML"] = str((RESULTS / output).with_suffix(".html"))
     results = landclass.run(name, context=context, feedback=feedback, **parameters)
-    algorithm = QgsApplication.processingRegistry().algorithmById(f"landclass:{name}")
-    handleAlgorithmResults(algorithm, context, feedback)
+    load_results(name, results, context)
     return results
 
 

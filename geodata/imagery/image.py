@@ -63,6 +63,15 @@ class Image:
     def title(self) -> str:
         return first_pieces(self.bands).title
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one date of one scene, with no cloud mask and of no known product. Its
+        files then show it as it is read."""
+        if series.tracks(self.labels) or any(len(band.pieces) > 1 for band in self.bands):
+            return False
+        pieces = [band.pieces[0] for band in self.bands]
+        return not any(piece.masks or piece.facts.is_of_product for piece in pieces)
+
     def taking(self, places: Sequence[int]) -> Image:
         """Those bands, in that order."""
         bands = [self.bands[place] for place in places]

@@ -94,12 +94,11 @@ class FillGaps(Algorithm):
 
 
 def _require_work(image: Image) -> None:
-    """One scene is worth saving if it is a product or has a mask."""
-    pieces = [piece for band in image.bands for piece in band.pieces]
-    is_changed = any(piece.masks or piece.facts.is_of_product for piece in pieces)
-    if not (tracks(image.labels) or is_changed or len(pieces) > len(image.bands)):
+    """A series whose dates are not known would come back as it is, with its clouds."""
+    if image.is_plain and not image.options.is_one_scene:
         raise LandClassError(
             f"The bands of {image.title} ({listed(label.name for label in image.labels)}) look "
             "like one date of one scene, so there is nothing to fill or to mosaic. If they are a "
-            "time series, state its Dates, or its Bands for each date."
+            "time series, state its Dates, or its Bands for each date. To save them as they are, "
+            "type none under Dates."
         )

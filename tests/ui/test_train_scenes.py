@@ -1,7 +1,11 @@
 """Training on a folder of scenes, through the panel's widgets."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
-from downloads import DESERT, FOREST, landsat
+import pytest
+from downloads import DESERT, FOREST, landsat, saved
 from helpers import pixels
 from panel_driver import MapHand, added_by, click, enter, press, settle
 from qgis.core import QgsProject
@@ -71,3 +75,40 @@ def test_a_path_without_scenes_is_named_and_leaves_nothing(panel, tmp_path):
         assert settle(panel) is None
         assert message in status.text() and name in status.text()
     assert form.isEnabled() and not QgsProject.instance().mapLayers()
+
+
+def test_a_scene_that_joins_the_folder_gets_into_the_composite(panel, tmp_path, monkeypatch):
+    form, widths = panel.start_page.setup, []
+    (folder := tmp_path / "scenes").mkdir()
+    form.scenes.entry.setText(str(folder))
+    for wrs, column in (("190028", 0), ("190029", 20)):
+        with monkeypatch.context() as patch:
+            patch.chdir(folder)
+            landsat(wrs=wrs, column=column)
+        click(form.start)
+        click(settle(panel).back)
+        widths.append(QgsProject.instance().layerTreeRoot().layerOrder()[1].width())
+    assert widths == [20, 40]
+
+
+@pytest.mark.parametrize("kind", ["one file", "a file for each band", "a zip"])
+def test_a_plain_image_needs_no_composite(panel, tmp_path, kind):
+    values = np.random.default_rng(0).integers(1, 200, (3, 20, 20), np.uint8)
+    source = tmp_path / "photo"
+    if kind == "a file for each band":
+        for colour, band in zip(("red", "green", "blue"), values):
+            saved(source / f"{colour}.tif", band)
+        values = values[::-1]  # Files are read in the order of their names.
+    else:
+        saved(source / "photo.tif", values)
+    if kind == "a zip":
+        source = Path(shutil.make_archive(source, "zip", source))
+    form = panel.start_page.setup
+    form.scenes.entry.setText(str(source))
+    click(form.start)
+    page = settle(panel)
+    assert page is not None, panel.start_page.status.text()
+    assert len(page.tools.grower.stack.bands) == 3
+    _, shown = QgsProject.instance().layerTreeRoot().layerOrder()
+    np.testing.assert_array_equal(pixels(shown.source()), values)
+    assert (Path(shown.source()).parent == source) == (kind == "one file")

@@ -15,6 +15,7 @@ from ...core.legend import Legend
 from ...core.monitor import SILENT, Monitor
 from ...geodata.imagery.ancillary import ancillary_stack
 from ...geodata.imagery.description import ImageOptions, ImageSources
+from ...geodata.imagery.image import Image
 from ...geodata.imagery.opening import open_image
 from ...geodata.raster.class_raster import ClassRaster
 from ...geodata.raster.source import RasterSource
@@ -65,13 +66,17 @@ class Reading:
         context = QgsCoordinateTransformContext(project.transformContext())
         self._workspace = Workspace(scratch, context)
 
-    def image(self, monitor: Monitor, filled: bool) -> Stack:
-        """INPUT, with the gaps of a series filled or not."""
+    def described(self, monitor: Monitor) -> Image:
+        """INPUT, of which little or nothing is read."""
         area = None
         if self._area:
             area = area_of(Features(self._area, self._workspace.context, monitor), monitor)
         sources = ImageSources(self._image, self._masks, area)
-        image = open_image(sources, self._options, self._workspace, monitor)
+        return open_image(sources, self._options, self._workspace, monitor)
+
+    def image(self, monitor: Monitor, filled: bool) -> Stack:
+        """INPUT, with the gaps of a series filled or not."""
+        image = self.described(monitor)
         return image.filled(monitor) if filled else image.with_gaps(monitor)
 
     def ancillary(self, image: Stack) -> AncillaryLayers:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from qgis.core import (
@@ -14,7 +15,6 @@ from qgis.core import (
     QgsMapLayer,
     QgsProject,
     QgsRendererCategory,
-    QgsTask,
     QgsVectorLayer,
 )
 from qgis.gui import QgisInterface, QgsCheckableComboBox
@@ -90,56 +90,41 @@ class _TreeInputs:
     cleanup_field: str
 
 
-class _TreeTask(QgsTask):
-    def __init__(self, layer: QgsVectorLayer, inputs: _TreeInputs) -> None:
-        super().__init__(tr("Merging neighbours"))
-        self._source, self._inputs = FeatureSource.of(layer), inputs
-        self._context = QgsCoordinateTransformContext(QgsProject.instance().transformContext())
-        self.hierarchy: Hierarchy | None = None
-        self.ids = self.nodes = np.zeros(0, np.int64)
-        self.regions: list[ClassKey | None] = []
-        """The layer's own region of each node."""
-        self.error = ""
+class _Tree(NamedTuple):
+    hierarchy: Hierarchy
+    ids: Array
+    """Of the features that are in it."""
+    nodes: Array
+    """Each of those features' node."""
+    regions: list[ClassKey | None]
+    """The layer's own region of each node."""
 
-    def run(self) -> bool:
-        monitor = Monitor(
-            cancelled=self.isCanceled, show=lambda share: self.setProgress(100 * share)
-        )
-        try:
-            self._merge(monitor)
-        except LandClassError as error:
-            self.error = str(error)
-        return not self.error
 
-    def _merge(self, monitor: Monitor) -> None:
-        inputs, origin = self._inputs, self._inputs.origin
-        features = Features(self._source, self._context, monitor)
-        others = {
-            name: Features(source, self._context, monitor) for name, source in inputs.others.items()
-        }
-        options = replace(inputs.variables, mask=others.get("MASK"))
-        variables = variables_of(features, inputs.fields, [], "", monitor, options)
-        variables = variables.without_rows(read_removed(features, inputs.cleanup_field) != PLAIN)
-        graph_options = replace(origin.graph_options, nodata=options.nodata)
-        units = read_units(features, variables, graph_options, monitor.span(0.2, 0.6))
-        if links := others.get("LINKS"):
-            id_field, only = (
-                origin.parameters.get("ID_FIELD", ""),
-                origin.parameters.get("LINKS_ONLY"),
-            )
-            units = units.with_links(
-                read_links(links, links, units, id_field, monitor), only == "true"
-            )
-        rows = np.flatnonzero(units.node >= 0)
-        self.ids, self.nodes = (
-            np.array([features.rows[row].id() for row in rows], np.int64),
-            units.node[rows],
-        )
-        own = (
-            features.column(inputs.region_field) if inputs.region_field else [None] * len(features)
-        )
-        self.regions = [class_key(own[row]) for row in units.rows]
-        self.hierarchy = Hierarchy.of(units.land, origin.linkage, monitor.span(0.6, 1))
+def _merge(
+    source: FeatureSource,
+    inputs: _TreeInputs,
+    context: QgsCoordinateTransformContext,
+    monitor: Monitor,
+) -> _Tree:
+    origin, features = inputs.origin, Features(source, context, monitor)
+    others = {name: Features(other, context, monitor) for name, other in inputs.others.items()}
+    options = replace(inputs.variables, mask=others.get("MASK"))
+    variables = variables_of(features, inputs.fields, [], "", monitor, options)
+    variables = variables.without_rows(read_removed(features, inputs.cleanup_field) != PLAIN)
+    graph_options = replace(origin.graph_options, nodata=options.nodata)
+    units = read_units(features, variables, graph_options, monitor.span(0.2, 0.6))
+    if links := others.get("LINKS"):
+        id_field = origin.parameters.get("ID_FIELD", "")
+        links_only = origin.parameters.get("LINKS_ONLY") == "true"
+        units = units.with_links(read_links(links, links, units, id_field, monitor), links_only)
+    rows = np.flatnonzero(units.node >= 0)
+    own = features.column(inputs.region_field) if inputs.region_field else [None] * len(features)
+    return _Tree(
+        Hierarchy.of(units.land, origin.linkage, monitor.span(0.6, 1)),
+        ids=np.array([features.rows[row].id() for row in rows], np.int64),
+        nodes=units.node[rows],
+        regions=[class_key(own[row]) for row in units.rows],
+    )
 
 
 class RegionPage(PanelPage):
@@ -250,25 +235,23 @@ class RegionPage(PanelPage):
             results.get("region", ""),
             results.get("cleanup", ""),
         )
-        task, colours = _TreeTask(self.layer, inputs), styles.class_colours(self.layer)
+        context = QgsCoordinateTransformContext(QgsProject.instance().transformContext())
+        colours = styles.class_colours(self.layer)
 
-        def finish() -> None:
-            self.status.setText(task.error)
-            if task.hierarchy:
-                self._hierarchy, self._ids, self._nodes = task.hierarchy, task.ids, task.nodes
-                self._own_colours = [
-                    colours.get(key, styles.NO_RESULT_COLOUR) for key in task.regions
-                ]
-                self.count.blockSignals(True)
-                self.count.setMaximum(min(len(task.hierarchy.graph), MAX_LEGEND_ROWS))
-                self.count.blockSignals(False)
-                self.plot.tree = Dendrogram.of(
-                    *task.hierarchy.mainland_tree(self._options()), max(50, self.count.value())
-                )
-                self._set_ready(True)
-                self._show_cut(self.restyled or not self._as_made)
+        def show(tree: _Tree) -> None:
+            self._hierarchy, self._ids, self._nodes = tree.hierarchy, tree.ids, tree.nodes
+            self._own_colours = [colours.get(key, styles.NO_RESULT_COLOUR) for key in tree.regions]
+            self.count.blockSignals(True)
+            self.count.setMaximum(min(len(tree.hierarchy.graph), MAX_LEGEND_ROWS))
+            self.count.blockSignals(False)
+            self.plot.tree = Dendrogram.of(
+                *tree.hierarchy.mainland_tree(self._options()), max(50, self.count.value())
+            )
+            self._set_ready(True)
+            self._show_cut(self.restyled or not self._as_made)
 
-        self.start(task, finish)
+        merge = partial(_merge, FeatureSource.of(self.layer), inputs, context)
+        self.compute(tr("Merging neighbours"), merge, show)
 
     def _show_cut(self, on_map: bool) -> None:
         """The map keeps its cleaned and refined regions until the cut is first moved."""

@@ -21,6 +21,7 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QWidget
 
 from ...core.errors import LandClassError
+from ...core.monitor import Monitor
 from ..text import tr
 from .widgets import plain_label
 
@@ -41,6 +42,24 @@ class _Feedback(QgsProcessingFeedback):
     def pushWarning(self, warning: str) -> None:
         self.warnings.append(warning)
         super().pushWarning(warning)
+
+
+class _Task(QgsTask):
+    def __init__(self, title: str, work: Callable[[Monitor], Any]) -> None:
+        super().__init__(title)
+        self._work = work
+        self.result: Any = None
+        self.error = ""
+
+    def run(self) -> bool:
+        monitor = Monitor(
+            cancelled=self.isCanceled, show=lambda share: self.setProgress(100 * share)
+        )
+        try:
+            self.result = self._work(monitor)
+        except LandClassError as error:
+            self.error = str(error)
+        return not self.error
 
 
 def _algorithm(name: str) -> Any:
@@ -103,6 +122,20 @@ class RunningPage(QWidget):
         task.taskTerminated.connect(ended)
         QgsApplication.taskManager().addTask(task)
 
+    def compute(
+        self, title: str, work: Callable[[Monitor], Any], finish: Callable[[Any], None]
+    ) -> None:
+        """Do work that is no algorithm as a task. `finish` gets its result, which is not None."""
+        task = _Task(title, work)
+
+        def ended() -> None:
+            if task.result is None:
+                self.status.setText(task.error or tr("Cancelled."))
+            else:
+                finish(task.result)
+
+        self.start(task, ended)
+
     def _show_progress(self, percent: float) -> None:
         if self.task:
             self.status.setText(tr("Working… {:.0f}%").format(percent))
@@ -137,24 +170,34 @@ class RunningPage(QWidget):
     ) -> None:
         """Run an algorithm as the toolbox would: into the history, with its result on the canvas.
         Without a path that is a temporary layer."""
-        from processing.gui.Postprocessing import handleAlgorithmResults
-
         project = QgsProject.instance()
         output = QgsProcessingOutputLayerDefinition(str(path or "TEMPORARY_OUTPUT"), project)
         output.destinationName = path.stem if path else ""
         parameters = {**parameters, "OUTPUT": output}
 
-        def load(_: dict[str, Any], context: QgsProcessingContext) -> None:
+        def load(results: dict[str, Any], context: QgsProcessingContext) -> None:
             where = tr("The result is on the map, as a temporary layer.")
             where = tr("Saved as {}.").format(path) if path else where
             self.status.setText(" ".join([where, *self.warnings]))
             before = set(project.mapLayers())
-            handleAlgorithmResults(_algorithm(name), context, QgsProcessingFeedback(), parameters)
+            load_results(name, results, context)
             added = set(project.mapLayers()) - before
             if finish and added:
                 finish(project.mapLayer(added.pop()))
 
         add_to_history(name, parameters, self.run(name, parameters, load))
+
+
+def load_results(name: str, results: dict[str, Any], context: QgsProcessingContext) -> None:
+    """Put an algorithm's layers into the project, as its dialog does."""
+    registry, feedback = QgsApplication.processingRegistry(), QgsProcessingFeedback()
+    # In the course of QGIS 4 this moved from the Processing plugin to the registry.
+    if hasattr(registry, "handleAlgorithmResults"):
+        registry.handleAlgorithmResults(_algorithm(name), context, results, feedback)
+    else:
+        from processing.gui.Postprocessing import handleAlgorithmResults
+
+        handleAlgorithmResults(_algorithm(name), context, feedback, results)
 
 
 def add_to_history(name: str, parameters: dict[str, Any], context: QgsProcessingContext) -> None:
