@@ -19,7 +19,6 @@ from .classifier import Prediction
 from .familiarity import Familiarity
 from .gaussians import IMPOSSIBLE, Gaussians
 from .histograms import Histogram
-from .neighbours import sum_of_nine
 
 # With neighbours, a pixel's prior is (floor + the mean probability in its 3 by 3 window) ** power.
 # Gaussian classes are too sure of themselves, so those probabilities are softened first. The floor
@@ -202,8 +201,7 @@ class Fusion:
                 shares = softened(scores)
                 if valid is not None:
                     shares *= valid[rows]
-                image = np.pad(shares.reshape(len(shares), -1, width), ((0, 0), (1, 1), (1, 1)))
-                add_neighbours(scores, sum_of_nine(image).reshape(scores.shape))
+                add_neighbours(scores, _window_sums(shares, width))
             scores, own = scores[:, start - rows.start :][:, :step], slice(start, start + step)
             if with_confidence:
                 labels[own], confidence[own] = self.decide(scores)
@@ -220,6 +218,27 @@ class Fusion:
 def softened(scores: Array) -> Array:
     """The class probabilities that a pixel offers its neighbours."""
     return probabilities(scores / np.float32(_SOFTENING))
+
+
+def _window_sums(shares: Array, width: int) -> Array:
+    """Over 3 × 3 pixels, for whole rows of an image (classes, pixels), which it overwrites. There
+    is nothing beyond its edges. Sums along unbroken memory are quicker than `sum_of_nine`."""
+    across, flat = np.empty_like(shares), shares.ravel()
+    middle = across.ravel()[1:-1]
+    np.add(flat[:-2], flat[1:-1], out=middle)
+    middle += flat[2:]
+    across[:, ::width] = shares[:, ::width]
+    if width > 1:
+        across[:, ::width] += shares[:, 1::width]
+        np.add(
+            shares[:, width - 2 :: width],
+            shares[:, width - 1 :: width],
+            across[:, width - 1 :: width],
+        )
+    shares[:, :width] = across[:, :width]
+    np.add(across[:, :-width], across[:, width:], out=shares[:, width:])
+    shares[:, :-width] += across[:, width:]
+    return shares
 
 
 def add_neighbours(scores: Array, window_sums: Array) -> None:

@@ -3,7 +3,7 @@ import pytest
 
 from landclass.core.classify.classifier import no_ancillary
 from landclass.core.classify.cross_validation import CrossValidation, SiteSample
-from landclass.core.classify.fusion import Fusion, FusionRule
+from landclass.core.classify.fusion import Fusion, FusionRule, _window_sums
 from landclass.core.classify.fusion_training import FusionOptions, FusionTrainer
 from landclass.core.classify.gaussians import Gaussians, Shrinkage
 from landclass.core.classify.histograms import Histogram, fit_histogram
@@ -91,3 +91,13 @@ def test_each_window_is_predicted_without_its_own_rows_fold():
     )
     sums = in_windows(predicted, windows).sum(axis=0)[:, 0]
     assert sums.tolist() == ((around.windows >= 0).sum(axis=1) * (folds + 1)).tolist()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (5, 1), (2, 2), (6, 7)])
+def test_the_sums_over_windows_stop_at_the_edges(shape):
+    shares = np.random.default_rng(0).random((3, *shape))
+    expected = np.empty_like(shares)
+    for row, column in np.ndindex(shape):
+        window = shares[:, max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+        expected[:, row, column] = window.sum(axis=(1, 2))
+    assert _window_sums(shares.reshape(3, -1), shape[1]) == pytest.approx(expected.reshape(3, -1))
