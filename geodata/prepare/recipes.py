@@ -26,13 +26,13 @@ from ..imagery.image import Image
 from ..raster.gaps import BandValues, in_any
 from ..raster.layer import RasterLayer
 from ..raster.pixel_sample import spot_values
-from ..raster.scene_file import SceneFile
+from ..raster.scene_file import CachedFile
 from ..raster.source import Band
 from ..raster.stack import ComposedLayer, Stack, distinct_names
 from .derived import NewBands
 
 _RECORD_VERSION = 1
-_FILES = (RasterLayer, SceneFile)
+_FILES = (RasterLayer, CachedFile)
 
 
 class RecipeLayer(ComposedLayer):

@@ -72,6 +72,7 @@ class RasterLayer:
             structure = stored[0].GetMetadata("IMAGE_STRUCTURE") or {}
             self._by_pixel = structure.get("INTERLEAVE") == "PIXEL" and stored[0].RasterCount > 1
             self.is_plain = all(map(_is_plain, stored))
+            self.is_slow = any(map(_is_slow, stored))
 
     def dataset(self) -> gdal.Dataset:
         """This thread's own handle."""
@@ -255,6 +256,12 @@ def _is_plain(dataset: gdal.Dataset) -> bool:
     compressed = dataset.GetMetadataItem("COMPRESSION", "IMAGE_STRUCTURE")
     local = not dataset.GetDescription().startswith("/vsi")
     return dataset.GetDriver().ShortName == "GTiff" and local and not compressed
+
+
+def _is_slow(dataset: gdal.Dataset) -> bool:
+    """Whether it is JPEG 2000 or remote."""
+    is_jpeg2000 = dataset.GetDriver().ShortName.startswith(("JP2", "SENTINEL2"))
+    return is_jpeg2000 or "/vsicurl" in dataset.GetDescription()
 
 
 def _needs_warping(dataset: gdal.Dataset) -> bool:

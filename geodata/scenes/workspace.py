@@ -11,7 +11,7 @@ from ...core.monitor import Monitor
 from ..open_files import allow_many_open_files
 from ..raster.block_cache import BlockCache
 from ..raster.layer import RasterLayer
-from ..raster.scene_file import SceneFile
+from ..raster.scene_file import CachedFile, SceneFile
 from ..raster.source import RasterSource
 from ..raster.stack import Layer
 from .declarations import describe_bands
@@ -54,16 +54,22 @@ class Workspace:
                 layer.close_here()
         return self._opened[id(source)][1]
 
+    def expect_second_pass(self) -> None:
+        """The images that are opened from now on keep what they decode, as far as there is room."""
+        self._cache.is_read_twice = True
+
     def open_together(
         self, rasters: Sequence[RasterSource | Layer], monitor: Monitor
     ) -> list[Layer]:
-        """The files of one image. A lone one is read in whole blocks, and needs no cache."""
+        """The files of one image. One pass over a lone file needs no cache."""
         layers: list[Layer] = []
         for raster in rasters:
             if not isinstance(raster, RasterSource):
                 layers.append(raster)
             elif len(rasters) == 1:
-                layers.append(self.open(raster, monitor))
+                layer = self.open(raster, monitor)
+                is_kept = self._cache.is_read_twice and not layer.is_plain
+                layers.append(CachedFile(layer, self._cache) if is_kept else layer)
             else:
                 layer = self.open(raster, monitor)
                 # Opening a remote file again would cost a request, and a plain one holds no block.

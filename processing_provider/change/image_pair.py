@@ -83,6 +83,7 @@ def _read_pair(job: Job) -> tuple[Image, Image]:
         shared, bands=options.bands_after or shared.bands, dates=options.dates_after or shared.dates
     )
     purpose = Purpose(shares_masks=not has_own_masks, shares_settings=True)
+    job.layers.workspace.expect_second_pass()
     before = read_image(job, "BEFORE", purpose, options=earlier)
     after = read_image(
         job, "AFTER", purpose, "EXCLUDE_AFTER" if has_own_masks else "EXCLUDE_RASTER", later

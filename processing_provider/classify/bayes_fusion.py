@@ -122,10 +122,9 @@ class BayesFusion(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor, outputs = job.options.read(_BayesOptions), job.monitor, job.outputs
-        image, sites = (
-            read_image(job),
-            read_sites(job.layers, job.options.read(SiteOptions), job.monitor),
-        )
+        job.layers.workspace.expect_second_pass()
+        image = read_image(job)
+        sites = read_sites(job.layers, job.options.read(SiteOptions), job.monitor)
         if options.rule is FusionRule.GAUSSIAN:
             _limit_covariances(outputs, len(sites.legend), len(image.bands))
         elif options.neighbours is Switch.YES or not options.shrink:

@@ -112,6 +112,7 @@ class ClassifyRaster(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor = job.options.read(_RasterOptions), job.monitor
+        job.layers.workspace.expect_second_pass()
         image, sites = (
             read_image(job, purpose=options.derived.purpose),
             read_sites(job.layers, job.options.read(SiteOptions), job.monitor),

@@ -80,6 +80,7 @@ def checked_image(job: Job, model: Model, monitor: Monitor) -> tuple[Stack, Stac
         chosen = [source for source in job.layers.sources("INPUT") if not isinstance(source, str)]
         layers = map(job.layers.open, chosen)
         model = model.for_bands([band.description for layer in layers for band in layer.bands])
+    job.layers.workspace.expect_second_pass()
     image = read_image(job, purpose=purpose_of(model.source_bands))
     stack = with_models_bands(stack_for_model(image, job.monitor), model, job.monitor)
     continuous, categorical = map(job.layers.rasters, ("ANCILLARY", "CATEGORICAL"))

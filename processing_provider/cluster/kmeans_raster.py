@@ -66,11 +66,9 @@ class KMeansRaster(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         options, monitor = job.options.read(_RasterOptions), job.monitor
-        image, asked = (
-            read_image(job, purpose=options.derived.purpose),
-            options.clustering.sample_size,
-        )
-        size = asked
+        job.layers.workspace.expect_second_pass()
+        image = read_image(job, purpose=options.derived.purpose)
+        size = asked = options.clustering.sample_size
         if asked in (0, ClusteringOptions.sample_size):
             size = min(asked or image.grid.size, _MAX_VALUES_IN_MEMORY // max(len(image.bands), 4))
             if size < min(asked, image.grid.size):

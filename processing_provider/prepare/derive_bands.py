@@ -82,6 +82,8 @@ class DeriveBands(Algorithm):
             needs_reflectance=bool(wanted) or is_default,
             fills_gaps=bool(statistics),
         )
+        if needs_all_bands:
+            job.layers.workspace.expect_second_pass()
         image = read_image(job, purpose=purpose)
         if is_default:
             wanted = tuple(allowed_indices(image.labels))

@@ -96,6 +96,7 @@ class RegionsRaster(Algorithm):
         ]
 
     def perform(self, job: Job) -> dict[str, Any]:
+        job.layers.workspace.expect_second_pass()
         given, image, monitor = job.options.read(_Options), read_image(job), job.monitor
         grid = image.grid
         remedy = "Clip the image or resample it to larger pixels."
