@@ -20,7 +20,7 @@ from ...ui.reports.page import Page
 from ...ui.text import number, tr
 from ..framework import parameters as p
 from ..framework.algorithm import ACCURACY, Algorithm
-from ..framework.images import image_options, read_image
+from ..framework.images import folder_input, image_options, read_image
 from ..framework.job import Job
 from ..framework.site_inputs import SITE_SHAPES, SiteOptions, read_sites, scheme_input
 
@@ -67,6 +67,7 @@ class SplitSites(Algorithm):
                     tr("Sites that lie off it, or on nodata, are left out before the split."),
                 )
             ),
+            folder_input(),
             scheme_input(),
             *p.advanced(p.seed(), *image_options()),
             p.vector_output(

@@ -18,6 +18,7 @@ from .job import Job
 from .layers import Layers
 
 _ANY_USE = Purpose()
+_FOLDER_LABEL = tr("Or a folder of scenes")
 
 
 def image_input(name: str = "INPUT") -> p.Parameter:
@@ -28,8 +29,8 @@ def image_input(name: str = "INPUT") -> p.Parameter:
     return p.optional(p.rasters(name, tr("Image"), help_text))
 
 
-def folder_input(label: str, name: str = "FOLDER") -> p.Parameter:
-    """FOLDER adds to the image INPUT, and FOLDER_AFTER to the image AFTER."""
+def folder_input(label: str = _FOLDER_LABEL, name: str = "FOLDER") -> p.Parameter:
+    """FOLDER adds to the algorithm's image, and FOLDER_AFTER to the image AFTER."""
     folder = QgsProcessingParameterFile(name, label, Qgis.ProcessingFileParameterBehavior.Folder)
     help_text = tr("As downloaded. Its subfolders and archives are searched too.")
     return p.optional(p.helped(folder, help_text))
@@ -37,7 +38,7 @@ def folder_input(label: str, name: str = "FOLDER") -> p.Parameter:
 
 def image_inputs() -> list[p.Parameter]:
     """INPUT takes a folder too, but its dialog cannot choose one."""
-    return [image_input(), folder_input(tr("Or a folder of scenes"))]
+    return [image_input(), folder_input()]
 
 
 def image_options() -> list[p.Parameter]:

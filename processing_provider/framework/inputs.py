@@ -58,7 +58,7 @@ class Inputs:
             if kind == "file" and value:
                 path = Path(algorithm.parameterAsFile(parameters, name, context))
                 if name.startswith("FOLDER"):
-                    self._add_folder(path, name.partition("_")[2] or "INPUT")
+                    self._add_folder(path, name.partition("_")[2] or _image_parameter(algorithm))
                 self.locations.append((path.name, Location(path)))
             if value is None or kind not in ("source", "raster", "multilayer"):
                 continue
@@ -188,6 +188,14 @@ def layer_of(
     raise LandClassError(
         f"“{other.name()}”, {given_for}, is a vector layer, not a raster. {advice}"
     )
+
+
+def _image_parameter(algorithm: QgsProcessingAlgorithm) -> str:
+    """The list of rasters that FOLDER adds to. INPUT may be a map, or features."""
+    lists = [
+        item.name() for item in algorithm.parameterDefinitions() if item.type() == "multilayer"
+    ]
+    return next(name for name in ("INPUT", "RASTERS", "IMAGE") if name in lists)
 
 
 def _parent_of_class_field(algorithm: QgsProcessingAlgorithm) -> str | None:

@@ -19,7 +19,7 @@ from ...geodata.vector.features import Features
 from ...geodata.vector.variables import Variables
 from ...ui.text import tr
 from . import parameters as p
-from .images import image_options, read_image
+from .images import folder_input, image_options, read_image
 from .job import Job
 from .options import Options
 
@@ -73,6 +73,7 @@ def variable_inputs() -> list[p.Parameter]:
             )
         ),
         *p.advanced(
+            folder_input(),
             p.fields(
                 "CATEGORY_FIELDS",
                 tr("Coded fields"),

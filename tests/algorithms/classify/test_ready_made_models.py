@@ -1,7 +1,22 @@
 """The ready-made models map from every label, and test a trial map on sites that can be used."""
 
+from pathlib import Path
+
 import numpy as np
-from helpers import COVERS, box, fields, fresh, landscape, named_pixels, raster, run, vector
+import pytest
+from downloads import saved
+from helpers import (
+    COVERS,
+    box,
+    fields,
+    fresh,
+    landscape,
+    named_pixels,
+    raster,
+    run,
+    stripe_sites,
+    vector,
+)
 
 import landclass
 
@@ -60,3 +75,45 @@ def test_objects_on_an_aerial_tile_whose_sites_reach_beyond_it(data):
     objects = fields(outputs["land_cover"])
     share = np.average(np.equal(objects["class"], "Building"), weights=objects["pixels"])
     assert share < 0.2
+
+
+def folder_of(values, name):
+    return str(Path(saved(f"{name}/scene.tif", values)).parent.absolute())
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["Unsupervised land-cover map", "Object-based classification", "Unsupervised object-based map"],
+)
+def test_a_folder_serves_as_the_image(model):
+    given = {"SITES": stripe_sites(), "CLASS_FIELD": "cover", "class_accuracy": fresh(".csv")}
+    landclass.run(model, FOLDER=folder_of(IMAGE, "scenes"), **given)
+    assert list(map(float, fields(given["class_accuracy"])["producers"])) == [1, 1, 1]
+    with pytest.raises(landclass.LandClassError):
+        landclass.run(model, **given)
+
+
+def test_a_folder_describes_polygons():
+    shapes = [box(10 * (at % 6), 10 * (at // 6), 10, 10) for at in range(36)]
+    truth = [COVERS[at % 6 // 2] for at in range(36)]
+    parcels, folder = vector(shapes, known=[*truth[:30], *[None] * 6]), folder_of(IMAGE, "scenes")
+    classes, regions = fresh(".gpkg"), fresh(".gpkg")
+    given = {"PARCELS": parcels, "CLASS_FIELD": "known", "classified_parcels": classes}
+    landclass.run("Parcels from a cloudy time series", FOLDER=folder, **given)
+    assert fields(classes)["class"] == truth
+    given = {"POLYGONS": parcels, "REGIONS": 3, "units_by_region": regions}
+    landclass.run("Regions from a raster time series", FOLDER=folder, **given)
+    for result in (
+        regions,
+        run("regionsvector", INPUT=parcels, FOLDER=folder, REGIONS=3)["OUTPUT"],
+    ):
+        assert len(set(zip(fields(result)["region"], truth))) == 3
+
+
+def test_two_folders_serve_as_the_dates_of_change():
+    later = landscape(seed=1)[0]
+    later[:, 45:55, 5:15] = later[:, 45:55, 45:55]
+    folders = {"FOLDER_BEFORE": folder_of(IMAGE, "then"), "FOLDER_AFTER": folder_of(later, "now")}
+    given = {"SITES_BEFORE": stripe_sites(), "FIELD_BEFORE": "cover", "change": fresh(".tif")}
+    landclass.run("Change between two images", **folders, **given)
+    assert named_pixels(given["change"])[50, 10] == f"{COVERS[0]} → {COVERS[2]}"
