@@ -18,7 +18,9 @@ from .core.errors import LandClassError, listed
 from .core.estimator import (
     Estimator,
     InputError,
+    choice,
     class_labels,
+    neighbour_matrix,
     one_per_row,
     seed_of,
     share,
@@ -57,7 +59,7 @@ def _scaling(values: Array, method: str, distance: str = "euclidean") -> Variabl
     weights, is_category = np.ones(values.shape[1]), np.zeros(values.shape[1], bool)
     return VariableScaling.fit(
         values[telling_rows(values)],
-        ScalingMethod(method),
+        choice(ScalingMethod, method, "scaling"),
         weights,
         is_category,
         Distance(distance),
@@ -96,7 +98,7 @@ class KMeans(Estimator):
     def fit(self, X: Any, y: None = None) -> KMeans:
         options = ClusteringOptions(
             clusters=whole_number(self.n_clusters, "n_clusters"),
-            distance=Distance(self.metric),
+            distance=choice(Distance, self.metric, "metric"),
             sample_size=whole_number(self.sample_size, "sample_size", least=0),
             restarts=whole_number(self.n_init, "n_init"),
             max_iterations=whole_number(self.max_iter, "max_iter"),
@@ -151,7 +153,8 @@ class Classifier(Estimator):
         priors = None if self.priors is None else np.asarray(self.priors, float)
         if priors is not None and (priors.shape != classes.shape or not np.all(priors > 0)):
             raise InputError(f"priors needs a positive number for each of {listed(classes)}.")
-        options = TrainingOptions(Method(self.method), priors, seed=seed_of(self.random_state))
+        method = choice(Method, self.method, "method")
+        options = TrainingOptions(method, priors, seed=seed_of(self.random_state))
         sites = None if groups is None else one_per_row(groups, "groups", len(values))
         trained = train_classifier(values, positions, sites, options, warning_monitor())
         self.classes_, self._model = classes, trained.classifier
@@ -183,8 +186,7 @@ class _ContiguousEstimator(Estimator):
 
     def _land(self, X: Any, size: Any, sample_weight: Any) -> Land:
         values = self._values_to_fit(X)
-        if self.connectivity is None:
-            raise InputError("Give connectivity: a sparse matrix of which rows are neighbours.")
+        matrix = neighbour_matrix(self.connectivity, X)
         if np.isnan(values).all(axis=1).any():
             raise InputError("A row of X is NaN throughout. Give it a value, or leave it out.")
         size, weight = (
@@ -194,9 +196,11 @@ class _ContiguousEstimator(Estimator):
         if weight is not None and not weight.any():
             raise InputError("The sizes or weights are all zero.")
         scaled = _scaling(values, self.scaling).apply(values)
-        # libpysal's graphs and weights keep their matrix under this name.
-        matrix = getattr(self.connectivity, "sparse", self.connectivity)
         return land_of(filled(scaled, scaled), matrix, size, weight)
+
+    def _set_labels(self, labels: Array, land: Land) -> None:
+        self.labels_, self.n_clusters_ = labels.astype(np.intp), int(labels.max()) + 1
+        self.r2_ = land.graph.r_squared(labels)
 
 
 class Regions(_ContiguousEstimator):
@@ -232,16 +236,15 @@ class Regions(_ContiguousEstimator):
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Regions:
         options = RegionOptions(
             regions=whole_number(self.n_clusters, "n_clusters"),
-            linkage=Linkage(self.linkage),
+            linkage=choice(Linkage, self.linkage, "linkage"),
             clean=self.clean,
             refine=self.refine,
             compactness=share(self.compactness, "compactness"),
             seed=seed_of(self.random_state),
         )
         land, monitor = self._land(X, None, sample_weight), warning_monitor()
-        labels = Hierarchy.of(land, options.linkage, monitor).regions(options, monitor).labels
-        self.labels_, self.n_clusters_ = labels.astype(np.intp), int(labels.max()) + 1
-        self.r2_ = land.graph.r_squared(labels)
+        regions = Hierarchy.of(land, options.linkage, monitor).regions(options, monitor)
+        self._set_labels(regions.labels, land)
         if self.n_clusters_ != options.regions:
             monitor.warn(f"There are {self.n_clusters_} regions and not {options.regions}.")
         return self
@@ -290,9 +293,7 @@ class Zones(_ContiguousEstimator):
             seed=seed_of(self.random_state),
         )
         land = self._land(X, size, size if sample_weight is None else sample_weight)
-        labels = design_zones(land, options, warning_monitor())
-        self.labels_, self.n_clusters_ = labels.astype(np.intp), int(labels.max()) + 1
-        self.r2_ = land.graph.r_squared(labels)
+        self._set_labels(design_zones(land, options, warning_monitor()), land)
         return self
 
     def fit_predict(

@@ -11,10 +11,12 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from .arrays import Array
+from .choices import Choice
 from .errors import LandClassError, listed
 from .monitor import Monitor
 
 Self = TypeVar("Self", bound="Estimator")
+Chosen = TypeVar("Chosen", bound=Choice)
 
 
 class InputError(LandClassError, ValueError):
@@ -152,6 +154,30 @@ def class_labels(y: Any, rows: int) -> Array:
     if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == labels.round())):
         raise InputError("y is continuous, and holds no classes. Group its values first.")
     return labels
+
+
+def neighbour_matrix(connectivity: Any, X: Any) -> Any:
+    """The matrix (n, n) itself, or that of libpysal's graph or weights."""
+    if connectivity is None or hasattr(connectivity, "geometry"):
+        raise InputError(
+            "Give connectivity: a sparse matrix of which rows are neighbours, or a libpysal graph."
+        )
+    # A graph has the index of the frame that it was built from.
+    if hasattr(connectivity, "unique_ids") and hasattr(X, "iloc"):
+        graph_ids, row_ids = list(connectivity.unique_ids), list(X.index)
+        if graph_ids != row_ids and set(graph_ids) == set(row_ids):
+            raise InputError(
+                "X has the rows of the graph in another order. Build the graph after sorting. If "
+                "only the index has changed, give the graph's .sparse as connectivity."
+            )
+    return getattr(connectivity, "sparse", connectivity)
+
+
+def choice(kind: type[Chosen], value: Any, name: str) -> Chosen:
+    try:
+        return kind(value)
+    except ValueError:
+        raise InputError(f"{name} is {value!r}. Choose from {listed(kind)}.") from None
 
 
 def whole_number(value: Any, name: str, least: int = 1) -> int:

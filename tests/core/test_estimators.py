@@ -88,6 +88,20 @@ def test_a_graph_gives_its_matrix():
     assert same_partition(labels, np.array([0, 0, 1, 1]))
 
 
+def test_a_frame_that_was_sorted_after_its_graph_was_built_is_refused():
+    frame = pytest.importorskip("pandas").DataFrame({"income": [1, 1, 8, 8]})
+    graph = SimpleNamespace(sparse=np.eye(4, k=1), unique_ids=frame.index)
+    regions = Regions(2, connectivity=graph, clean=False)
+    assert same_partition(regions.fit_predict(frame), np.array([0, 0, 1, 1]))
+    with pytest.raises(ValueError, match="another order"):
+        regions.fit(frame.iloc[[0, 2, 1, 3]])
+
+
+def test_a_mistyped_choice_lists_the_right_ones():
+    with pytest.raises(ValueError, match=r"scaling is 'standardise'\. Choose from standardize, "):
+        KMeans(1, scaling="standardise").fit([[1], [2]])
+
+
 def test_kmeans_worked_by_hand():
     X = np.ma.masked_equal([[0, 0], [2, 0], [10, 5], [12, 5], [11, -1], [-1, -1]], -1)
     model = KMeans(2).fit(X)
