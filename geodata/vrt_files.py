@@ -11,6 +11,8 @@ from .xml_tree import Element, parse_xml
 
 # GDAL itself reads no deeper, and a VRT can refer to itself.
 _MAX_NESTING = 32
+MAX_VRT_DEPTH = 4
+"""How far the VRTs among scenes are followed, to learn what lies behind them."""
 # A source with anything else in it, such as a scale or a lookup table, changes the values.
 _PLAIN_PARTS = {"SourceFilename", "SourceBand", "SourceProperties", "SrcRect", "DstRect", "NODATA"}
 

@@ -101,6 +101,9 @@ class Purpose:
     """It is from before units were recorded, when fill was sought in more places."""
 
 
+ANY_USE = Purpose()
+
+
 @dataclass(frozen=True, eq=False)
 class CloudMask:
     layer: Layer

@@ -18,6 +18,7 @@ from ..scenes.listing import MAX_FILES
 from ..scenes.workspace import Workspace
 from . import dating, units
 from .description import (
+    ANY_USE,
     AreaOfInterest,
     FileBand,
     ImageBand,
@@ -36,15 +37,13 @@ from .selection import Needed, chosen_bands, needed_rasters, with_near_infrared,
 from .summary import summary_of
 from .untagged_fill import empty_bands
 
-_ANY_USE = Purpose()
-
 
 def open_image(
     sources: ImageSources,
     options: ImageOptions,
     workspace: Workspace,
     monitor: Monitor,
-    purpose: Purpose = _ANY_USE,
+    purpose: Purpose = ANY_USE,
 ) -> Image:
     """Settles what the scenes, bands, dates, masks, units and grid are. Pixels are looked at only
     where they could object to that, and a doubt that would change the result stops the run."""
@@ -70,7 +69,7 @@ def open_image(
     check_limit(len(bands), limit, "bands", remedy)
 
     chosen = set(bands)
-    of_masks = needed_rasters(sources.masks, area, ImageOptions(), _ANY_USE, LeftOut(), monitor)
+    of_masks = needed_rasters(sources.masks, area, ImageOptions(), ANY_USE, LeftOut(), monitor)
     given = workspace.open_together(of_masks.rasters, monitor)
     masks = mask_bands(given, [band for band in everything if band not in chosen], options)
     bands = dating.with_series(bands, masks, options, purpose)

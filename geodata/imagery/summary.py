@@ -84,8 +84,8 @@ def _bands(image: Image) -> SummaryRow:
     ]
     text = listed(others)
     if variables:
-        beside = f"; beside {text}" if text else ""
-        text = f"{len(variables)} a date: {listed(variables)}{beside}"
+        beside = f"; and once, {text}" if text else ""
+        text = f"{len(variables)} on each date: {listed(variables)}{beside}"
     return "Bands", text, ""
 
 
@@ -130,5 +130,6 @@ def _grid(image: Image) -> SummaryRow:
         size += "°"
     elif grid.crs.metres_per_unit == 1:
         size += " m"
-    crs = f", {grid.crs.to_gdal().GetName()}" if grid.crs.wkt else ""
+    name = grid.crs.to_gdal().GetName() if grid.crs.wkt else ""
+    crs = "" if name in ("", "unnamed", "unknown") else f", {name}"
     return "Grid", f"{grid.width:,} × {grid.height:,} pixels of {size}{crs}", ""

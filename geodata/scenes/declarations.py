@@ -15,11 +15,10 @@ from ...core.prepare.products import Sensor
 from ..errors import reading
 from ..raster.layer import RasterLayer
 from ..raster.source import Band, RasterSource
-from ..vrt_files import VrtSource, open_source, vrt_sources
+from ..vrt_files import MAX_VRT_DEPTH, VrtSource, open_source, vrt_sources
 from .remote import split_variable
 from .sidecars import FOLDER_DEPTH, Sidecar, Sidecars
 
-_MAX_VRT_DEPTH = 4
 _WAVELENGTH = re.compile(r"(?i)(\d+(?:\.\d+)?) ?(nm|nanomet|[uµ]m\b|micromet)")
 _BAND_DATE_KEYS = ("DATE_ACQUIRED", "ACQUISITION_DATE", "DATETIME", "DATE", "TIME")
 
@@ -112,7 +111,7 @@ class _Declarations:
             replace(band, colour=colour, is_picture=is_rgb or any(lengths))
             for band, colour in zip(declared, colours_by_wavelength(lengths))
         ]
-        if dataset.GetDriver().ShortName != "VRT" or depth >= _MAX_VRT_DEPTH:
+        if dataset.GetDriver().ShortName != "VRT" or depth >= MAX_VRT_DEPTH:
             return declared
         sources_of: dict[int, list[VrtSource]] = {}
         for behind in vrt_sources(dataset):

@@ -18,7 +18,7 @@ from ...core.prepare.products import product_in
 from ..errors import reading
 from ..raster.encoding import RECORD_KEY, SOFTWARE, SOFTWARE_KEY
 from ..raster.source import RasterSource
-from ..vrt_files import vrt_sources
+from ..vrt_files import MAX_VRT_DEPTH, vrt_sources
 from ..xml_tree import parse_xml
 from . import stac
 from .remote import is_address, is_local, split_variable
@@ -33,7 +33,6 @@ _METADATA = (".xml", ".txt", ".json", ".geojson")
 _PRODUCT_FILE = re.compile(r"(?i)MTD_MSIL\w+\.xml|manifest\.safe|(.+_)MTL\.(txt|xml|json)")
 _PREVIEW = re.compile(r"(?i).*(thumb\w*|browse|preview)")
 _PICTURES = (".jpg", ".jpeg", ".png")
-_MAX_VRT_DEPTH = 4
 
 
 class Listed(NamedTuple):
@@ -172,7 +171,7 @@ def _adds_local_data(path: Path, folder: Path, depth: int = 0) -> bool:
             return False
         sources = {Path(source.path) for source in vrt_sources(gdal.OpenEx(str(path), 0, ["VRT"]))}
         for inner in (source for source in sources if source.suffix.lower() == ".vrt"):
-            if depth >= _MAX_VRT_DEPTH or not _adds_local_data(inner, inner, depth + 1):
+            if depth >= MAX_VRT_DEPTH or not _adds_local_data(inner, inner, depth + 1):
                 return False
         return not all(
             folder in file.parents and file.suffix.lower() in ENDINGS for file in sources

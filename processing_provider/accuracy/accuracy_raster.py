@@ -11,6 +11,7 @@ from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import ACCURACY, Algorithm
 from ..framework.job import Job
+from ..framework.layers import Layers
 from . import assessment
 from .maps import named_raster
 
@@ -33,7 +34,7 @@ class AccuracyRaster(Algorithm):
 
     def perform(self, job: Job) -> dict[str, Any]:
         names = [name for name in ("INPUT", "SECOND_MAP") if job.layers.given(name)]
-        maps = [RasterMap(_of_classes(job, name), job.monitor) for name in names]
+        maps = [RasterMap(_of_classes(job.layers, name), job.monitor) for name in names]
         raster = maps[0].raster
         return assessment.assess(
             job,
@@ -44,17 +45,17 @@ class AccuracyRaster(Algorithm):
         )
 
 
-def _of_classes(job: Job, name: str) -> ClassRaster:
-    raster = named_raster(job.layers, name)
+def _of_classes(layers: Layers, name: str) -> ClassRaster:
+    raster = named_raster(layers, name)
     kind = raster.encoding.record.get("kind")
     if kind == "strata":
         raise LandClassError(
             f"“{raster.name}” holds strata for drawing points, not classes. "
             "Assess the map of change on those points."
         )
-    if kind != "clusters" or job.layers.given("MERGE"):
+    if kind != "clusters" or layers.given("MERGE"):
         return raster
-    reference = named_raster(job.layers, "REFERENCE") if job.layers.given("REFERENCE") else None
+    reference = named_raster(layers, "REFERENCE") if layers.given("REFERENCE") else None
     if reference is None or reference.encoding.record.get("kind") != kind:
         raise LandClassError(
             f"“{raster.name}” holds cluster numbers, which match class codes only by chance. "

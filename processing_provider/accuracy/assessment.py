@@ -13,6 +13,7 @@ from ...core.accuracy.interpreters import interpreter_agreement
 from ...core.accuracy.result import VERDICTS, AccuracyResult
 from ...core.errors import MAX_CLASSES, LandClassError
 from ...core.legend import Legend
+from ...core.monitor import Monitor
 from ...geodata.accuracy.against_raster import against_raster
 from ...geodata.accuracy.against_sites import against_sites
 from ...geodata.accuracy.assessment import AssessmentOptions
@@ -27,6 +28,7 @@ from ...ui.reports.accuracy_text import conclusion
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.job import Job
+from ..framework.layers import Layers
 from ..framework.site_inputs import SiteOptions, read_sites, site_inputs
 from .maps import named_raster, read_merges, training_parameters, training_sites
 from .zones import ReportingZoneOptions, read_zones, zone_inputs
@@ -44,7 +46,7 @@ _VERDICT_COLOURS = ("#0072b2", "#8fbfdd", "#f5b971", "#d55e00")
 
 @dataclass(frozen=True)
 class AccuracyOptions:
-    class_field: str
+    sites: SiteOptions
     second_class_field: str
     design: Sampling
     exclude_training: bool
@@ -131,13 +133,15 @@ def declarations(second_map: Sequence[p.Parameter]) -> list[Any]:
 
 
 def _against_sites(
-    job: Job, maps: Sequence[Map], given: AccuracyOptions, options: AssessmentOptions
+    layers: Layers,
+    maps: Sequence[Map],
+    given: AccuracyOptions,
+    options: AssessmentOptions,
+    monitor: Monitor,
 ) -> tuple[AccuracyResult, VectorResult | None]:
     expected = {*maps[0].legend.positions(), *options.merges.reference}
-    sites = read_sites(
-        job.layers, job.options.read(SiteOptions), job.monitor, expected=expected, unlabelled=None
-    )
-    features, field = sites.features, given.class_field.lower()
+    sites = read_sites(layers, given.sites, monitor, expected=expected, unlabelled=None)
+    features, field = sites.features, given.sites.class_field.lower()
     is_stratum = field in ("stratum", STRATUM_CLASS) and has_strata(features)
     if is_stratum or (field == "mapped" and features.has("verdict")):
         raise LandClassError(
@@ -145,10 +149,10 @@ def _against_sites(
             "ground. Choose the field of true classes, such as reference."
         )
     strata = None
-    if job.layers.given("STRATA"):
-        strata = RasterMap(job.layers.class_raster("STRATA", MAX_CLASSES), job.monitor)
+    if layers.given("STRATA"):
+        strata = RasterMap(layers.class_raster("STRATA", MAX_CLASSES), monitor)
     result, errors = against_sites(
-        maps, sites, kind=given.design, strata=strata, options=options, monitor=job.monitor
+        maps, sites, kind=given.design, strata=strata, options=options, monitor=monitor
     )
     second_field = given.second_class_field
     if not second_field and field == REFERENCE and features.has(SECOND_ANSWER):
@@ -175,7 +179,7 @@ def assess(job: Job, maps: Sequence[Map], picture: Callable[[Legend], str]) -> d
         zones=zones if len(zones) or job.outputs.wants("OUTPUT_BY_ZONE") else None,
     )
     if layers.given("SITES"):
-        result, errors = _against_sites(job, maps, given, options)
+        result, errors = _against_sites(layers, maps, given, options, job.monitor)
     elif given.design not in (Sampling.AUTO, Sampling.SITES) or layers.given("STRATA"):
         raise LandClassError("A sampling design needs its points. Give them as the test sites.")
     else:

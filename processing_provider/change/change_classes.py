@@ -19,7 +19,7 @@ from ...ui.text import tr
 from ..accuracy.maps import read_merges
 from ..cleanup.patch_options import listed_classes
 from ..deliver.shown import as_styled
-from ..framework.job import Job
+from ..framework.layers import Layers
 
 CHOSEN_LABEL = tr("Only the loss and gain of")
 NODATA_LABEL = tr("Classes that count as no data")
@@ -34,14 +34,14 @@ _HIDES_THE_GROUND = re.compile(
 
 
 def compared_classes(
-    job: Job, pair: MapPair, nodata_classes: str | None, chosen: str
+    layers: Layers, pair: MapPair, nodata_classes: str | None, chosen: str, monitor: Monitor
 ) -> tuple[Transitions, list[Array]]:
     """Also gives the state for each of each date's codes."""
     if nodata_classes is None:
-        _refuse_possible_fill(pair, job.monitor.cancel_only())
-    classes, known, positions = _matched(job, pair)
+        _refuse_possible_fill(pair, monitor.cancel_only())
+    classes, known, positions = _matched(layers, pair, monitor)
     seen = np.ones(len(classes), bool)
-    seen[hidden_classes(nodata_classes, classes, known, job.monitor)] = False
+    seen[hidden_classes(nodata_classes, classes, known, monitor)] = False
     transitions, state = transitions_among(classes, known, seen, chosen)
     return transitions, [state[places] for places in positions]
 
@@ -74,24 +74,24 @@ def _refuse_possible_fill(pair: MapPair, monitor: Monitor) -> None:
         )
 
 
-def _matched(job: Job, pair: MapPair) -> tuple[Legend, dict[ClassKey | None, int], list[Array]]:
+def _matched(
+    layers: Layers, pair: MapPair, monitor: Monitor
+) -> tuple[Legend, dict[ClassKey | None, int], list[Array]]:
     """The classes of both dates, their positions by any name or code that the user knows, and the
     position for each of each date's codes."""
     sides, places = [], []
     for name, raster, codes in zip(("INPUT", "AFTER"), pair.maps, pair.codes):
         legend, positions = raster.legend(codes)
-        sides.append(Side(f"“{raster.name}”", as_styled(job.layers, name, legend)))
+        sides.append(Side(f"“{raster.name}”", as_styled(layers, name, legend)))
         places.append(positions(codes))
         if not len(legend):
             raise LandClassError(f"“{raster.name}” is unclassified wherever it has data.")
-    merges, shown = (
-        read_merges(job.layers, ("before", "after")),
-        np.ones(len(sides[0].legend), bool),
-    )
-    matched = match_classes(sides[0], sides[1], merges, shown, job.monitor)
+    merges = read_merges(layers, ("before", "after"))
+    shown = np.ones(len(sides[0].legend), bool)
+    matched = match_classes(sides[0], sides[1], merges, shown, monitor)
 
     lookups = matched.of_map, matched.of_reference
-    if not job.layers.given("MERGE"):
+    if not layers.given("MERGE"):
         _refuse_renamed(sides, lookups)
     known, colours = {}, np.empty(len(matched.legend), object)
     # The earlier map has the last word.

@@ -11,7 +11,6 @@ from ...core.change.transitions import CHANGED_OR_NOT
 from ...core.errors import LandClassError, listed
 from ...core.geometry.runs import Window
 from ...core.learn.members import Method
-from ...core.learn.training import TrainingOptions
 from ...geodata.change.dated_images import DatedImage, fit_detectors
 from ...geodata.change.verdicts import computed_verdicts, kept_verdicts
 from ...geodata.raster.encoding import Encoding
@@ -21,6 +20,8 @@ from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import DELIVER, Algorithm
 from ..framework.job import Job
+from ..framework.layers import Layers
+from ..framework.outputs import Outputs
 from .change_classes import hidden_classes, transitions_among
 from .change_outputs import (
     ChangeOptions,
@@ -96,10 +97,10 @@ class ChangeImages(Algorithm):
         options.change.refuse_idle(job.outputs)
         has_sites = job.layers.given("SITES")
         if not has_sites:
-            _refuse_settings_for_sites(job, options)
-        sites = read_dated_sites(job, options.sites) if has_sites else []
+            _refuse_settings_for_sites(job.layers, job.outputs, options)
+        sites = read_dated_sites(job.layers, options.sites, monitor) if has_sites else []
         images = read_dates(job)
-        _refuse_settings_for_years(job, options, images)
+        _refuse_settings_for_years(job.outputs, options, images)
         grid = images[0].stack.grid
         job.outputs.expect_rasters(grid)
         images, detectors = fit_detectors(images, has_sites, options.seed, monitor.span(0, 0.1))
@@ -107,9 +108,14 @@ class ChangeImages(Algorithm):
         transitions, legend, trained = CHANGED_OR_NOT, CHANGED_OR_NOT.classes, None
         state_of_class = np.array([0, 1, transitions.unseen])
         if has_sites:
-            training = TrainingOptions(options.sites.method, seed=options.seed)
             trained = train_on_sites(
-                job, sites, images, detectors, training, monitor.span(0.1, 0.3)
+                job.layers,
+                sites,
+                images,
+                detectors,
+                options.sites,
+                options.seed,
+                monitor.span(0.1, 0.3),
             )
             legend, seen = trained.legend, np.ones(len(trained.legend), bool)
             known = legend.positions()
@@ -164,16 +170,18 @@ class ChangeImages(Algorithm):
         }
 
 
-def _refuse_settings_for_sites(job: Job, options: ChangeImageOptions) -> None:
+def _refuse_settings_for_sites(
+    layers: Layers, outputs: Outputs, options: ChangeImageOptions
+) -> None:
     given = {
-        "CLASS_FIELD": options.sites.class_field,
+        "CLASS_FIELD": options.sites.earlier.class_field,
         "FIELD_AFTER": options.sites.field_after,
         "FORBIDDEN": options.sites.forbidden,
         "METHOD": options.sites.method is not Method.AUTO,
         "CLASSES": options.change.classes,
         "NODATA_CLASSES": options.change.nodata_classes,
-        **{name: job.layers.given(name) for name in ("SITES_AFTER", "SCHEME")},
-        **{name: job.outputs.wants(name) for name in (*CLASS_MAPS, "OUTPUT_CLASSES")},
+        **{name: layers.given(name) for name in ("SITES_AFTER", "SCHEME")},
+        **{name: outputs.wants(name) for name in (*CLASS_MAPS, "OUTPUT_CLASSES")},
     }
     if idle := [name for name, value in given.items() if value]:
         raise LandClassError(
@@ -183,13 +191,13 @@ def _refuse_settings_for_sites(job: Job, options: ChangeImageOptions) -> None:
 
 
 def _refuse_settings_for_years(
-    job: Job, options: ChangeImageOptions, images: list[DatedImage]
+    outputs: Outputs, options: ChangeImageOptions, images: list[DatedImage]
 ) -> None:
     if options.keep_flips and len(images) == 2:
         raise LandClassError(
             "KEEP_FLIPS needs a later image that spans several years. Give one, or untick it."
         )
-    if job.outputs.wants("OUTPUT_YEAR") and images[-1].year is None:
+    if outputs.wants("OUTPUT_YEAR") and images[-1].year is None:
         raise LandClassError(
             f"“{images[-1].name}” has no date, so no change can have a year. Put the date in the "
             "names of its file or bands, as in 2024-03-01, or leave OUTPUT_YEAR out."

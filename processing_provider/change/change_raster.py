@@ -69,7 +69,9 @@ class ChangeRaster(Algorithm):
         stored = [raster.encoding.record.get("training") for raster in maps]
         records = list(map(TrainingRecord.from_json, stored, names))
         pair = MapPair(maps[0], maps[1], monitor.span(0, 0.25))
-        transitions, states = compared_classes(job, pair, options.nodata_classes, options.classes)
+        transitions, states = compared_classes(
+            job.layers, pair, options.nodata_classes, options.classes, monitor
+        )
         dates = DatePair(
             transitions,
             pair.grid,

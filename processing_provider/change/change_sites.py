@@ -28,7 +28,7 @@ from ...ui.text import tr
 from ..classify import supervised
 from ..classify.training import usable_sites
 from ..framework import parameters as p
-from ..framework.job import Job
+from ..framework.layers import Layers
 from ..framework.site_inputs import (
     SITE_SHAPES,
     RecordOptions,
@@ -43,10 +43,11 @@ FORBIDDEN_LABEL = tr("Changes that cannot happen")
 
 @dataclass(frozen=True)
 class ChangeSiteOptions:
-    class_field: str
+    earlier: SiteOptions
     field_after: str
     forbidden: str
     method: Method
+    records: RecordOptions
 
 
 class TrainedDates(NamedTuple):
@@ -74,52 +75,54 @@ def change_site_inputs() -> list[p.Parameter]:
     ]
 
 
-def read_dated_sites(job: Job, options: ChangeSiteOptions) -> list[Sites]:
+def read_dated_sites(layers: Layers, options: ChangeSiteOptions, monitor: Monitor) -> list[Sites]:
     """The earlier sites, and the later ones if there are any."""
-    earlier = read_sites(job.layers, job.options.read(SiteOptions), job.monitor)
-    if not job.layers.given("SITES_AFTER"):
+    earlier = read_sites(layers, options.earlier, monitor)
+    if not layers.given("SITES_AFTER"):
         if options.field_after:
             raise LandClassError("FIELD_AFTER is a field of SITES_AFTER. Give those sites too.")
         return [earlier]
     later = Sites.read(
-        job.layers.features("SITES_AFTER"),
-        options.field_after or options.class_field,
-        job.monitor,
-        scheme=scheme_for(job.layers, "SITES_AFTER"),
+        layers.features("SITES_AFTER"),
+        options.field_after or options.earlier.class_field,
+        monitor,
+        scheme=scheme_for(layers, "SITES_AFTER"),
         expected=earlier.legend.positions(),
     )
     return [earlier, later]
 
 
 def train_on_sites(
-    job: Job,
-    layers: Sequence[Sites],
+    layers: Layers,
+    dated_sites: Sequence[Sites],
     images: Sequence[DatedImage],
     detectors: Detectors,
-    options: TrainingOptions,
+    given: ChangeSiteOptions,
+    seed: int,
     monitor: Monitor,
 ) -> TrainedDates:
     def sampled(sites: Sites, image: DatedImage) -> tuple[Sites, SitePixelSample]:
-        supervised.check_size(options.method, len(sites.legend), len(image.stack.bands))
+        supervised.check_size(given.method, len(sites.legend), len(image.stack.bands))
         return SitePixels.of(sites, image.stack.grid).sample(
             image.stack, monitor.without_progress()
         )
 
-    sites, sample = sampled(layers[0], images[0])
+    sites, sample = sampled(dated_sites[0], images[0])
     sites = usable_sites(sites, "on the earlier image", monitor)
     legend, later = sites.legend, None
     earlier = LabelledPixels.of_sites(sites, sample, np.arange(len(legend)))
     # A date's cross-validated accuracy is not that of a map decided from all the dates.
-    records = [job.options.read(RecordOptions).record(sites, np.nan, job.monitor)]
-    if len(layers) > 1:
-        later_sites, sample = sampled(layers[1], images[-1])
+    records = [given.records.record(sites, np.nan, monitor.without_progress())]
+    if len(dated_sites) > 1:
+        later_sites, sample = sampled(dated_sites[1], images[-1])
         later_sites = later_sites.compact()
         legend, places = joined_legend(legend, later_sites.legend)
-        legend = coloured(legend, job.layers.colours("SITES_AFTER"))
+        legend = coloured(legend, layers.colours("SITES_AFTER"))
         later = LabelledPixels.of_sites(later_sites, sample, places)
-        records.append(job.options.read(RecordOptions).record(later_sites, np.nan, job.monitor))
+        records.append(given.records.record(later_sites, np.nan, monitor.without_progress()))
     if new := legend.names[len(sites.legend) :]:
         monitor.info(f"These classes are new on the later date: {listed(new)}.")
+    options = TrainingOptions(given.method, seed=seed)
     trainings = train_dates(images, detectors, earlier, later, legend, options, monitor)
     return TrainedDates(legend, trainings, site_store.combined(records))
 

@@ -8,7 +8,13 @@ from ...core.errors import MAX_BANDS, LandClassError
 from ...core.monitor import Monitor
 from ...core.prepare.products import Sensor
 from ...core.prepare.quality import MaskKind
-from ...geodata.imagery.description import AreaOfInterest, ImageOptions, ImageSources, Purpose
+from ...geodata.imagery.description import (
+    ANY_USE,
+    AreaOfInterest,
+    ImageOptions,
+    ImageSources,
+    Purpose,
+)
 from ...geodata.imagery.image import Image
 from ...geodata.imagery.opening import open_image
 from ...geodata.sites.site_pixels import area_of
@@ -17,7 +23,6 @@ from . import parameters as p
 from .job import Job
 from .layers import Layers
 
-_ANY_USE = Purpose()
 _FOLDER_LABEL = tr("Or a folder of scenes")
 
 
@@ -180,7 +185,7 @@ def given_area(layers: Layers, monitor: Monitor) -> AreaOfInterest | None:
 def read_image(
     job: Job,
     name: str = "INPUT",
-    purpose: Purpose = _ANY_USE,
+    purpose: Purpose = ANY_USE,
     masks: str = "EXCLUDE_RASTER",
     options: ImageOptions | None = None,
 ) -> Image:

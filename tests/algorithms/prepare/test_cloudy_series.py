@@ -103,7 +103,7 @@ def test_undated_bands_are_taken_in_order_and_band_by_band(told_by):
     assert found[::2] == pytest.approx(expected + 1, abs=1e-5)
     assert found[1::2] == pytest.approx(5 - expected, abs=1e-5)
     assert "12 dates, evenly spaced" in log
-    assert "2 a date" in log
+    assert "2 on each date" in log
 
 
 def test_landsat_files_mask_themselves_and_the_sensors_are_matched_by_colour():
@@ -124,7 +124,7 @@ def test_landsat_files_mask_themselves_and_the_sensors_are_matched_by_colour():
     red = under_parcels(interpolated(ramp, HIDDEN[:6], DAYS[:6])) * 2.75e-5 - 0.2
     assert found[::2] == pytest.approx(red, abs=1e-6)
     assert found[1::2] == pytest.approx(0.35)
-    assert "2 a date: red, nir" in log
+    assert "2 on each date: red, nir" in log
 
 
 def test_every_pixel_is_mapped_in_any_blocks_and_a_cloudy_date_is_named(monkeypatch):
