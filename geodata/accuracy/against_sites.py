@@ -18,7 +18,13 @@ from ...core.monitor import Monitor
 from ..output.vector_writer import VectorResult
 from ..sites.sites import Sites, Tally
 from . import sample_design
-from .assessment import AssessmentOptions, error_columns, matched, remark_on_nodata
+from .assessment import (
+    AssessmentOptions,
+    error_columns,
+    matched,
+    refuse_hidden_class,
+    remark_on_nodata,
+)
 from .by_zone import adjusted_by_zone, mapped_by_zone
 from .maps import Map, RasterMap
 from .sample_design import Sample, SamplePlan, Sampling
@@ -37,6 +43,8 @@ def against_sites(
     # In a probability sample every draw counts, even two in one pixel.
     laid, tally = first.lay(sites, resolve_overlaps=kind is Sampling.SITES, monitor=monitor)
     lost = np.bincount(sites.classes[sites.used & ~laid.used], minlength=len(sites.legend))
+    given = np.bincount(sites.classes[sites.used], minlength=len(sites.legend))
+    refuse_hidden_class(first, sites.legend, lost, given)
     remark_on_nodata(first, sites.legend, lost=lost, noun="sites", monitor=monitor)
     classes = matched(first, _side(sites), options.merges, monitor)
 

@@ -10,6 +10,7 @@ from qgis.core import QgsCoordinateTransformContext
 from ...core.accuracy.matching import MatchedClasses, Merges, Side, match_classes
 from ...core.accuracy.result import VERDICTS
 from ...core.arrays import Array
+from ...core.errors import LandClassError
 from ...core.legend import UNCLASSIFIED, Legend, class_key
 from ...core.monitor import Monitor
 from .maps import Map
@@ -44,12 +45,33 @@ def matched(thematic: Map, reference: Side, merges: Merges, monitor: Monitor) ->
     )
 
 
+def _class_that_is_nodata(thematic: Map, legend: Legend) -> int | None:
+    """The position of the reference's class whose code is the map's nodata value."""
+    place = legend.positions().get(class_key(thematic.nodata)) if not legend.made_up else None
+    # A map that names its classes is matched by name, and its nodata value is then no obstacle.
+    if place is None or class_key(legend.names[place]) in thematic.legend.positions():
+        return None
+    return place
+
+
+def refuse_hidden_class(thematic: Map, legend: Legend, lost: Array, sites: Array) -> None:
+    """Of each class's `sites`, so many are `lost` where the map has no data. If that is most of the
+    class whose code is the nodata value, the map shows that class and its tag hides it. Every error
+    of mapping other ground as that class would then go uncounted. Our own maps have no such tag."""
+    place = _class_that_is_nodata(thematic, legend)
+    if place is not None and not thematic.record and 2 * lost[place] > sites[place]:
+        raise LandClassError(
+            f"The reference class {legend.names[place]} is the nodata value of “{thematic.name}”, "
+            f"and the map has no data at {int(lost[place]):,} of its sites. If it is a real class, "
+            "untick the nodata value in the layer's properties. If not, filter those sites out."
+        )
+
+
 def remark_on_nodata(
     thematic: Map, legend: Legend, lost: Array, noun: str, monitor: Monitor
 ) -> None:
-    place = legend.positions().get(class_key(thematic.nodata)) if not legend.made_up else None
-    # A map that names its classes is matched by name, and its nodata value is then no obstacle.
-    if place is not None and class_key(legend.names[place]) not in thematic.legend.positions():
+    place = _class_that_is_nodata(thematic, legend)
+    if place is not None and lost[place]:
         monitor.warn(
             f"The reference class {legend.names[place]} is the nodata value of "
             f"“{thematic.name}”, so the map cannot show it: {int(lost[place]):,} of its {noun} lie "

@@ -35,6 +35,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProject,
+    QgsRasterLayer,
     QgsVectorLayer,
 )
 
@@ -137,16 +138,17 @@ def test_codes_survive(name, codes):
 
 
 def test_reference_class_that_is_the_maps_nodata():
-    made = run(
-        "accuracyraster",
-        INPUT=raster(TRUTH, 0),
-        SITES=stripe_sites(classes=(0, 1, 2)),
-        CLASS_FIELD="cover",
-        OUTPUT_HTML=True,
-    )
+    layer = QgsRasterLayer(raster(TRUTH, 0))
+    given = {"INPUT": layer, "SITES": stripe_sites(classes=(0, 1, 2)), "CLASS_FIELD": "cover"}
+    message = refusal("accuracyraster", **given)
+    assert "class 0 is the nodata value" in message and "3 of its sites" in message
+    layer.dataProvider().setUseSourceNoDataValue(1, False)
+    assert fields(run("accuracyraster", **given)["OUTPUT"])["producers"] == [1, 1, 1]
+
+    # In a reference raster, the same code is more often an empty border that has no tag.
+    made = run("accuracyraster", INPUT=raster(TRUTH, 0), REFERENCE=raster(TRUTH), OUTPUT_HTML=True)
     for text in (made["log"], report(made)):
-        assert "class 0 is the nodata value" in text
-        assert "3 of its sites" in text
+        assert "class 0 is the nodata value" in text and "1,200 of its pixels" in text
 
 
 def test_test_sites_match_by_name_and_never_by_made_up_codes():
