@@ -93,8 +93,13 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> tuple[bool, str]:
         """QGIS's own message does not say which raster of a list is missing, and says that a layer
         of the wrong kind was not found."""
-        lists = [item.name() for item in self.parameterDefinitions() if item.type() == "multilayer"]
-        if any(names_collection(item) for name in lists for item in as_list(parameters.get(name))):
+        lists = {
+            item.name(): as_list(parameters[item.name()]) or None
+            for item in self.parameterDefinitions()
+            if item.type() == "multilayer" and item.name() in parameters
+        }
+        parameters = {**parameters, **lists}
+        if any(map(names_collection, as_list(list(lists.values())))):
             # QGIS takes a folder or a catalog for a missing layer. The run checks all else.
             return True, ""
         valid, message = super().checkParameterValues(parameters, context)

@@ -126,7 +126,10 @@ class Inputs:
 
 
 def as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [value]
+    """Flat and without blanks. A model nests the sources of a parameter, empty ones included."""
+    if isinstance(value, (list, tuple)):
+        return [item for part in value for item in as_list(part)]
+    return [] if value in (None, "") else [value]
 
 
 def names_collection(item: Any) -> bool:

@@ -117,3 +117,9 @@ def test_two_folders_serve_as_the_dates_of_change():
     given = {"SITES_BEFORE": stripe_sites(), "FIELD_BEFORE": "cover", "change": fresh(".tif")}
     landclass.run("Change between two images", **folders, **given)
     assert named_pixels(given["change"])[50, 10] == f"{COVERS[0]} → {COVERS[2]}"
+
+
+def test_a_step_runs_as_a_model_that_was_exported_to_python_calls_it():
+    """It lists the model's image and its folder, of which either is empty."""
+    for given in ([[raster(IMAGE)], None], [None, folder_of(IMAGE, "scenes")]):
+        assert run("kmeansraster", INPUT=given, CLUSTERS=3)["CLUSTER_COUNT"] == 3
