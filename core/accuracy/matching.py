@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
@@ -59,6 +59,10 @@ def match_classes(
 ) -> MatchedClasses:
     """By name. A code counts only where one side has no name for it, and never a made-up one.
     `shown` is a mask of the map's classes that it has any of."""
+    for_map = _without_merged(merges.map, merges.reference, mapped.legend)
+    for_reference = _without_merged(merges.reference, merges.map, reference.legend)
+    if reference.by_code and reference.names_are_classes:
+        _refuse_two_legends(mapped, reference, translated=for_reference.keys() - for_map.keys())
     ours, theirs = _shared_names(mapped, reference)
     _require_known(merges, (mapped, ours), (reference, theirs), monitor)
     # Merging on both sides would hide that the map has none of a class.
@@ -68,8 +72,6 @@ def match_classes(
         if group and not {class_key(name), class_key(group)} & set(map(class_key, ours)):
             lacking.append(name)
     by_code = [_by_code(mapped.legend, ours), _by_code(reference.legend, theirs)]
-    for_map = _without_merged(merges.map, merges.reference, mapped.legend)
-    for_reference = _without_merged(merges.reference, merges.map, reference.legend)
     ours = _renamed(mapped.legend, ours, for_map, {**by_code[0], **by_code[1]})
     # One table for both sides must give both the same names.
     order = by_code if merges.map == merges.reference else by_code[::-1]
@@ -122,8 +124,6 @@ def _shared_names(mapped: Side, reference: Side) -> tuple[list[str], list[str]]:
     our_codes, their_codes = _real_codes(mapped.legend), _real_codes(reference.legend)
     repeats = Counter(map(class_key, ours))
     if reference.by_code:
-        if reference.names_are_classes:
-            _refuse_two_legends(mapped, reference)
         # A name that was only found beside a code must match nothing by itself.
         their_own = [None if class_key(name) in repeats else name for name in their_own]
         if mapped.legend.made_up:
@@ -142,8 +142,11 @@ def _shared_names(mapped: Side, reference: Side) -> tuple[list[str], list[str]]:
     return ours, theirs
 
 
-def _refuse_two_legends(mapped: Side, reference: Side) -> None:
-    """Where both sides name a code, and differently, matching by code may pair any two classes."""
+def _refuse_two_legends(
+    mapped: Side, reference: Side, translated: Collection[ClassKey | None]
+) -> None:
+    """Where both sides name a code, and differently, matching by code may pair any two classes.
+    That is no danger for the reference's codes that a table of merges has `translated`."""
 
     def named_codes(legend: Legend) -> dict[ClassKey | None, str]:
         pairs = zip(_real_codes(legend), _own_names(legend))
@@ -157,7 +160,7 @@ def _refuse_two_legends(mapped: Side, reference: Side) -> None:
     differing = [
         f"{code} is “{ours[code]}” and “{name}”"
         for code, name in theirs.items()
-        if code in ours and letters(name) != letters(ours[code])
+        if code in ours and code not in translated and letters(name) != letters(ours[code])
     ]
     if differing:
         raise LandClassError(

@@ -47,3 +47,15 @@ def test_two_legends_for_the_same_codes_are_refused():
 def test_merging_one_side():
     merges = Merges(reference={"oak": "Forest", 7: "Water"})
     assert partners(Legend((5, 7), ("Oak", "7")), merges=merges) == ["Forest", "Water"]
+
+
+def test_codes_that_a_table_translates_may_have_other_names():
+    sites = Legend((1, 2, 3), ("Lake", "Oak", "Pine"))
+    table = {1: "Water", 2: "Forest", 3: "Forest"}
+    # The map has only the merged names, so a table for both sides is about the sites' codes.
+    for merges in (Merges(reference=table), Merges(table, table)):
+        assert partners(sites, merges=merges, by_code=True) == ["Water", "Forest", "Forest"]
+    with pytest.raises(LandClassError, match="2 is “Water” and “Oak”"):
+        partners(sites, merges=Merges(reference={1: "Water"}), by_code=True)
+    with pytest.raises(LandClassError, match="1 is “Bog” and “Lake”"):
+        partners(sites, Legend((1, 2), ("Bog", "Heath")), Merges(table, table), by_code=True)
