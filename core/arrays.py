@@ -111,7 +111,7 @@ def sum_by_key(keys: Array, weight: Array | None = None) -> tuple[Array, Array]:
         starts = run_starts(keys)
         return keys[starts], np.diff(starts, append=len(keys))
     order = np.argsort(keys)
-    keys = keys[order].astype(np.int64)
+    keys = keys[order].astype(np.int64, copy=False)
     starts = run_starts(keys)
     return keys[starts], np.add.reduceat(weight[order], starts)
 

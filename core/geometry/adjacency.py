@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, distinct, key_pairs, pair_keys, ranges, sum_by_pair
+from ..arrays import (
+    Array,
+    distinct,
+    key_pairs,
+    pair_keys,
+    ranges,
+    spread_evenly,
+    sum_by_key,
+    sum_by_pair,
+)
 from ..monitor import SILENT, Monitor
 from .graph import POINT_CONTACT
 from .outlines import Outlines
@@ -18,6 +28,10 @@ RELATIVE_TOLERANCE = 0.005
 _MAX_FLUSH_GAP = 1e-3
 _ROWS_AT_A_TIME = 100_000
 _MAX_SHORE_POINTS = 300_000
+# Vertices are sorted in strips of about so many, which bounds memory and the wait for Cancel.
+_STRIP_VERTICES = 200_000
+# Each strip costs a scan of all the vertices.
+_MAX_STRIPS = 64
 
 Contacts = tuple[Array, Array, Array]
 """Pairs of polygons, and the length that each pair shares."""
@@ -59,93 +73,160 @@ def find_neighbours(
     `upright` (polygons, 3) undoes the projection's distortion of shape around each polygon: with
     its a, b and c, an edge's length is the hypotenuse of a dx + b dy and c dy.
     """
-    vertex, touching = _shared_vertices(outlines, monitor)
-    real = vertex[:-1] != vertex[1:]
-    real[outlines.first_vertices()[1:] - 1] = False
-    start = np.flatnonzero(real).astype(np.int32)
-    owner = np.repeat(outlines.ring_owner.astype(np.int32), outlines.ring_size)[start]
-    across, down = (np.diff(axis)[real].astype(np.float32) for axis in (outlines.x, outlines.y))
-    if upright is not None:
-        a, b, c = upright.T.astype(np.float32)
-        across, down = a[owner] * across + b[owner] * down, c[owner] * down
-    length = np.hypot(across, down)
-    del across, down
-    monitor.progress(0.4)
-
-    tips = vertex[start], vertex[start + 1]
-    key = pair_keys(np.minimum(*tips), np.maximum(*tips))
-    del vertex, tips
+    vertices = _Vertices(outlines, monitor.span(0, 0.4))
+    perimeter, unshared, shared = np.zeros(outlines.count), [], _SharedEdges(outlines)
+    for start in vertices.edges_by_strip(monitor.span(0.4, 0.7)):
+        owner = vertices.owner[start]
+        length = _upright_lengths(outlines, start, owner, upright)
+        perimeter += np.bincount(owner, length, outlines.count)
+        this, other = _twins(vertices.number[start], vertices.number[start + 1])
+        shared.add(owner[this], owner[other], (length[this] + length[other]) / 2)
+        loose = np.ones(len(start), bool)
+        loose[this] = loose[other] = False
+        unshared.append(start[loose])
+    start = np.sort(np.concatenate(unshared))
+    owner, contacts = vertices.owner[start], vertices.contacts
+    del vertices
     monitor.check()
-    order = np.argsort(key)
-    monitor.progress(0.6)
-    key.sort()
-    monitor.check()
-    twin = key[1:] == key[:-1]
-    del key
-    this, other = order[:-1][twin], order[1:][twin]
-    del order
-    monitor.check()
-    loose = np.ones(len(start), bool)
-    loose[this] = loose[other] = False
-    shared = owner[this], owner[other], (length[this] + length[other]) / 2
-    monitor.check()
-    contacts = [touching, _summed(*shared)]
+    contacts.append(shared.borders())
     del shared
-    monitor.progress(0.7)
+    monitor.check()
 
-    corners = [
-        np.column_stack([outlines.x[at], outlines.y[at]]) for at in (start[loose], start[loose] + 1)
-    ]
-    edges = _Edges(corners[0], corners[1], owner[loose], reach[owner[loose]], length[loose])
+    tails, heads = (np.column_stack([outlines.x[at], outlines.y[at]]) for at in (start, start + 1))
+    length = _upright_lengths(outlines, start, owner, upright)
+    edges = _Edges(tails, heads, owner, reach[owner], length)
     middles, edge = _spaced_points(edges)
     if len(edge):
         contacts += _near_contacts(
             edges, _close_pairs(edges, middles, edge, monitor), reach, monitor
         )
 
+    monitor.check()
     thin, rings = slice(None, None, len(edge) // _MAX_SHORE_POINTS + 1), outlines.first_vertices()
     return Adjacency(
         *_summed(*map(np.concatenate, zip(*contacts))),
-        np.bincount(owner, length, outlines.count),
+        perimeter,
         np.vstack([middles[thin], np.column_stack([outlines.x[rings], outlines.y[rings]])]),
         np.append(edges.owner[edge[thin]], outlines.ring_owner),
     )
 
 
-def _summed(this: Array, other: Array, length: Array | None = None) -> Contacts:
-    """With no lengths, the pairs only touch."""
+def _between_two(this: Array, other: Array, length: Array) -> Contacts:
+    """Without the contacts of a polygon with itself, and with the lower of each pair first."""
     apart = this != other
-    low, high = np.minimum(this, other)[apart], np.maximum(this, other)[apart]
-    first, second, total = sum_by_pair(low, high, None if length is None else length[apart])
-    return first, second, np.full(len(first), POINT_CONTACT) if length is None else total
+    return np.minimum(this, other)[apart], np.maximum(this, other)[apart], length[apart]
 
 
-def _shared_vertices(outlines: Outlines, monitor: Monitor) -> tuple[Array, Contacts]:
-    """A number for each distinct vertex, and the pairs of polygons that share one."""
-    monitor.check()
-    step = max(np.ptp(outlines.x), np.ptp(outlines.y), 1e-300) / (2**31 - 2)
-    key = pair_keys(
-        np.rint((outlines.x - outlines.x.min()) / step).astype(np.int32),
-        np.rint((outlines.y - outlines.y.min()) / step).astype(np.int32),
-    )
-    monitor.check()
-    order = np.argsort(key)
-    monitor.check()
-    key.sort()
-    repeats = np.append(key[1:] == key[:-1], False)
-    del key
-    vertex = np.empty(len(order), np.int32)
-    vertex[order] = np.cumsum(~np.roll(repeats, 1), dtype=np.int32)
-    owner = np.repeat(outlines.ring_owner.astype(np.int32), outlines.ring_size)[order]
-    del order
-    contacts: list[Contacts] = []
+def _summed(this: Array, other: Array, length: Array) -> Contacts:
+    return sum_by_pair(*_between_two(this, other, length))
+
+
+def _points_of_contact(this: Array, other: Array) -> Contacts:
+    """Each pair of different polygons once."""
+    keys = pair_keys(np.minimum(this, other), np.maximum(this, other))
+    first, second = key_pairs(distinct(keys[this != other]))
+    return first, second, np.full(len(first), POINT_CONTACT)
+
+
+class _SharedEdges:
+    """Collects them in two growing buffers. A list of arrays would take twice the memory."""
+
+    def __init__(self, outlines: Outlines) -> None:
+        self._polygons, self._pairs, self._lengths = outlines.count, bytearray(), bytearray()
+
+    def add(self, this: Array, other: Array, length: Array) -> None:
+        low, high, length = _between_two(this, other, length)
+        self._pairs += (low.astype(np.int64) * self._polygons + high).tobytes()
+        self._lengths += length.astype(np.float32).tobytes()
+
+    def borders(self) -> Contacts:
+        pairs, length = sum_by_key(
+            np.frombuffer(self._pairs, np.int64), np.frombuffer(self._lengths, np.float32)
+        )
+        return pairs // self._polygons, pairs % self._polygons, length
+
+
+class _Vertices:
+    """Numbers the distinct vertices, in upright strips that each hold about as many."""
+
+    def __init__(self, outlines: Outlines, monitor: Monitor) -> None:
+        x, y = outlines.x, outlines.y
+        west, east, south, north = outlines.extent()
+        step = max(east - west, north - south, 1e-300) / (2**31 - 2)
+
+        def snapped(values: Array, least: float) -> Array:
+            return np.rint((values - least) / step).astype(np.int32)
+
+        self._strips = min(len(x) // _STRIP_VERTICES + 1, _MAX_STRIPS)
+        sample = np.sort(snapped(x[spread_evenly(len(x), 100 * self._strips)], west))
+        cuts = sample[spread_evenly(len(sample), self._strips)[1:]]
+        self._strip = np.empty(len(x), np.uint8)
+        for first in range(0, len(x), _ROWS_AT_A_TIME):
+            monitor.check()
+            part = slice(first, first + _ROWS_AT_A_TIME)
+            self._strip[part] = np.searchsorted(cuts, snapped(x[part], west))
+
+        self._ring_ends = outlines.first_vertices()[1:] - 1
+        self.owner = np.repeat(outlines.ring_owner.astype(np.int32), outlines.ring_size)
+        self.number = np.empty(len(x), np.int32)
+        self.contacts: list[Contacts] = []
+        """The pairs of polygons that share a vertex."""
+        numbered = 0
+        for rows in self._by_strip(self._strip, monitor):
+            key = pair_keys(snapped(x[rows], west), snapped(y[rows], south))
+            order = np.argsort(key)
+            rows, key = rows[order], key[order]
+            repeats = np.zeros(len(key), bool)
+            repeats[:-1] = key[1:] == key[:-1]
+            self.number[rows] = numbered + np.cumsum(~np.roll(repeats, 1), dtype=np.int32)
+            numbered += len(rows)
+            self.contacts.append(_touching(self.owner[rows], repeats, monitor))
+
+    def _by_strip(self, strips: Array, monitor: Monitor) -> Iterator[Array]:
+        for strip in range(self._strips):
+            monitor.progress(strip / self._strips)
+            yield np.flatnonzero(strips == strip)
+
+    def edges_by_strip(self, monitor: Monitor) -> Iterator[Array]:
+        """The first vertex of each edge that has a length. Edges with the same two ends come in
+        the same strip."""
+        strips = np.minimum(self._strip[:-1], self._strip[1:])
+        strips[self.number[:-1] == self.number[1:]] = strips[self._ring_ends] = self._strips
+        return self._by_strip(strips, monitor)
+
+
+def _touching(owner: Array, repeats: Array, monitor: Monitor) -> Contacts:
+    """From the owners of sorted vertices, and which of those are the same as the next."""
     at, gap = np.flatnonzero(repeats), 1
-    while not contacts or len(at):
+    contacts = [_points_of_contact(owner[at], owner[at + gap])]
+    while len(at := at[repeats[at + gap]]):
         monitor.check()
-        contacts.append(_summed(owner[at], owner[at + gap]))
-        at, gap = at[repeats[at + gap]], gap + 1
-    first, second, length = map(np.concatenate, zip(*contacts))
-    return vertex, (first, second, length)
+        gap += 1
+        contacts.append(_points_of_contact(owner[at], owner[at + gap]))
+    first, second, _ = map(np.concatenate, zip(*contacts))
+    return _points_of_contact(first, second)
+
+
+def _twins(tail: Array, head: Array) -> tuple[Array, Array]:
+    """The pairs of edges that join the same two vertices."""
+    key = pair_keys(np.minimum(tail, head), np.maximum(tail, head))
+    order = np.argsort(key)
+    key = key[order]
+    twin = key[1:] == key[:-1]
+    return order[:-1][twin], order[1:][twin]
+
+
+def _upright_lengths(
+    outlines: Outlines, start: Array, owner: Array, upright: Array | None
+) -> Array:
+    """Of the edges that begin at these vertices."""
+    across, down = (
+        (axis[start + 1] - axis[start]).astype(np.float32) for axis in (outlines.x, outlines.y)
+    )
+    if upright is not None:
+        a, b, c = upright.take(owner, axis=0).T.astype(np.float32)
+        across, down = a * across + b * down, c * down
+    return np.hypot(across, down)
 
 
 def _spaced_points(edges: _Edges) -> tuple[Array, Array]:
@@ -205,7 +286,7 @@ def _near_contacts(edges: _Edges, pairs: Array, reach: Array, monitor: Monitor) 
             * (this.upright_length / this.lengths() + other.upright_length / other.lengths())
             / 2
         )
-        certain.append(_summed(this.owner[touches], other.owner[touches]))
+        certain.append(_points_of_contact(this.owner[touches], other.owner[touches]))
         certain.append(_summed(this.owner[flush], other.owner[flush], length[flush]))
         across_gaps.append(_summed(this.owner[gapped], other.owner[gapped], length[gapped]))
     first, second, length = _summed(*map(np.concatenate, zip(*across_gaps)))

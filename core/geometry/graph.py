@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,6 +31,7 @@ WEIGHTLESS = 1e-9
 # A unit of weight 0 still needs a mean, and so some weight.
 _MIN_WEIGHT = 1e-6
 _MAP_COLOURS = 12
+_NODES_AT_A_TIME = 20_000
 # As a share of the usual distance between the values of neighbours.
 _MAX_DISTANCE_IN_BODY = 0.1
 
@@ -185,11 +187,20 @@ class RegionGraph:
         touching = csr_matrix((np.ones(len(source), bool), (source, target)), (len(self),) * 2)
         return np.argsort(csgraph.reverse_cuthill_mckee(touching, symmetric_mode=True))
 
+    def each_nodes_neighbours(self, monitor: Monitor = SILENT) -> Iterator[list[int]]:
+        source, target, _ = self.directed
+        ends = np.searchsorted(source, np.arange(len(self) + 1))
+        # One Python integer for each node, and not one for each edge, halves the memory.
+        numbers = np.arange(len(self)).astype(object)
+        for first in range(0, len(self), _NODES_AT_A_TIME):
+            monitor.check()
+            part = ends[first : first + _NODES_AT_A_TIME + 1]
+            flat, cuts = numbers[target[part[0] : part[-1]]].tolist(), (part - part[0]).tolist()
+            yield from [flat[start:stop] for start, stop in zip(cuts, cuts[1:])]
+
     @cached_property
     def neighbours(self) -> list[list[int]]:
-        source, target, _ = self.directed
-        ends, flat = np.searchsorted(source, np.arange(len(self) + 1)).tolist(), target.tolist()
-        return [flat[start:stop] for start, stop in zip(ends, ends[1:])]
+        return list(self.each_nodes_neighbours())
 
     @cached_property
     def inland(self) -> Array:

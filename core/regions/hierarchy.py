@@ -103,7 +103,9 @@ class Hierarchy:
     ) -> Hierarchy:
         """Merge all the way, with scattered specks of land linked to each other."""
         land = land.gathered(monitor)
-        return cls(land, merge(land.graph, linkage, monitor=monitor))
+        tree = merge(land.graph, linkage, monitor=monitor)
+        monitor.check()
+        return cls(land, tree)
 
     def regions_within(self, distance: float, options: RegionOptions) -> int:
         """How many regions are left before the first merger over this distance, not counting

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
 from math import dist
@@ -15,6 +16,10 @@ from .cost import merge_costs, ward_cost
 
 # From this many neighbours on, numpy's start-up cost is less than a Python loop's.
 _MANY_NEIGHBOURS = 80
+_UNITS_AT_A_TIME = 20_000
+
+_Entry = tuple[float, float, int, int, int, int]
+"""A merger: its cost, its total weight, the two regions' slots, and their nodes in the tree."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,24 @@ class Tree:
         return np.sqrt(self.cost * (2 if linkage is Linkage.WARD else 1))
 
 
+def _first_entries(
+    graph: RegionGraph, means: Array, weight: Array, linkage: Linkage, monitor: Monitor
+) -> list[_Entry]:
+    """The cheapest merger of each unit that has a neighbour."""
+    source, target, _ = graph.directed
+    cuts = [*np.searchsorted(source, np.arange(0, len(graph), _UNITS_AT_A_TIME)), len(source)]
+    entries: list[_Entry] = []
+    for start, stop in zip(cuts, cuts[1:]):
+        monitor.check()
+        near, far = source[start:stop], target[start:stop]
+        costs = merge_costs(means, weight, near, far, linkage)
+        best = best_in_group(near, costs)
+        totals = weight[near[best]] + weight[far[best]]
+        slots, partners = near[best].tolist(), far[best].tolist()
+        entries += zip(costs[best].tolist(), totals.tolist(), slots, partners, slots, partners)
+    return entries
+
+
 def merge(
     graph: RegionGraph, linkage: Linkage = Linkage.WARD, stop: int = 1, monitor: Monitor = SILENT
 ) -> Tree:
@@ -79,13 +102,13 @@ def merge(
     """
     count, ward = len(graph), linkage is Linkage.WARD
     mean_array, weight_array = graph.means.astype(float), graph.weight.astype(float)
-    means, weight = list(map(tuple, mean_array.tolist())), weight_array.tolist()
-    monitor.check()
-    neighbours = list(map(set, graph.neighbours))
-    node = list(range(count))
-    monitor.check()
+    heap = _first_entries(graph, mean_array, weight_array, linkage, monitor)
+    heapify(heap)
+    means = list(zip(*mean_array.T.tolist())) or [()] * count
+    weight, node = weight_array.tolist(), list(range(count))
+    neighbours = list(map(set, graph.each_nodes_neighbours(monitor)))
 
-    def cheapest(slot: int) -> tuple[float, float, int, int, int, int]:
+    def cheapest(slot: int) -> _Entry:
         mean, own, around = means[slot], weight[slot], neighbours[slot]
         if len(around) >= _MANY_NEIGHBOURS:
             others = np.fromiter(around, np.intp, len(around))
@@ -102,19 +125,9 @@ def merge(
         # Among equal costs the smallest go first, or a flat area would grow one unit at a time.
         return best, own + weight[partner], slot, partner, node[slot], node[partner]
 
-    source, target, _ = graph.directed
-    costs = merge_costs(mean_array, weight_array, source, target, linkage)
-    best = best_in_group(source, costs)
-    monitor.check()
-    nodes, partners = source[best], target[best]
-    totals = weight_array[nodes] + weight_array[partners]
-    columns = costs[best], totals, nodes, partners, nodes, partners
-    heap = list(zip(*(column.tolist() for column in columns)))
-    heapify(heap)
-
-    steps: list[tuple[int, int, float]] = []
+    lefts, rights, costs = array("q"), array("q"), array("d")
     wanted = count - stop
-    while heap and len(steps) < wanted:
+    while heap and len(costs) < wanted:
         cost, total, keep, drop, left, right = heappop(heap)
         if node[keep] != left:
             continue
@@ -133,11 +146,12 @@ def merge(
                 neighbours[slot].add(keep)
             around |= moved
             moved.clear()
-            node[keep], node[drop] = count + len(steps), -1
-            steps.append((left, right, cost))
-            if not len(steps) % 512:
-                monitor.progress(len(steps) / wanted)
+            node[keep], node[drop] = count + len(costs), -1
+            lefts.append(left)
+            rights.append(right)
+            costs.append(cost)
+            if not len(costs) % 512:
+                monitor.progress(len(costs) / wanted)
         if neighbours[keep]:
             heappush(heap, cheapest(keep))
-    table = np.array(steps, float).reshape(-1, 3)
-    return Tree(count, table[:, 0].astype(np.intp), table[:, 1].astype(np.intp), table[:, 2])
+    return Tree(count, np.array(lefts, np.intp), np.array(rights, np.intp), np.array(costs))

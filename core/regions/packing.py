@@ -19,6 +19,7 @@ _FREE, _LEFT_OVER = -1, -2
 _GROWTH_WORK, _MAX_STARTS = 6_000, 20
 _GATHERING_WORK, _MIN_ROUNDS, _MAX_ROUNDS = 200_000, 130, 500
 _ROUGHNESS = 0.7
+_SEEDS_BETWEEN_CHECKS = 10_000
 # A new cut may leave the smaller zone about this share of the least size larger than it was.
 # Without that, what is spare would not travel.
 _LEEWAY = 0.08
@@ -67,6 +68,8 @@ def _grow(graph: RegionGraph, quota: _Quota, rng: np.random.Generator, monitor: 
     zone, count = [_FREE] * len(graph), 0
     while seeds:
         node = heappop(seeds)[1]
+        if not len(seeds) % _SEEDS_BETWEEN_CHECKS:
+            monitor.check()
         if zone[node] != _FREE:
             continue
         members, frontier, missing, largest = [], {node}, least, 0.0
@@ -145,7 +148,9 @@ def pack(
     enough = min(enough, np.floor(quota.totals(graph.components()) / quota.least).min(axis=1).sum())
     starts = min(_GROWTH_WORK // len(graph) + 1, _MAX_STARTS)
     grown = (_grow(graph, quota, rng, monitor) for _ in range(starts))
-    labels = graph.flood(max(grown, key=np.max))
+    labels = max(grown, key=np.max)
+    monitor.check()
+    labels = graph.flood(labels)
     # What is spare of several amounts takes longer to collect in one place.
     rounds = int(np.clip(_GATHERING_WORK // len(graph), _MIN_ROUNDS, _MAX_ROUNDS)) * len(
         quota.least

@@ -29,6 +29,7 @@ from ...core.errors import LandClassError
 from ...core.monitor import Monitor
 from ..crs import with_definition
 from ..vector.features import Features
+from ..vector.stored_shapes import shapes_in_rows
 from ..vector.tables import guard_formula
 
 Columns = Mapping[str, Any]
@@ -101,7 +102,10 @@ class VectorResult:
         base = source.rows if rows is None else [source.rows[row] for row in rows]
         held = _held_already(source, columns) if rows is None else []
         new = {name: values for name, values in columns.items() if name not in held}
-        result = cls(new, (), source.wkb_type, source.qgis_crs, base, QgsFields(source.fields))
+        shapes: Sequence[QgsGeometry] = source.stored or ()
+        if shapes and rows is not None:
+            shapes = shapes_in_rows(shapes, rows)
+        result = cls(new, shapes, source.wkb_type, source.qgis_crs, base, QgsFields(source.fields))
         result.names.update(zip(held, held))
         return result
 
@@ -128,14 +132,15 @@ class VectorResult:
     def _features(self, start: int, for_spreadsheet: bool) -> Iterator[QgsFeature]:
         rows = range(start, min(start + _BATCH_ROWS, self.count))
         columns = [values[start : rows.stop] for values in self._values]
+        shapes = iter(self.shapes[start : rows.stop])
         for row, *added in zip(rows, *columns):
             feature = QgsFeature(self.base[row]) if self.base else QgsFeature()
             values = feature.attributes() + added
             if for_spreadsheet:
                 values = [guard_formula(v) if isinstance(v, str) else v for v in values]
             feature.setAttributes(values)
-            if self.shapes:
-                feature.setGeometry(self.shapes[row])
+            if (shape := next(shapes, None)) is not None:
+                feature.setGeometry(shape)
             yield feature
 
     def fill(self, sink: QgsFeatureSink, monitor: Monitor, for_spreadsheet: bool = False) -> None:

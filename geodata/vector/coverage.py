@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from ...core.geometry.voronoi import voronoi_cells
 from ...core.monitor import Monitor
 from ..crs import Crs
 from .features import Features
+from .stored_shapes import from_wkb
 
 # Towards a pole, degrees of longitude are never drawn narrower than this.
 _LEAST_WIDTH = 0.05
@@ -39,16 +41,15 @@ class Coverage:
     """Of each of those (rows, 2), on the same plane as the shore."""
     cells: Outlines | None
 
-    def shapes(self, features: Features, monitor: Monitor) -> list[QgsGeometry]:
+    def shapes(self, features: Features, monitor: Monitor) -> Sequence[QgsGeometry]:
         if self.cells is None:
-            return features.shapes
+            return features.repaired
         cells, shapes = self.cells, []
         data = np.column_stack([cells.x, cells.y]).astype("<f8").tobytes()
         for start, size in zip(cells.first_vertices().tolist(), cells.ring_size.tolist()):
             monitor.check()
             header = struct.pack("<BIII", 1, Qgis.WkbType.Polygon.value, 1, size)
-            shapes.append(QgsGeometry())
-            shapes[-1].fromWkb(header + data[16 * start : 16 * (start + size)])
+            shapes.append(from_wkb(header + data[16 * start : 16 * (start + size)]))
         return shapes
 
 
@@ -120,8 +121,9 @@ def read_coverage(
     else:
         hectares = features.hectares
         rows = polygon = _rows_with_shape(features, hectares > 0, chosen, monitor)
+    features.release_outlines()
 
-    side = np.sqrt(np.abs(flat.areas()))
+    side = np.sqrt(np.abs(sum((part.areas() for part in flat.batches()), np.zeros(flat.count))))
     reach = RELATIVE_TOLERANCE * side
     if tolerance is not None:
         reach = np.full(len(side), tolerance / crs.metres_per_unit)

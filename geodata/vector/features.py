@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import numpy as np
 from qgis.core import (
@@ -35,6 +35,7 @@ from ..errors import failures_raised, reading
 from ..raster.grid import Grid
 from . import shapes
 from .reprojection import Frame, transformed
+from .stored_shapes import StoredShapes
 from .text_numbers import text_numbers
 
 ORIGINAL_ID_FIELD = "split_from"
@@ -98,41 +99,65 @@ class FeatureSource:
             encoding=layer.dataProvider().encoding() or "UTF-8",
         )
 
-    def read(self, monitor: Monitor) -> list[QgsFeature]:
+    def batches(self, monitor: Monitor) -> Iterator[list[QgsFeature]]:
         """Refuses a damaged file. A join on a field of another type makes GDAL complain as well,
         though QGIS then gets it right, so such a layer is checked without its joins."""
 
-        def rows(source: Iterable[QgsFeature]) -> list[QgsFeature]:
-            features, result = iter(source), []
-            while batch := list(islice(features, _BATCH)):
-                monitor.check()
-                result += batch
-            return result
+        def next_batch(features: Iterator[QgsFeature], checked: bool) -> list[QgsFeature]:
+            monitor.check()
+            if not checked:
+                return list(islice(features, _BATCH))
+            with reading(self.name), failures_raised():
+                return list(islice(features, _BATCH))
 
-        unjoined = (self.iterate_unjoined or self.iterate)()
-        with reading(self.name), failures_raised():
-            checked = rows(unjoined)
-        return rows(self.iterate()) if self.iterate_unjoined else checked
+        if self.iterate_unjoined:
+            unjoined = iter(self.iterate_unjoined())
+            while next_batch(unjoined, checked=True):
+                pass
+        features = iter(self.iterate())
+        while batch := next_batch(features, checked=not self.iterate_unjoined):
+            yield batch
+
+
+def _as_if_saved(source: FeatureSource, monitor: Monitor) -> Iterator[list[QgsFeature]]:
+    """The features in batches, with new ones in the order that they will have once saved, so that
+    saving changes no result."""
+    unsaved: list[QgsFeature] = []
+    for batch in source.batches(monitor):
+        saved = [row for row in batch if row.id() >= 0]
+        if len(saved) < len(batch):
+            unsaved += [row for row in batch if row.id() < 0]
+        yield saved
+    for feature in unsaved:
+        # Until it is saved, a new feature has a word such as "Autogenerate" for its key.
+        for index, value in enumerate(feature.attributes()):
+            if source.fields.at(index).isNumeric() and not isinstance(value, (int, float)):
+                feature.setAttribute(index, None)
+    yield sorted(unsaved, key=lambda row: -row.id())
 
 
 class Features:
+    """Given a scratch file, the geometries wait there and the `rows` have none."""
+
     def __init__(
-        self, source: FeatureSource, context: QgsCoordinateTransformContext, monitor: Monitor
+        self,
+        source: FeatureSource,
+        context: QgsCoordinateTransformContext,
+        monitor: Monitor,
+        scratch: IO[bytes] | None = None,
     ) -> None:
         self.name, self.fields, self.wkb_type = source.name, source.fields, source.wkb_type
         self.qgis_crs, self._encoding = source.crs, source.encoding
         self.context, self.monitor = context, monitor
         self._with_lines = False
-        self.rows = source.read(monitor)
-        unsaved = sorted((row for row in self.rows if row.id() < 0), key=lambda row: -row.id())
-        for feature in unsaved:
-            # Until it is saved, a new feature has a word such as "Autogenerate" for its key.
-            for index, value in enumerate(feature.attributes()):
-                if self.fields.at(index).isNumeric() and not isinstance(value, (int, float)):
-                    feature.setAttribute(index, None)
-        if unsaved:
-            # In the order that they will have once saved, so that saving changes no result.
-            self.rows = [row for row in self.rows if row.id() >= 0] + unsaved
+        self.rows: list[QgsFeature] = []
+        self.stored = StoredShapes(scratch) if scratch else None
+        for batch in _as_if_saved(source, monitor):
+            self.rows += batch
+            if self.stored is not None:
+                self.stored.extend([row.geometry() for row in batch])
+                for row in batch:
+                    row.clearGeometry()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -226,19 +251,23 @@ class Features:
     def as_sites(self) -> Features:
         """With lines among the shapes, and a row for each part, under its feature's id."""
         parts = copy.copy(self)
-        for cached in ("shapes", "outlines", "hectares"):
+        for cached in ("repaired", "shapes", "outlines", "hectares"):
             vars(parts).pop(cached, None)
         parts._with_lines = True
         if not QgsWkbTypes.isSingleType(self.wkb_type):
             parts.rows = [part for row in self.rows for part in _parts(row, self.monitor)]
         return parts
 
+    def geometries(self) -> list[QgsGeometry] | StoredShapes:
+        """As they were drawn."""
+        return [row.geometry() for row in self.rows] if self.stored is None else self.stored
+
     @cached_property
     def crs(self) -> Crs:
         """The layer's. Without one, coordinates that look like degrees are taken for them."""
         if self.qgis_crs.isValid():
             return Crs.of(self.qgis_crs)
-        drawn = [shapes.flattened(row.geometry(), with_lines=True) for row in self.rows]
+        drawn = [shapes.flattened(shape, with_lines=True) for shape in self.geometries()]
         outlines = shapes.outlines_of(drawn, self.monitor)
         if not look_like_degrees(outlines.x, outlines.y):
             return Crs()
@@ -249,13 +278,24 @@ class Features:
         return Crs.degrees()
 
     @cached_property
+    def repaired(self) -> Sequence[QgsGeometry]:
+        """Valid, flat points and polygons, which are stored if the geometries are. The features
+        keep their own geometry."""
+        return shapes.repaired(self.geometries(), self.crs, self.monitor, self._with_lines)
+
+    @cached_property
     def shapes(self) -> list[QgsGeometry]:
-        """Valid, flat points and polygons. The features keep their own geometry."""
-        return shapes.repaired(self.rows, self.crs, self.monitor, self._with_lines)
+        """Those, all in memory."""
+        return list(self.repaired)
 
     @cached_property
     def outlines(self) -> Outlines:
-        return shapes.outlines_of(self.shapes, self.monitor)
+        return shapes.outlines_of(self.repaired, self.monitor)
+
+    def release_outlines(self) -> None:
+        """Free them if the geometries are stored. They are read again if they are asked for."""
+        if self.stored is not None:
+            vars(self).pop("outlines", None)
 
     @cached_property
     def hectares(self) -> Array:
@@ -276,12 +316,21 @@ class Features:
 
     def placed_in(self, frame: Frame) -> tuple[list[QgsGeometry], Outlines]:
         """The shapes in another layer's coordinates, and their outlines."""
+        return self._moved_to(frame) or (self.shapes, self.outlines)
+
+    def outlines_on(self, grid: Grid) -> Outlines:
+        """As `placed_on` gives them, without bringing stored shapes into memory needlessly."""
+        moved = self._moved_to(Frame.of_grid(grid))
+        return moved[1] if moved else self.outlines
+
+    def _moved_to(self, frame: Frame) -> tuple[list[QgsGeometry], Outlines] | None:
+        """None if the shapes are in the frame's coordinates already."""
         self.require_shapes()
         frame = frame.assuming(self.crs)
         if self.crs.agrees_with(frame.crs) and frame.holds(self.outlines.extent()):
-            return self.shapes, self.outlines
+            return None
         moved = transformed(
-            self.shapes, self.crs, frame=frame, context=self.context, monitor=self.monitor
+            self.repaired, self.crs, frame=frame, context=self.context, monitor=self.monitor
         )
         return moved, shapes.outlines_of(moved, self.monitor)
 
@@ -289,8 +338,8 @@ class Features:
         """Which features have their inner point outside the mask's polygons, or have no place."""
         self.require_shapes()
         points = [
-            (row.geometry() if shape.isEmpty() else shape).pointOnSurface()
-            for row, shape in zip(self.rows, self.shapes)
+            (drawn if shape.isEmpty() else shape).pointOnSurface()
+            for drawn, shape in zip(self.geometries(), self.repaired)
         ]
         frame = mask.frame.assuming(self.crs)
         points = transformed(

@@ -152,7 +152,7 @@ def neighbour_lines(
     points, lines = [], []
     for row in rows:
         monitor.check()
-        points.append(features.shapes[row].pointOnSurface().asPoint())
+        points.append(features.repaired[row].pointOnSurface().asPoint())
     for first, second in zip(graph.first.tolist(), graph.second.tolist()):
         monitor.check()
         lines.append(QgsGeometry.fromPolylineXY([points[first], points[second]]))

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from qgis.core import Qgis, QgsFeature, QgsGeometry, QgsPointXY, QgsWkbTypes
+from qgis.core import Qgis, QgsGeometry, QgsPointXY, QgsWkbTypes
 
 from ...core.arrays import Array
 from ...core.geometry.outlines import Outlines
 from ...core.monitor import Monitor
 from ..crs import Crs
 from .longitudes import is_torn, unwrapped
+from .stored_shapes import StoredShapes, binaries
 
 _PLAIN = (
     Qgis.WkbType.Point,
@@ -52,20 +54,27 @@ def made_valid(shape: QgsGeometry) -> QgsGeometry:
 
 
 def repaired(
-    features: Sequence[QgsFeature], crs: Crs, monitor: Monitor, with_lines: bool = False
-) -> list[QgsGeometry]:
-    """Each feature's shape, flat and valid."""
+    geometries: list[QgsGeometry] | StoredShapes,
+    crs: Crs,
+    monitor: Monitor,
+    with_lines: bool = False,
+) -> Sequence[QgsGeometry]:
+    """Each flat and valid."""
     turn = crs.full_turn if crs.is_geographic else None
 
-    def repair(feature: QgsFeature) -> QgsGeometry:
-        shape = flattened(feature.geometry(), with_lines)
+    def repair(geometry: QgsGeometry) -> QgsGeometry:
+        shape = flattened(geometry, with_lines)
         return made_valid(unwrapped(shape, turn) if turn and is_torn(shape, turn) else shape)
 
-    batches = monitor.without_progress().map(
-        lambda start: list(map(repair, features[start : start + _BATCH])),
-        range(0, len(features), _BATCH),
-    )
-    return [shape for batch in batches for shape in batch]
+    def changes(start: int) -> list[tuple[int, QgsGeometry]]:
+        batch = enumerate(geometries[start : start + _BATCH], start)
+        return [(row, shape) for row, drawn in batch if (shape := repair(drawn)) is not drawn]
+
+    shapes = geometries[:]
+    for changed in monitor.without_progress().map(changes, range(0, len(geometries), _BATCH)):
+        for row, shape in changed:
+            shapes[row] = shape
+    return shapes
 
 
 def parts_of(shape: QgsGeometry) -> list[QgsGeometry]:
@@ -75,49 +84,54 @@ def parts_of(shape: QgsGeometry) -> list[QgsGeometry]:
 
 
 def outlines_of(geometries: Sequence[QgsGeometry], monitor: Monitor) -> Outlines:
-    """The rings, lines and points of flattened geometries, read from their well-known binary."""
+    """The rings, lines and points of flattened geometries."""
+    x, y, rings = bytearray(), bytearray(), [np.zeros((0, 3), np.int64)]
+    for start in range(0, len(geometries), _BATCH):
+        monitor.check()
+        points, own_rings = _read_rings(binaries(geometries[start : start + _BATCH]), start)
+        x += points[:, 0].tobytes()
+        y += points[:, 1].tobytes()
+        rings.append(own_rings)
+    size, owner, is_hole = np.vstack(rings).T
+    return Outlines(len(geometries), np.frombuffer(x), np.frombuffer(y), size, owner, is_hole > 0)
+
+
+def _read_rings(shapes: Iterable[bytes], first_owner: int) -> tuple[Array, Array]:
+    """From well-known binary: the points (n, 2), and the rings (m, 3) with their size, their owner
+    and whether they are holes."""
     coordinates = bytearray()
     rings: list[tuple[int, int, bool]] = []
     number = struct.Struct("=I").unpack_from
-    for owner, geometry in enumerate(geometries):
-        if not owner % _BATCH:
-            monitor.check()
-        if geometry.isEmpty():
-            continue
-        data = memoryview(geometry.asWkb().data())
-        at = 9 if number(data, 1)[0] > _POLYGON else 0
+    for owner, data in enumerate(shapes, first_owner):
+        at = 9 if data and number(data, 1)[0] > _POLYGON else 0
         while at < len(data):
             kind = number(data, at + 1)[0]
-            is_point = kind == _POINT
+            if kind == _POINT:
+                point, at = data[at + 5 : at + 21], at + 21
+                # An empty point is written as NaN.
+                if not math.isnan(struct.unpack_from("=d", point)[0]):
+                    coordinates += point
+                    rings.append((1, owner, False))
+                continue
             count = number(data, at + 5)[0] if kind == _POLYGON else 1
             at += 9 if kind == _POLYGON else 5
             for ring in range(count):
-                size = 1 if is_point else number(data, at)[0]
-                at += 0 if is_point else 4
-                coordinates += data[at : at + 16 * size]
-                at += 16 * size
+                size = number(data, at)[0]
+                points, at = data[at + 4 : at + 4 + 16 * size], at + 4 + 16 * size
+                coordinates += points
                 if kind == _LINE:
-                    line = np.frombuffer(data[at - 16 * size : at], float).reshape(-1, 2)
-                    coordinates += line[-2::-1].tobytes()
+                    coordinates += np.frombuffer(points).reshape(-1, 2)[-2::-1].tobytes()
                     size = max(2 * size - 1, 0)
                 if size:
                     rings.append((size, owner, ring > 0))
-    points = np.frombuffer(coordinates, float).reshape(-1, 2)
-    size, owners, hole = np.array(rings, np.int64).reshape(-1, 3).T
-    return Outlines(
-        len(geometries),
-        points[:, 0],
-        y=points[:, 1],
-        ring_size=size,
-        ring_owner=owners,
-        ring_is_hole=hole > 0,
-    )
+    return np.frombuffer(coordinates).reshape(-1, 2), np.array(rings, np.int64).reshape(-1, 3)
 
 
 def dissolved(groups: Sequence[Sequence[QgsGeometry]], monitor: Monitor) -> list[QgsGeometry]:
     """One valid multipolygon for each group of valid polygons."""
 
     def union(shapes: Sequence[QgsGeometry]) -> QgsGeometry:
+        shapes = list(shapes)
         # In batches of neighbours, because one long call to GEOS could not be cancelled.
         if len(shapes) > _UNION_BATCH:
             shapes = sorted(shapes, key=lambda shape: shape.boundingBox().xMinimum())

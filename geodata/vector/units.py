@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,6 +22,7 @@ from .coverage import Coverage, read_coverage
 from .features import Features
 from .field_values import read_numbers
 from .shapes import dissolved
+from .stored_shapes import shapes_in_rows
 from .variables import Variables
 
 _FIELD = "field:"
@@ -84,10 +86,9 @@ class Units:
         """Of the nodes (nodes, 2), on a plane where shapes are about right."""
         return self.coverage.places[np.searchsorted(self.coverage.rows, self.rows)]
 
-    def shapes(self, monitor: Monitor) -> list[QgsGeometry]:
+    def shapes(self, monitor: Monitor) -> Sequence[QgsGeometry]:
         """Each node's polygon, in the layer's CRS."""
-        shapes = self.coverage.shapes(self.features, monitor)
-        return [shapes[polygon] for polygon in self.polygon.tolist()]
+        return shapes_in_rows(self.coverage.shapes(self.features, monitor), self.polygon)
 
     def with_links(self, pairs: Array, alone: bool) -> Units:
         """With these pairs of nodes (n, 2) as neighbours too or, if `alone`, as the only ones."""
@@ -118,7 +119,7 @@ class Units:
 
     def dissolved(self, labels: Array, monitor: Monitor) -> list[QgsGeometry]:
         shapes, groups = self.shapes(monitor), members(labels, int(labels.max()) + 1)
-        return dissolved([[shapes[node] for node in nodes] for nodes in groups], monitor)
+        return dissolved([shapes_in_rows(shapes, nodes) for nodes in groups], monitor)
 
 
 def read_removed(features: Features, field: str) -> Array:

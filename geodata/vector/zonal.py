@@ -49,7 +49,7 @@ def raster_moments(features: Features, stack: Stack, spread: bool, monitor: Moni
     asked for the standard deviations. Each pixel is weighted by the area of it that the feature
     covers."""
     grid = stack.grid
-    _, placed = features.placed_on(grid)
+    placed = features.outlines_on(grid)
     outlines = grid.in_pixels(placed)
     cover = Cover(outlines)
     is_point = outlines.ring_size == 1

@@ -157,7 +157,7 @@ class RegionsVector(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         given, features, monitor = (
             job.options.read(RegionSettings),
-            job.layers.features("INPUT"),
+            unit_inputs.read_input(job),
             job.monitor,
         )
         options, totals = region_options(given), given.totals.read(features, monitor)

@@ -23,6 +23,7 @@ from ...geodata.vector.links import read_links
 from ...geodata.vector.units import GraphOptions, Units, by_field
 from ...ui.text import tr
 from ..framework import parameters as p
+from ..framework.job import Job
 from ..framework.layers import Layers
 from ..framework.variables import scaling_inputs, variable_inputs
 from .shared import refuse_unused
@@ -35,6 +36,12 @@ def units_input() -> p.Parameter:
         tr("The units to group. Points are neighbours where no other lies between them."),
         p.POINTS_OR_POLYGONS,
     )
+
+
+def read_input(job: Job) -> Features:
+    """Its geometries wait on disk, since the search needs only the graph."""
+    source, context = job.inputs.sources["INPUT"], job.layers.transform_context
+    return Features(source, context, job.monitor, job.scratch_file())
 
 
 def _is_advanced(parameter: p.Parameter) -> bool:

@@ -113,7 +113,7 @@ class ZonesVector(Algorithm):
     def perform(self, job: Job) -> dict[str, Any]:
         given, features, monitor = (
             job.options.read(ZoneSettings),
-            job.layers.features("INPUT"),
+            unit_inputs.read_input(job),
             job.monitor,
         )
         centres = job.layers.features("CENTRES") if job.layers.given("CENTRES") else None
