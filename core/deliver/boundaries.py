@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, spread
 from ..geometry.runs import Window
 from ..monitor import Monitor
 from .paths import CLOSED, Paths, chained
@@ -41,27 +41,47 @@ class Boundaries:
         is_corner = upright & level
         is_corner[[0, -1]] |= upright[[0, -1]]
         is_corner[:, [0, -1]] |= level[:, [0, -1]]
-        self._place = np.flatnonzero(is_corner)
-        self._y, self._x = np.divmod(self._place.astype(np.int32), np.int32(width + 1))
+        place = np.flatnonzero(is_corner)
+        self._y, self._x = np.divmod(place.astype(np.int32), np.int32(width + 1))
 
         # For each corner and heading, the pixel ahead on the right. That on the left is the one
         # of the heading before.
-        pixels = (self._place + self._y)[:, None] + [width + 3, width + 2, 0, 1]
-        self._classes = framed.ravel()[pixels]
-        self._patches = np.pad(patches, 1, constant_values=-1).ravel()[pixels]
-        self._parts = self._classes != np.roll(self._classes, 1, axis=1)
+        pixel, framed_patches = place + self._y, np.pad(patches, 1, constant_values=-1).ravel()
+        self._classes = np.empty((len(place), 4), framed.dtype)
+        self._patches = np.empty((len(place), 4), patches.dtype)
+        for heading, step in enumerate([width + 3, width + 2, 0, 1]):
+            self._classes[:, heading] = framed.ravel()[step:].take(pixel)
+            self._patches[:, heading] = framed_patches[step:].take(pixel)
+        self._parts = np.empty((len(place), 4), bool)
+        for heading in range(4):
+            self._parts[:, heading] = self._classes[:, heading] != self._classes[:, heading - 1]
         self._edges = np.flatnonzero(self._parts & (self._patches >= 0))
         """Each is 4 × the corner that it leaves + its heading."""
 
-    def _neighbours(self) -> Array:
-        """(corners, 4): the next corner in each heading, where a boundary goes that way."""
-        corners = np.arange(len(self._x))
+    def _edge_ends(self) -> Array:
+        """The corner at which each edge ends, which is the next one in its heading."""
+        corners = np.arange(len(self._x), dtype=np.int32)
         by_column = np.argsort(self._x.astype(np.uint16), kind="stable")
-        ahead = np.empty((len(corners), 4), np.intp)
+        ahead = np.empty((len(corners), 4), np.int32)
         ahead[:, EAST], ahead[:, WEST] = corners + 1, corners - 1
         ahead[by_column, SOUTH] = np.roll(by_column, -1)
         ahead[by_column, NORTH] = np.roll(by_column, 1)
-        return ahead
+        return ahead.take(self._edges)
+
+    def _following(self, end: Array) -> Array:
+        """For each edge, the place in `_edges` of the one that goes on from its end.
+
+        It turns left wherever the patch allows. Where two of its pixels meet at a corner that makes
+        a shell and a hole that touch, which is valid, and not a ring that touches itself.
+        """
+        edges, patches = self._edges, self._patches
+        patch, heading = patches.take(edges), edges.astype(np.uint8) & 3
+        at_end = np.multiply(end, 4, dtype=np.intp)
+        goes_left = patches.take(at_end + ((heading + 3) & 3)) == patch
+        goes_right = ~goes_left & (patches.take(at_end + heading) != patch)
+        number = np.empty(patches.size, np.int32)
+        number[edges] = np.arange(len(edges), dtype=np.int32)
+        return number.take(at_end + ((heading + goes_right - goes_left) & 3)).astype(np.intp)
 
     def _on_seam(self, window: Window, shape: tuple[int, int]) -> Array:
         on_seam = np.zeros(len(self._x), bool)
@@ -81,17 +101,11 @@ class Boundaries:
         monitor: Monitor,
     ) -> Paths:
         """In a map of that shape, cut at the tile's seams."""
-        edges, patches = self._edges, self._patches.ravel()
-        patch, heading, end = patches[edges], edges & 3, self._neighbours().ravel()[edges]
-        # Left wherever the patch allows. Where two of its pixels meet at a corner that makes a
-        # shell and a hole that touch, which is valid, and not a ring that touches itself.
-        left, straight, right = (4 * end + ((heading + turn) & 3) for turn in (3, 0, 1))
-        onward = np.where(patches[straight] == patch, straight, right)
-        onward = np.where(patches[left] == patch, left, onward)
-        number = np.empty(len(patches), np.intp)
-        number[edges] = np.arange(len(edges))
-        is_cut = self._on_seam(window, shape)[end]
-        order, size = chained(np.where(is_cut, -1, number[onward]))
+        edges, end = self._edges, self._edge_ends()
+        following, is_cut = self._following(end), self._on_seam(window, shape).take(end)
+        following[is_cut] = -1
+        order, size = chained(following)
+        del following
         monitor.check()
 
         ends = np.cumsum(size)
@@ -100,14 +114,18 @@ class Boundaries:
 
         def key(leaving: Array) -> Array:
             column, row = corners[leaving >> 2].T.astype(np.int64)
-            return np.where(is_cut[last], 4 * (row * (shape[1] + 1) + column) + leaving % 4, CLOSED)
+            keys = 4 * (row * (shape[1] + 1) + column) + leaving % 4
+            return spread(keys, cut, len(size), CLOSED)
 
-        start, stop = key(edges[first]), key(left[last])
+        cut = np.flatnonzero(is_cut[last])
+        turning_left = 4 * end[last[cut]] + ((edges[last[cut]] + 3) & 3)
+        start, stop = key(edges[first[cut]]), key(turning_left)
         if tolerance and len(edges):
             network = self._network(edges[order], ends, end[last], sizes)
             kept = corners_to_keep(network, tolerance, monitor)[corner]
             corner, size = corner[kept], np.add.reduceat(kept, ends - size, dtype=np.intp)
-        owners = patch[first].astype(np.int64), sizes.feature[patch[first]]
+        patch = self._patches.take(edges[first])
+        owners = patch.astype(np.int64), sizes.feature[patch]
         return Paths(corners.take(corner, axis=0), size, *owners, start, stop)
 
     def _network(

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, number_chosen, ranges
+from ..arrays import Array, ranges, run_starts
 from ..geometry.outlines import Outlines
 
 CLOSED = -1
+# What is then done to the polygons fits the processor's cache.
+_CORNERS_AT_A_TIME = 100_000
 
 
 def chained(following: Array) -> tuple[Array, Array]:
@@ -29,21 +31,24 @@ def chained(following: Array) -> tuple[Array, Array]:
     if len(at) == len(items):
         return items, np.ones(len(items), np.intp)
 
-    stops, walkers = np.append(is_start, True), np.arange(len(at))
+    goes_on, walkers = np.append(~is_start, False), np.arange(len(at))
     reached, length, steps = np.empty_like(at), np.empty_like(at), []
     while len(at):
         steps.append((walkers, at))
         at = following[at]
         reached[walkers], length[walkers] = at, len(steps)
-        going = np.flatnonzero(~stops[at])
+        going = np.flatnonzero(goes_on.take(at))
         walkers, at = walkers[going], at[going]
 
-    walkers, counts = chained(np.append(number_chosen(is_start), -1).astype(np.intp)[reached])
+    # `previous` has served, and now gives the walker that starts at an item.
+    walker_at, starts = previous, steps[0][1]
+    walker_at[starts], walker_at[-1] = np.arange(len(starts)), -1
+    walkers, counts = chained(walker_at[reached])
     length = length[walkers]
     place, order = np.empty_like(walkers), np.empty_like(items)
     place[walkers] = np.cumsum(length) - length
     for step, (walkers, at) in enumerate(steps):
-        order[place[walkers] + step] = at
+        order[step:][place[walkers]] = at
     return order, np.add.reduceat(length, np.cumsum(counts) - counts)
 
 
@@ -86,19 +91,32 @@ class Paths:
         size = np.add.reduceat(paths.size, first)
         return Paths(paths.corners, size, paths.patch[first], paths.feature[first], closed, closed)
 
-    def polygons(self) -> tuple[Array, Outlines]:
-        """Of rings: the features, and their outlines in that order. A shell precedes its holes."""
-        first = np.cumsum(self.size) - self.size
-        ahead = np.arange(1, len(self.corners) + 1)
-        ahead[first + self.size - 1] = first
-        x, y = self.corners.T
-        is_hole = np.add.reduceat((x + x[ahead]).astype(np.int64) * (y[ahead] - y), first) < 0
-        order = np.argsort(2 * self.patch.astype(np.int64) + is_hole, kind="stable")
+    def polygons(self) -> Iterator[tuple[Array, Array, Outlines]]:
+        """Of rings, some features at a time: their numbers, their pixels and their outlines. A
+        shell precedes its holes."""
+        first, area = np.cumsum(self.size) - self.size, self._signed_areas()
+        order = np.argsort(2 * self.patch.astype(np.int64) + (area < 0), kind="stable")
         order = order[np.argsort(self.feature[order], kind="stable")]
-        first, size, is_hole = first[order], self.size[order] + 1, is_hole[order]
-        corners = ranges(first, size)
-        corners[np.cumsum(size) - 1] = first
-        begins = np.diff(self.feature[order], prepend=-1) > 0
-        features, owner = self.feature[order][begins], np.cumsum(begins) - 1
-        x, y = (axis[corners].astype(float) for axis in (x, y))
-        return features, Outlines(len(features), x, y, size, owner, is_hole)
+        starts = run_starts(self.feature[order])
+        corners_so_far = np.cumsum(self.size[order])[starts]
+        cuts = starts[run_starts(corners_so_far // _CORNERS_AT_A_TIME)]
+        for rings in np.split(order, cuts[1:]) if len(order) else ():
+            begins = np.diff(self.feature[rings], prepend=-1) > 0
+            features, owner = self.feature[rings[begins]], np.cumsum(begins) - 1
+            size = self.size[rings] + 1
+            corners = ranges(first[rings], size)
+            corners[np.cumsum(size) - 1] = first[rings]
+            x, y = self.corners.take(corners, axis=0).T.astype(float, order="C")
+            del corners
+            outlines = Outlines(len(features), x, y, size, owner, area[rings] < 0)
+            yield features, np.bincount(owner, area[rings]), outlines
+
+    def _signed_areas(self) -> Array:
+        """Of rings, in pixels. A hole's is negative."""
+        last = np.cumsum(self.size) - 1
+        first = last + 1 - self.size
+        ahead = np.roll(self.corners, -1, axis=0)
+        ahead[last] = self.corners[first]
+        width, rise = ahead[:, 0] + self.corners[:, 0], ahead[:, 1] - self.corners[:, 1]
+        del ahead
+        return np.add.reduceat(np.multiply(width, rise, dtype=np.int64), first) / 2

@@ -42,13 +42,14 @@ class Polygons:
     feature can have several parts, since no valid polygon is pinched to a point.
 
     `read` gives a window's classes as an image, from 1, with 0 for no data, and `hectares` the
-    area of each of its pixels, flat. A unit of no pixels stands for the map's smallest patch.
+    area of each of its pixels, flat, unless it is the area of them all. A unit of no pixels stands
+    for the map's smallest patch.
     """
 
     def __init__(
         self,
         read: Callable[[Window], Array],
-        hectares: Callable[[Window], Array],
+        hectares: Callable[[Window], Array] | float,
         shape: tuple[int, int],
         monitor: Monitor,
         unit: MappingUnit = NO_UNIT,
@@ -68,6 +69,8 @@ class Polygons:
 
     def _pixel_hectares(self, tile: PatchTile) -> Array:
         """The mean area of a pixel in each patch."""
+        if not callable(self._hectares):
+            return np.full(len(tile.patches.area), self._hectares)
         of_runs = np.add.reduceat(self._hectares(tile.window), tile.patches.starts)
         return np.bincount(tile.patches.of_run, of_runs) / tile.patches.area
 
@@ -108,12 +111,12 @@ class Polygons:
         def finished(
             rings: Paths, classes: Array, pixel_hectares: Array, first: int
         ) -> list[Result]:
-            if not len(rings.size):
-                return []
-            numbers, outlines = rings.polygons()
-            monitor.check()
-            hectares = outlines.areas() * pixel_hectares[numbers - first]
-            return [work(Batch(outlines, classes[numbers - first], hectares))]
+            results = []
+            for numbers, pixels, outlines in rings.polygons():
+                monitor.check()
+                hectares = pixels * pixel_hectares[numbers - first]
+                results.append(work(Batch(outlines, classes[numbers - first], hectares)))
+            return results
 
         def trace(window: Window) -> tuple[list[Result], Paths]:
             with reading:
@@ -125,13 +128,14 @@ class Polygons:
                 part_tile = PatchTile.of(
                     window, classes, classes > 0, whole._replace(diagonal=False)
                 )
-            boundaries = Boundaries(framed, part_tile.patches.image(self._parts.numbers(part_tile)))
-            sizes = self._sizes(part_tile, tile)
+            parts, sizes = self._parts.numbers(part_tile), self._sizes(part_tile, tile)
+            boundaries = Boundaries(framed, part_tile.patches.image(parts))
+            codes, pixel_hectares = tile.patches.values, self._pixel_hectares(tile)
+            del tile, part_tile
             paths = boundaries.paths(window, whole.shape, tolerance, sizes, monitor)
+            del boundaries
             inner = paths.feature >= numbered
-            results = finished(
-                paths[inner], tile.patches.values, self._pixel_hectares(tile), numbered
-            )
+            results = finished(paths[inner], codes, pixel_hectares, numbered)
             return results, self._with_unique_parts(paths[~inner], window)
 
         held: dict[int, list[Paths]] = defaultdict(list)

@@ -16,13 +16,17 @@ def recoded(
 ) -> Callable[[Window], Array]:
     """Reads a window as an image, with a number from 0 for each of the codes that are present."""
     numbers = numbers.astype(np.min_scalar_type(max(numbers.max(), nodata)))
+    are_the_codes = np.array_equal(present, numbers)
+
+    def numbered(codes: Array) -> Array:
+        return codes.astype(numbers.dtype) if are_the_codes else translate(codes, present, numbers)
 
     def read(window: Window) -> Array:
         codes, valid = raster.read(window)
         if valid is None:
-            return translate(codes, present, numbers).reshape(window.shape)
+            return numbered(codes).reshape(window.shape)
         image = np.full(len(codes), nodata, numbers.dtype)
-        image[valid] = translate(codes[valid], present, numbers)
+        image[valid] = numbered(codes[valid])
         return image.reshape(window.shape)
 
     return read

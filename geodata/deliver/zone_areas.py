@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Generator
 from functools import partial
 from typing import NamedTuple
 
@@ -14,10 +15,11 @@ from ...core.geometry.outlines import Cover
 from ...core.geometry.runs import Runs, Window
 from ...core.legend import Legend
 from ...core.monitor import Monitor
+from ..output.geopackage_rows import Rows
 from ..output.vector_writer import Columns, VectorResult, plain
 from ..raster.class_raster import ClassRaster
 from ..vector.features import Features
-from .bulk_writer import Batches, BulkResult
+from .bulk_writer import BulkResult
 
 # Zones can overlap, so a block's pixels may be needed many times over.
 _PIXELS_AT_A_TIME = 1 << 17
@@ -97,10 +99,10 @@ def zone_table(areas: ZoneAreas, of_zones: Columns, legend: Legend) -> BulkResul
     columns += [np.array([*values, None], object)[place] for values in of_classes.values()]
     columns += measured.values()
 
-    def batches(monitor: Monitor) -> Batches:
+    def batches(_: int | None, monitor: Monitor) -> Generator[Rows, None, None]:
         for start in range(0, len(zone), _ROWS_AT_A_TIME):
             monitor.progress(start / len(zone))
-            yield [column[start : start + _ROWS_AT_A_TIME].tolist() for column in columns]
+            yield Rows([column[start : start + _ROWS_AT_A_TIME].tolist() for column in columns])
 
     like = VectorResult({**of_zones, **of_classes, **dict.fromkeys(measured, np.zeros(0))})
     return BulkResult(like, len(zone), batches)

@@ -154,7 +154,7 @@ def _drop(database: gdal.Dataset, name: str) -> None:
 def _rename_raster(database: gdal.Dataset, old: str, new: str) -> None:
     """Before 3.10 GDAL renames the tiles' table alone, and not the rows that refer to it."""
     database.ExecuteSQL("PRAGMA defer_foreign_keys = ON")
-    database.ExecuteSQL(f"ALTER TABLE {_identifier(old)} RENAME TO {_identifier(new)}")
+    database.ExecuteSQL(f"ALTER TABLE {identifier(old)} RENAME TO {identifier(new)}")
     # GDAL's SQL takes no parameters, so the names go in as a row, where they stay text.
     renaming = database.CreateLayer(_RENAMING, None, ogr.wkbNone)
     renaming.CreateFields([ogr.FieldDefn("old_name"), ogr.FieldDefn("new_name")])
@@ -172,10 +172,10 @@ def _rename_raster(database: gdal.Dataset, old: str, new: str) -> None:
     database.ExecuteSQL(f"DELLAYER:{_RENAMING}")
     # These optional checks would look the table up under its old name.
     for trigger in (name for name in present if name.startswith(f"{old}_")):
-        database.ExecuteSQL(f"DROP TRIGGER IF EXISTS {_identifier(trigger)}")
+        database.ExecuteSQL(f"DROP TRIGGER IF EXISTS {identifier(trigger)}")
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
@@ -201,7 +201,7 @@ def _take_back(path: Path, table: str, source: Path) -> None:
         source.unlink()
     with suppress(RuntimeError, OSError), closing(_open(path)) as database:
         with suppress(RuntimeError):
-            database.ExecuteSQL(f"CREATE TABLE IF NOT EXISTS {_identifier(table)} (id)")
+            database.ExecuteSQL(f"CREATE TABLE IF NOT EXISTS {identifier(table)} (id)")
         _drop(database, table)
 
 

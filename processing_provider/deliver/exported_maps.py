@@ -11,14 +11,13 @@ from ...core.arrays import Array
 from ...core.choices import Choice
 from ...core.cleanup.mapping_unit import MappingUnit
 from ...core.deliver.areas import ZoneAreas
-from ...core.deliver.polygons import Polygons
 from ...core.errors import MAX_SEGMENTS, LandClassError
 from ...core.legend import UNCLASSIFIED, Legend
 from ...core.monitor import Monitor
 from ...geodata.accuracy.maps import PolygonMap
 from ...geodata.deliver.classes import recoded
 from ...geodata.deliver.polygon_areas import class_patches, polygon_zone_areas
-from ...geodata.deliver.polygon_layer import polygon_layer
+from ...geodata.deliver.polygon_layer import polygon_layer, polygons_on
 from ...geodata.deliver.zone_areas import zone_areas
 from ...geodata.output.vector_writer import Columns, VectorResult
 from ...geodata.raster.class_raster import Census, ClassRaster
@@ -82,7 +81,7 @@ class ExportedRaster:
         raster, grid = self._raster, self._raster.grid
         read = recoded(raster, present, np.searchsorted(of_classes["code"], present) + 1, nodata=0)
         unit = self._options.mapping_unit(raster.encoding.mapping_unit)
-        polygons = Polygons(read, grid.hectares, grid.shape, monitor, unit)
+        polygons = polygons_on(grid, read, monitor, unit)
         return polygon_layer(polygons, self._options.simplify, grid, of_classes)
 
     def picture(self, legend: Legend) -> str:
