@@ -6,13 +6,13 @@ undecided, with the specks that cling to it, until the edges of all the tiles ha
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, number_chosen, ranges, sum_by_pair
-from ..geometry.patches import Patches, image_borders
 from ..geometry.runs import Window
 from ..geometry.seams import PatchTile, Pieces, TiledClassMap, map_tiles, rows_of_tiles, stitch
 from ..monitor import Monitor
@@ -25,45 +25,41 @@ class _Draft(NamedTuple):
     """A tile as far as it is settled."""
 
     codes: Array
-    pixels: Array
-    """(2, n): the undecided pixels, and the piece that each follows."""
+    runs: Array
+    """(3, n): the undecided runs of pixels, as their start, length and the piece they follow."""
     followers: Array
     """(2, n): the code of each patch that follows a piece, and that piece."""
     absorbed: Array
     """The number of patches that have changed already."""
 
 
-def _spread(patches: Patches, host: Array, monitor: Monitor) -> Array:
-    """Give each patch with no host the highest one around it, a step at a time, in place. Returns
-    the hosts as an image with a frame of zeros, flat."""
-    waiting = np.flatnonzero((patches.valid & (host == 0))[patches.of_run])
-    owner = np.repeat(patches.of_run[waiting], patches.lengths[waiting])
-    image, width = np.pad(patches.image(host), 1).ravel(), patches.shape[1]
-    starts = patches.starts[waiting]
-    # Where the pixel above each waiting one lies in the framed image.
-    above = ranges(starts + 2 * (starts // width) + 1, patches.lengths[waiting])
+def _spread(host: Array, first: Array, second: Array, monitor: Monitor) -> None:
+    """Give each patch with no host the highest one around it, a step at a time, in place. `first`
+    and `second` are the pairs of patches that touch."""
     for _ in range(_MAX_STEPS):
         monitor.check()
-        best = image[above]
-        for step in (width + 1, width + 3, 2 * width + 4):
-            np.maximum(best, image[step:][above], out=best)
-        if not best.any():
-            return image
-        np.maximum.at(host, owner, best)
-        image[width + 2 :][above] = owner_host = host[owner]
-        rest = np.flatnonzero(owner_host == 0)
-        above, owner = above[rest], owner[rest]
-    _spread_far(patches, host)
-    return np.pad(patches.image(host), 1).ravel()
+        first_waits, second_waits = (host.take(side) == 0 for side in (first, second))
+        front = np.flatnonzero(first_waits != second_waits)
+        if not len(front):
+            return
+        near, far = first.take(front), second.take(front)
+        # Of each pair one has no host, so this is the other's.
+        offered = host.take(near) | host.take(far)
+        np.maximum.at(host, far + (near - far) * first_waits.take(front), offered)
+        # Dropping the settled pairs costs as much as a step, so it waits until they are many.
+        waiting = first_waits & second_waits
+        if 2 * np.count_nonzero(waiting) < len(waiting):
+            rest = np.flatnonzero(waiting)
+            first, second = first.take(rest), second.take(rest)
+    _spread_far(host, first, second)
 
 
-def _spread_far(patches: Patches, host: Array) -> None:
+def _spread_far(host: Array, first: Array, second: Array) -> None:
     """Give each patch with no host the one that is the fewest patches away, in place."""
     from scipy.sparse import csgraph, csr_matrix
 
-    near, far = image_borders(patches.image(np.where(patches.valid, np.arange(len(host)), -1)))
-    waits = (host[near] == 0) | (host[far] == 0)
-    ends = np.array([near[waits], far[waits]], np.int32)
+    waits = (host[first] == 0) | (host[second] == 0)
+    ends = np.sort(np.array([first[waits], second[waits]], np.int32), axis=0)
     touching = csr_matrix((np.ones(ends.shape[1]), tuple(ends)), (len(host), len(host)))
     nearest = csgraph.dijkstra(
         touching,
@@ -76,14 +72,12 @@ def _spread_far(patches: Patches, host: Array) -> None:
     host[nearest >= 0] = host[nearest[nearest >= 0]]
 
 
-def _host_borders(hosts: Array, pixels: Array, width: int) -> tuple[Array, tuple[Array, ...]]:
-    """The host of each of these pixels, and those hosts' borders with any other: the one, the
-    other and the length. `hosts` is the framed image that `_spread` gives."""
-    stride = width + 2
-    framed = pixels + 2 * (pixels // width) + stride + 1
-    own, around = hosts[framed], hosts[framed + [[-1], [1], [-stride], [stride]]]
-    touch = (around != own) & (around > 0)
-    return own, sum_by_pair(np.broadcast_to(own, around.shape)[touch], around[touch])
+def _host_borders(host: Array, undecided: Array, first: Array, second: Array) -> tuple[Array, ...]:
+    """The pairs of hosts that meet at an undecided patch, and at how many of these contacts."""
+    beside = np.flatnonzero(undecided.take(first) | undecided.take(second))
+    near, far = host.take(first.take(beside)), host.take(second.take(beside))
+    apart = np.flatnonzero(near != far)
+    return sum_by_pair(near.take(apart), far.take(apart))
 
 
 def _draft(tile: PatchTile, size: int, monitor: Monitor) -> tuple[_Draft, Pieces]:
@@ -94,7 +88,8 @@ def _draft(tile: PatchTile, size: int, monitor: Monitor) -> tuple[_Draft, Pieces
     seeds = seeds[np.argsort(patches.area[seeds], kind="stable")]
     host = np.zeros(len(patches.area), np.min_scalar_type(len(seeds)))
     host[seeds] = np.arange(len(seeds)) + 1
-    host_image = _spread(patches, host, monitor)
+    contacts = patches.contacts()
+    _spread(host, *contacts, monitor)
 
     # What has a large host is settled. The rest follows a small seed, whose fate is still open.
     small_seeds = int(np.sum(patches.area[seeds] < size))
@@ -102,12 +97,11 @@ def _draft(tile: PatchTile, size: int, monitor: Monitor) -> tuple[_Draft, Pieces
     after = patches.values.copy()
     after[settled] = patches.values[seeds][host[settled] - 1]
     runs = np.flatnonzero(undecided[patches.of_run])
-    pixels = ranges(patches.starts[runs], patches.lengths[runs])
-    pixel_host, (near, far, length) = _host_borders(host_image, pixels, tile.window.width)
+    near, far, length = _host_borders(host, undecided, *contacts)
 
     # The whole map needs the seeds at the tile's edge, and those beside anything undecided.
     is_piece = np.append(False, tile.goes_on[seeds])
-    is_piece[far] = True
+    is_piece[near] = is_piece[far] = True
     piece_of_host, kept = number_chosen(is_piece), seeds[is_piece[1:]]
     pieces = Pieces(
         tile.window,
@@ -120,7 +114,14 @@ def _draft(tile: PatchTile, size: int, monitor: Monitor) -> tuple[_Draft, Pieces
     undecided[seeds] = False
     draft = _Draft(
         codes=patches.image(after),
-        pixels=np.array([pixels, piece_of_host[pixel_host]], np.int32),
+        runs=np.array(
+            [
+                patches.starts[runs],
+                patches.lengths[runs],
+                piece_of_host[host[patches.of_run[runs]]],
+            ],
+            np.int32,
+        ),
         followers=np.array([patches.values[undecided], piece_of_host[host[undecided]]]),
         absorbed=np.array(np.count_nonzero(after != patches.values)),
     )
@@ -134,15 +135,18 @@ class Sieve:
     def __init__(
         self, whole: TiledClassMap, size: int, scratch: IO[bytes], monitor: Monitor
     ) -> None:
-        self._shape, self._scratch = whole.shape, scratch
+        self._shape, self._scratch, self._lock = whole.shape, scratch, threading.Lock()
+        self._place_in_file: dict[Window, int] = {}
 
         def pieces() -> Iterator[Pieces]:
             for draft, tile_pieces in map_tiles(lambda t: _draft(t, size, monitor), whole, monitor):
+                self._place_in_file[tile_pieces.window] = scratch.tell()
                 for part in draft:
                     np.save(scratch, part)
                 yield tile_pieces
 
-        patches, code, self._patch = stitch(pieces(), monitor, whole.diagonal)
+        patches, code, patch_of = stitch(pieces(), monitor, whole.diagonal)
+        self._patch_of = dict(zip(self._place_in_file, patch_of))
         large = np.where(patches.area >= size, np.arange(len(patches)), -1)
         host = patches.flood(large, -patches.area[patches.directed[1]])
         self._reached, self._code = host >= 0, code[host]
@@ -150,18 +154,23 @@ class Sieve:
         """The number of patches that changed, once all the strips have been taken."""
 
     def strips(self, monitor: Monitor) -> Iterator[tuple[Window, Array]]:
-        self._scratch.seek(0)
-        patches = iter(self._patch)
-        for strip, parts in rows_of_tiles(self._shape):
-            monitor.progress(strip.row / self._shape[0])
-            yield strip, np.hstack([self._finish(next(patches)) for _ in parts])
+        def finish(row: tuple[Window, list[Window]]) -> tuple[Window, Array, int]:
+            strip, windows = row
+            codes, absorbed = zip(*map(self._finish, windows))
+            return strip, np.hstack(codes), sum(absorbed)
 
-    def _finish(self, patch: Array) -> Array:
-        """The next tile in the file, given the patch of each of its pieces."""
-        draft = _Draft(*(np.load(self._scratch) for _ in _Draft._fields))
+        for strip, codes, absorbed in monitor.map(finish, rows_of_tiles(self._shape)):
+            self.absorbed += absorbed
+            yield strip, codes
+
+    def _finish(self, tile: Window) -> tuple[Array, int]:
+        """Its codes, and how many of the patches that lie wholly in it have changed."""
+        with self._lock:
+            self._scratch.seek(self._place_in_file[tile])
+            draft = _Draft(*(np.load(self._scratch) for _ in _Draft._fields))
+        patch = self._patch_of[tile]
         reached, code = self._reached[patch], self._code[patch]
-        pixels, piece = draft.pixels[:, reached[draft.pixels[1]]]
-        draft.codes.flat[pixels] = code[piece]
+        starts, lengths, piece = draft.runs.compress(reached[draft.runs[2]], axis=1)
+        draft.codes.ravel()[ranges(starts, lengths)] = np.repeat(code[piece], lengths)
         before, piece = draft.followers
-        self.absorbed += int(draft.absorbed + np.sum(reached[piece] & (code[piece] != before)))
-        return draft.codes
+        return draft.codes, int(draft.absorbed + np.sum(reached[piece] & (code[piece] != before)))

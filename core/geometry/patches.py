@@ -31,7 +31,7 @@ class Patches:
 
     def __init__(self, values: Array, valid: Array | None = None, diagonal: bool = False) -> None:
         self.shape, width = values.shape, values.shape[1]
-        begins = np.ones(values.shape, bool)
+        self._begins = begins = np.ones(values.shape, bool)
         np.not_equal(values[:, 1:], values[:, :-1], out=begins[:, 1:])
         self._stacked = values[1:] == values[:-1]
         if valid is not None:
@@ -44,8 +44,7 @@ class Patches:
         np.cumsum(self._run, out=self._run)
 
         # Two runs that overlap are linked once, where the later one begins.
-        links = np.flatnonzero(self._stacked & (begins[1:] | begins[:-1]))
-        upper, lower = (self._run[at:][links].astype(np.intp) for at in (0, width))
+        upper, lower = self._runs_across(self._stacked & (begins[1:] | begins[:-1]))
         # Each run takes the label of one above it. That leaves few links to join.
         above = np.arange(len(self.starts))
         above[lower] = upper
@@ -64,6 +63,29 @@ class Patches:
         first_pixel[joined[::-1]] = self.starts[tops][::-1]
         self.values = values.ravel()[first_pixel]
         self.valid = np.ones(len(self.area), bool) if valid is None else valid.ravel()[first_pixel]
+
+    def _runs_across(self, edges: Array) -> tuple[Array, Array]:
+        """The runs above and below some edges between rows, given as a mask (rows - 1, columns)."""
+        pixels = np.flatnonzero(edges)
+        upper, lower = self._run.take(pixels), self._run[self.shape[1] :].take(pixels)
+        return upper.astype(np.intp), lower.astype(np.intp)
+
+    def contacts(self) -> tuple[Array, Array]:
+        """Pairs of patches, which include every two valid ones that share a side. Pairs repeat,
+        and any others are of a patch with itself."""
+        upper_begins, lower_begins = self._begins[:-1], self._begins[1:]
+        # Where a border between rows turns a corner, the same two patches meet within a row.
+        turns = upper_begins ^ lower_begins
+        turns[:, 1:] &= self._stacked[:, :-1]
+        upper, lower = self._runs_across((upper_begins | lower_begins) & ~(self._stacked | turns))
+        first = np.concatenate([self.of_run[:-1], self.of_run.take(upper)])
+        second = np.concatenate([self.of_run[1:], self.of_run.take(lower)])
+        row_ends = self._run[self.shape[1] :: self.shape[1]] - 1
+        second[row_ends] = first[row_ends]
+        if not self.valid.all():
+            unusable = np.flatnonzero(~(self.valid.take(first) & self.valid.take(second)))
+            second[unusable] = first[unusable]
+        return first, second
 
     def _corner_links(self, values: Array, valid: Array | None) -> Array:
         """Pairs of runs (2, n) that meet at a corner, where no third pixel joins them."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, sum_by_key
 from ...core.cleanup.mapping_unit import MappingUnit
 from ...core.cleanup.raster_barriers import Shape, find_barriers
 from ...core.cleanup.sieve import Sieve
@@ -15,9 +15,11 @@ from ...core.geometry.graph import Contiguity
 from ...core.geometry.runs import Window
 from ...core.geometry.seams import CodeReader, TiledClassMap
 from ...core.legend import ClassKey, Legend
+from ...core.monitor import Monitor
 from ...core.regions.limits import ELONGATION
-from ...geodata.raster.class_raster import ClassRaster
+from ...geodata.raster.class_raster import Census, ClassRaster
 from ...geodata.raster.encoding import Encoding
+from ...geodata.raster.stack import Block
 from ...ui import styles
 from ...ui.palettes import MAX_LEGEND_ROWS, coloured
 from ...ui.reports.cleanup import cleanup_report, cleanup_summary
@@ -32,6 +34,8 @@ from . import patch_options
 from .patch_options import PatchSizeUnit
 
 _ISLAND_PIXELS, _BARRIER_WIDTH = 9, 3
+# Without a report, areas serve only to warn of losses, and a larger map's are taken by the block.
+_MAX_PIXELS_MEASURED = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -102,12 +106,15 @@ class CleanRaster(Algorithm):
             )
         monitor, raster = job.monitor, job.layers.class_raster("INPUT", None)
         grid = raster.grid
-        census = raster.census(monitor.span(0, 0.05), MAX_SEGMENTS * 20)
+        is_exact = job.outputs.wants("OUTPUT_HTML") or grid.size <= _MAX_PIXELS_MEASURED
+        take_census = ClassRaster.census if is_exact else _rough_census
+        census = take_census(raster, monitor.span(0, 0.05), MAX_SEGMENTS * 20)
         encoding, protected = _encoding(
             raster, census.codes, options.protect, job.layers.colours("INPUT")
         )
         diagonal = options.contiguity is Contiguity.QUEEN
-        whole = TiledClassMap(_reader(raster, census.codes, protected), grid.shape, diagonal)
+        compact = Encoding.for_codes(int(census.codes[0]), int(census.codes[-1]))
+        whole = TiledClassMap(_reader(raster, compact, protected), grid.shape, diagonal)
         barriers, start = 0, 0.05
         if options.barriers:
             shape = Shape(options.barrier_width, options.elongation)
@@ -122,11 +129,10 @@ class CleanRaster(Algorithm):
         sieve = Sieve(whole, size, job.scratch_file(), monitor.span(start, 0.85))
 
         def blocks() -> Iterator[tuple[Window, list[Array]]]:
-            has_nodata = census.pixels.sum() < grid.size
             for window, codes in sieve.strips(monitor.span(0.85, 0.95)):
                 image = codes.astype(encoding.dtype, copy=False)
-                if has_nodata and (valid := raster.stack.read(window).valid) is not None:
-                    image[~valid.reshape(image.shape)] = encoding.nodata
+                if compact.nodata != encoding.nodata:
+                    image[codes == compact.nodata] = encoding.nodata
                 yield window, [image]
 
         job.outputs.rasters({"OUTPUT": encoding}, grid, blocks())
@@ -135,7 +141,7 @@ class CleanRaster(Algorithm):
         legend, before, after = encoding.legend or Legend((), ()), np.zeros(0), np.zeros(0)
         if encoding.legend:
             result = written_map(job, grid)
-            cleaned = result.census(monitor.span(0.95, 1), len(census.codes))
+            cleaned = take_census(result, monitor.span(0.95, 1), len(census.codes))
             before, after = census.hectares_of(legend.codes), cleaned.hectares_of(legend.codes)
             remedy = "To keep them, protect them, or lower the minimum mapping unit."
             if not diagonal:
@@ -149,13 +155,33 @@ class CleanRaster(Algorithm):
         return {"ISLANDS_REMOVED": islands, "BARRIERS_REMOVED": barriers}
 
 
-def _reader(raster: ClassRaster, present: Array, protected: list[int]) -> CodeReader:
-    smallest = Encoding.for_codes(int(present[0]), int(present[-1])).dtype
+def _rough_census(raster: ClassRaster, monitor: Monitor, most: int) -> Census:
+    """In which every pixel has the area of the one in the middle of its block. Where pixels differ
+    in area, measuring each would take as long as sieving."""
+
+    def count(block: Block) -> tuple[Array, Array, Array]:
+        codes, pixels = sum_by_key(raster.codes(block.rows()))
+        raster.limit_classes(codes, most)
+        row, column, height, width = block.window
+        middle = Window(row + height // 2, column + width // 2, 1, 1)
+        return codes, pixels, pixels * raster.grid.hectares(middle)
+
+    codes, pixels, hectares = map(np.concatenate, zip(*raster.stack.map(count, monitor)))
+    present, totals = sum_by_key(codes, pixels.astype(float))
+    raster.limit_classes(present, most)
+    return Census(present, totals.astype(np.int64), sum_by_key(codes, hectares)[1])
+
+
+def _reader(raster: ClassRaster, compact: Encoding, protected: list[int]) -> CodeReader:
+    """It gives the codes in the `compact` encoding, with its nodata."""
 
     def read(window: Window) -> tuple[Array, Array]:
-        block = raster.stack.read(window)
-        codes = block.image(raster.codes(block.rows()).astype(smallest, copy=False), 0)
-        usable = block.image(np.ones(block.count, bool), False)
+        codes, valid = raster.read(window)
+        codes = codes.astype(compact.dtype).reshape(window.shape)
+        usable = np.ones(window.shape, bool)
+        if valid is not None:
+            usable = valid.reshape(window.shape)
+            codes[~usable] = compact.nodata
         return codes, usable & ~np.isin(codes, protected) if protected else usable
 
     return read

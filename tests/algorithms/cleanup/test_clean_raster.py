@@ -95,3 +95,16 @@ def test_real_roads_are_named_when_they_shrink_and_whole_when_protected(data):
     assert np.all(after[stretches] == 21)
     kept = pixels(run("cleanraster", INPUT=path, PROTECT="21,22")["OUTPUT"])
     assert np.array_equal(np.isin(kept, (21, 22)), np.isin(before, (21, 22)))
+
+
+def test_a_large_map_names_its_losses_and_keeps_its_nodata(monkeypatch):
+    monkeypatch.setattr(
+        "landclass.processing_provider.cleanup.clean_raster._MAX_PIXELS_MEASURED", 0
+    )
+    image = np.zeros((30, 30), np.int16)
+    image[2:5, 2:6], image[-1] = 2, -9999
+    clean = image.copy()
+    image[20:22, 20:22] = 2
+    made = run("cleanraster", INPUT=raster(image, -9999))
+    assert np.array_equal(pixels(made["OUTPUT"]), clean)
+    assert "lost over a fifth of their area: “2” (25%)." in made["log"]

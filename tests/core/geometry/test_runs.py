@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage, sparse
 
 from landclass.core.arrays import components, sum_by_pair
-from landclass.core.geometry.patches import Patches
+from landclass.core.geometry.patches import Patches, image_borders
 from landclass.core.geometry.runs import Runs, Window, tiles
 
 SEEDS = range(8)
@@ -55,3 +55,15 @@ def test_pairs_are_counted_at_the_extremes_of_each_type(dtype):
     first, second = np.array([[low, high, high, low], [high, low, low, low]], dtype)
     found = [column.tolist() for column in sum_by_pair(first, second)]
     assert found == [[low, low, high], [low, high, low], [1, 1, 2]]
+
+
+@pytest.mark.parametrize("shape", [(12, 15), (1, 9), (9, 1)])
+@pytest.mark.parametrize("diagonal", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_contacts_of_patches_are_those_of_their_pixels(seed, diagonal, shape):
+    rng = np.random.default_rng(seed)
+    values = rng.choice(3, shape, p=[0.6, 0.3, 0.1])
+    patches = Patches(values, rng.random(shape) >= 0.1 * seed, diagonal)
+    labels = patches.image(np.where(patches.valid, np.arange(len(patches.area)), -1))
+    found = {(min(pair), max(pair)) for pair in zip(*patches.contacts()) if pair[0] != pair[1]}
+    assert found == set(zip(*image_borders(labels)))
