@@ -38,7 +38,8 @@ def _spread(host: Array, first: Array, second: Array, monitor: Monitor) -> None:
     and `second` are the pairs of patches that touch."""
     for _ in range(_MAX_STEPS):
         monitor.check()
-        first_waits, second_waits = (host.take(side) == 0 for side in (first, second))
+        waits = host == 0
+        first_waits, second_waits = waits.take(first), waits.take(second)
         front = np.flatnonzero(first_waits != second_waits)
         if not len(front):
             return

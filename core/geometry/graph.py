@@ -222,6 +222,11 @@ class RegionGraph:
         """The number of pairs of neighbours that lie in different groups."""
         return int(np.count_nonzero(labels[self.first] != labels[self.second]))
 
+    def outside_neighbours(self, labels: Array) -> Array:
+        """How many of each node's neighbours lie in another group."""
+        source, target, _ = self.directed
+        return np.bincount(source, labels[source] != labels[target], len(self))
+
     def outlying(self, labels: Array) -> Array:
         """Which nodes are cut off from the largest piece of their group."""
         piece = self.within(labels).components()

@@ -8,6 +8,7 @@ from ..arrays import Array, components, number_chosen, roots
 
 # With fewer runs in a row than this, going row by row is all overhead.
 _FEW_RUNS = 40
+_PIXELS_AT_A_TIME = 65_536
 
 
 def _from_above(above: Array, tops: Array, row_starts: Array) -> Array:
@@ -18,7 +19,7 @@ def _from_above(above: Array, tops: Array, row_starts: Array) -> Array:
         return label[roots(above)]
     rows = [*row_starts.tolist(), len(above)]
     for first, last in zip(rows[1:], rows[2:]):
-        label[first:last] = label[above[first:last]]
+        label[first:last] = label.take(above[first:last])
     return label
 
 
@@ -53,11 +54,11 @@ class Patches:
         if diagonal:
             corners = self._corner_links(values, valid)
             upper, lower = np.append(upper, corners[0]), np.append(lower, corners[1])
-        upper, lower = label[upper], label[lower]
+        upper, lower = label.take(upper), label.take(lower)
         apart = np.flatnonzero(upper != lower)
         joined = components(len(tops), upper[apart], lower[apart]).astype(np.intp)
 
-        self.of_run = joined[label]
+        self.of_run = joined.take(label)
         self.area = np.bincount(self.of_run, self.lengths)
         first_pixel = np.empty(len(self.area), np.intp)
         first_pixel[joined[::-1]] = self.starts[tops][::-1]
@@ -102,7 +103,12 @@ class Patches:
         return self.of_run.take(self._run[pixels])
 
     def image(self, per_patch: Array) -> Array:
-        return per_patch[self.of_run].take(self._run).reshape(self.shape)
+        per_run, image = per_patch.take(self.of_run), np.empty(self._run.size, per_patch.dtype)
+        # numpy first widens the runs' numbers, which is quicker in parts that fit the cache.
+        for start in range(0, len(image), _PIXELS_AT_A_TIME):
+            part = slice(start, start + _PIXELS_AT_A_TIME)
+            image[part] = per_run.take(self._run[part])
+        return image.reshape(self.shape)
 
     def perimeter(self) -> Array:
         # Each top has a bottom and each left side a right one.

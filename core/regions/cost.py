@@ -49,6 +49,10 @@ def raggedness(area: Any, perimeter: Any) -> Any:
     return perimeter * perimeter / (16 * area)
 
 
+def group_raggedness(graph: RegionGraph, labels: Array) -> Array:
+    return raggedness(np.bincount(labels, graph.area), graph.perimeters(labels))
+
+
 def with_short_coasts(graph: RegionGraph) -> RegionGraph:
     """Nothing can straighten a coast. If a long one counted in full, one region would creep along
     it to spare the others."""
@@ -70,5 +74,4 @@ def shape_price(graph: RegionGraph, labels: Array, for_zones: bool = False) -> f
 def partition_cost(graph: RegionGraph, labels: Array, price: float) -> float:
     """What refinement lowers: the sum of squares within the regions, and their raggedness at a
     price."""
-    shapes = raggedness(np.bincount(labels, graph.area), graph.perimeters(labels))
-    return graph.within_squares(labels) + price * float(shapes.sum())
+    return graph.within_squares(labels) + price * float(group_raggedness(graph, labels).sum())

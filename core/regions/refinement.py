@@ -11,7 +11,14 @@ from ..arrays import Array, group_means, per_group, renumber
 from ..geometry.graph import RegionGraph
 from ..monitor import Monitor
 from .batch_merging import BatchMerger
-from .cost import merge_costs, partition_cost, raggedness, shape_price, with_short_coasts
+from .cost import (
+    group_raggedness,
+    merge_costs,
+    partition_cost,
+    raggedness,
+    shape_price,
+    with_short_coasts,
+)
 from .cuts import Pairs, RandomOrders
 from .limits import Limits
 from .merging import merge
@@ -112,7 +119,7 @@ class _Search:
 
         weight = np.bincount(labels, graph.weight)
         means = group_means(labels, graph.means, len(weight), graph.weight)
-        shape = raggedness(np.bincount(labels, graph.area), graph.perimeters(labels))
+        shape = group_raggedness(graph, labels)
         before = self.price * (shape[pairs.near] + shape[pairs.far])
         before -= merge_costs(means, weight, pairs.near, pairs.far)
         before += temperature * self.price * self.rng.standard_exponential(len(pairs))

@@ -74,8 +74,7 @@ def revise_plan(
         np.clip(_EDGE_SHARE * (transfer - _MAX_FREE_TRANSFER), _MIN_EDGE_PRICE, _MAX_EDGE_PRICE)
     )
     # A unit pays back the cut edges that it could save, so that none moves for the shape alone.
-    source, target, _ = graph.directed
-    on_border = np.bincount(source, labels[source] != labels[target], len(graph))
+    on_border = graph.outside_neighbours(labels)
     move_cost = np.where(plan >= 0, graph.size / graph.size.mean() + edge_price * on_border, 0)
 
     def unit_cost(nodes: Array, zones: Array) -> Array:

@@ -32,8 +32,7 @@ def tidy_cut(
     )
 
     graph, labels = with_short_coasts(land.graph), mended.labels
-    source, target, _ = graph.directed
-    on_border = np.bincount(source, labels[source] != labels[target], len(graph)) > 0
+    on_border = graph.outside_neighbours(labels) > 0
     least = np.maximum(_MIN_SHARE_KEPT * np.bincount(labels, graph.size), options.sizes.least)
     limits = Limits(SizeLimits(least, options.sizes.most))
     price = shape_price(graph, labels) * options.refinement.price_factor

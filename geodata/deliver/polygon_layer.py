@@ -58,11 +58,12 @@ def _polygon_wkb(outlines: Outlines, prefixes: Array | None = None) -> list[byte
     ends = np.cumsum(lengths).reshape(-1, 3)
     data = bytearray(4 * int(ends[-1, -1]))
     words = np.frombuffer(data, "<u4")
-    is_header, is_point = (
-        np.repeat(np.tile(np.arange(3) == part, len(is_shell)), lengths.ravel()) for part in (0, 2)
-    )
-    words[is_header], words[ends[:, 0]] = header_words.ravel(), outlines.ring_size
-    words[is_point] = np.column_stack([outlines.x, outlines.y]).ravel().view("<u4")
+
+    def places_of(part: int) -> Array:
+        return np.repeat(np.tile(np.arange(3) == part, len(is_shell)), lengths.ravel())
+
+    words[places_of(0)], words[ends[:, 0]] = header_words.ravel(), outlines.ring_size
+    words[places_of(2)] = np.column_stack([outlines.x, outlines.y]).ravel().view("<u4")
     stops = 4 * ends[np.append(is_shell[1:], True), 2]
     starts = np.append(0, stops[:-1]) + _PADDING
     return [data[start:stop] for start, stop in zip(starts.tolist(), stops.tolist())]
