@@ -30,24 +30,32 @@ def split(
 ) -> Array:
     """Each connected piece cut into its count of zones of about equal size, by halving it again
     and again. A piece needs at least as many nodes as zones."""
-    measures = np.column_stack([graph.size, np.ones(len(graph))])
-    while np.any(several := counts > 1):
+    while np.any(counts > 1):
         monitor.check()
-        halved = number_chosen(several)[piece]
-        orders = RandomOrders(graph, halved, _SPLIT_ROUGHNESS, rng, _ORDERS_FOR_A_SPLIT, monitor)
-        monitor.check()
-        (near, near_nodes), (far, far_nodes) = (s.T for s in orders.sides(measures, orders.cuts))
-        zones = counts[several][orders.group[orders.cuts]]
-        due = zones * near / np.maximum(near + far, 1e-300)
-        given = np.clip(np.rint(due), np.ceil(zones / 3), zones - np.ceil(zones / 3))
-        given = np.clip(given, zones - far_nodes, near_nodes).astype(np.int64)
-        best = orders.best(orders.cuts, np.abs(due - given) / np.minimum(given, zones - given))
-        nodes, group, beyond = orders.divided(orders.cuts[best])
-        piece = piece.astype(np.int64)
-        piece[nodes[beyond]] = len(counts) + group[beyond]
-        counts = np.append(counts, zones[best] - given[best])
-        counts[np.flatnonzero(several)] = given[best]
+        piece, counts = _halved(graph, piece, counts, rng, monitor)
     return piece
+
+
+def _halved(
+    graph: RegionGraph, piece: Array, counts: Array, rng: np.random.Generator, monitor: Monitor
+) -> tuple[Array, Array]:
+    """The pieces and their counts, once each piece with several zones has been cut in two."""
+    measures, several = np.column_stack([graph.size, np.ones(len(graph))]), counts > 1
+    halved = number_chosen(several)[piece]
+    orders = RandomOrders(graph, halved, _SPLIT_ROUGHNESS, rng, _ORDERS_FOR_A_SPLIT, monitor)
+    monitor.check()
+    (near, near_nodes), (far, far_nodes) = (s.T for s in orders.sides(measures, orders.cuts))
+    zones = counts[several][orders.group[orders.cuts]]
+    due = zones * near / np.maximum(near + far, 1e-300)
+    given = np.clip(np.rint(due), np.ceil(zones / 3), zones - np.ceil(zones / 3))
+    given = np.clip(given, zones - far_nodes, near_nodes).astype(np.int64)
+    best = orders.best(orders.cuts, np.abs(due - given) / np.minimum(given, zones - given))
+    nodes, group, beyond = orders.divided(orders.cuts[best])
+    piece = piece.astype(np.int64)
+    piece[nodes[beyond]] = len(counts) + group[beyond]
+    counts = np.append(counts, zones[best] - given[best])
+    counts[np.flatnonzero(several)] = given[best]
+    return piece, counts
 
 
 def breaches(graph: RegionGraph, labels: Array, sizes: SizeLimits) -> Array:

@@ -45,6 +45,9 @@ UNDECODED = "\N{REPLACEMENT CHARACTER}"
 _BORROWED = (Qgis.FieldOrigin.Join, Qgis.FieldOrigin.Expression)
 _PLAIN_TYPES = (int, float, str, bool)
 _BATCH = 2_000
+_MAX_VERTICES_HELD = 3_000_000
+# Several to each pixel of a report's picture.
+_SKETCH_STEPS = 4_000
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,7 @@ class Features:
         self.name, self.fields, self.wkb_type = source.name, source.fields, source.wkb_type
         self.qgis_crs, self._encoding = source.crs, source.encoding
         self.context, self.monitor = context, monitor
-        self._with_lines = False
+        self._with_lines, self._sketch_grain = False, 0.0
         self.rows: list[QgsFeature] = []
         self.stored = StoredShapes(scratch) if scratch else None
         for batch in _as_if_saved(source, monitor):
@@ -293,9 +296,18 @@ class Features:
         return shapes.outlines_of(self.repaired, self.monitor)
 
     def release_outlines(self) -> None:
-        """Free them if the geometries are stored. They are read again if they are asked for."""
-        if self.stored is not None:
-            vars(self).pop("outlines", None)
+        """Free large ones if the geometries are stored. They are read again if asked for."""
+        if self.stored is not None and len(self.outlines.x) > _MAX_VERTICES_HELD:
+            west, east, south, north = vars(self).pop("outlines").extent()
+            self._sketch_grain = max(east - west, north - south) / _SKETCH_STEPS
+
+    def sketched(self) -> Features:
+        """For a picture of the whole layer. Outlines that were released come back coarser."""
+        if "outlines" in vars(self):
+            return self
+        sketch = copy.copy(self)
+        sketch.outlines = shapes.outlines_of(self.repaired, self.monitor, self._sketch_grain)
+        return sketch
 
     @cached_property
     def hectares(self) -> Array:

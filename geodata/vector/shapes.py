@@ -83,17 +83,29 @@ def parts_of(shape: QgsGeometry) -> list[QgsGeometry]:
     return [part for part in parts if not part.isEmpty()]
 
 
-def outlines_of(geometries: Sequence[QgsGeometry], monitor: Monitor) -> Outlines:
-    """The rings, lines and points of flattened geometries."""
+def outlines_of(geometries: Sequence[QgsGeometry], monitor: Monitor, grain: float = 0) -> Outlines:
+    """The rings, lines and points of flattened geometries. With a `grain` the vertices are snapped
+    to a lattice of that step, which leaves fewer of them and opens no gap between neighbours."""
     x, y, rings = bytearray(), bytearray(), [np.zeros((0, 3), np.int64)]
     for start in range(0, len(geometries), _BATCH):
         monitor.check()
         points, own_rings = _read_rings(binaries(geometries[start : start + _BATCH]), start)
+        if grain:
+            points, own_rings[:, 0] = _snapped(points, own_rings[:, 0], grain)
         x += points[:, 0].tobytes()
         y += points[:, 1].tobytes()
         rings.append(own_rings)
     size, owner, is_hole = np.vstack(rings).T
     return Outlines(len(geometries), np.frombuffer(x), np.frombuffer(y), size, owner, is_hole > 0)
+
+
+def _snapped(points: Array, ring_size: Array, grain: float) -> tuple[Array, Array]:
+    """Without the points (n, 2) that fall on the one before. Also gives the rings' new sizes."""
+    points, starts = np.rint(points / grain) * grain, np.cumsum(ring_size) - ring_size
+    kept = np.ones(len(points), bool)
+    kept[1:] = (points[1:, 0] != points[:-1, 0]) | (points[1:, 1] != points[:-1, 1])
+    kept[starts] = True
+    return points[kept], np.add.reduceat(kept, starts, dtype=np.int64)
 
 
 def _read_rings(shapes: Iterable[bytes], first_owner: int) -> tuple[Array, Array]:

@@ -160,7 +160,7 @@ class Grouping:
 
     def picture(self) -> str:
         return vector_picture(
-            self.units.features,
+            self.units.features.sketched(),
             self.units.spread(self.labels),
             self.legend.colours,
             self.legend.values,

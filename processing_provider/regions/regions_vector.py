@@ -223,7 +223,10 @@ class RegionsVector(Algorithm):
         if job.outputs.wants("OUTPUT_TREE"):
             job.outputs.table("OUTPUT_TREE", _merge_table(hierarchy.tree, units, options.linkage))
         if job.outputs.wants("OUTPUT_HTML"):
-            page = regions_page(partition, hierarchy, regions.table, regions.picture())
+            picture = regions.picture()
+            monitor.check()
+            page = regions_page(partition, hierarchy, regions.table, picture)
+            monitor.check()
             add_surrogates(page, test)
             _add_tests(page, regions, variables)
             job.outputs.report(page)

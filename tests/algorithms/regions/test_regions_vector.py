@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import published
 import pytest
@@ -396,3 +398,16 @@ def test_made_from(version, region_field, layers):
         2,
     )
     assert (origin.results.get("region"), origin.layers) == (region_field, layers)
+
+
+def test_a_large_layer_is_pictured_from_coarser_outlines(monkeypatch):
+    def picture():
+        layer = cells(v=np.repeat([[0.0, 0.1, 5.0, 5.1]], 3, axis=0))
+        made = run("regionsvector", INPUT=layer, FIELDS=["v"], REGIONS=2, OUTPUT_HTML=True)
+        return re.search(r'base64,([^"]+)', report(made))[1]
+
+    exact = picture()
+    monkeypatch.setattr("landclass.geodata.vector.features._MAX_VERTICES_HELD", 0)
+    # The cells are four across, so their corners lie on this lattice.
+    monkeypatch.setattr("landclass.geodata.vector.features._SKETCH_STEPS", 120)
+    assert picture() == exact

@@ -42,3 +42,11 @@ def test_empty_shapes_have_no_outline():
     texts = ["Point EMPTY", "", "Polygon EMPTY", "MultiPoint EMPTY", "Point (1 2)"]
     outlines = outlines_of(stored(texts), SILENT)
     assert (outlines.ring_owner.tolist(), *outlines.x, *outlines.y) == ([4], 1, 2)
+
+
+def test_snapping_drops_the_vertices_that_coincide():
+    texts = ["Point (0.1 0)", "Polygon ((0 0, 0.2 0.1, 2.1 0, 1.9 0.2, 2 2.2, 0.3 0.1, 0 0))"]
+    outlines = outlines_of(stored(texts), SILENT, grain=1)
+    assert outlines.ring_size.tolist() == [1, 4]
+    assert list(zip(outlines.x, outlines.y)) == [(0, 0), (0, 0), (2, 0), (2, 2), (0, 0)]
+    assert not len(outlines_of(stored(["", ""]), SILENT, grain=1).x)
