@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -32,6 +32,10 @@ _MAX_SHORE_POINTS = 300_000
 _STRIP_VERTICES = 200_000
 # Each strip costs a scan of all the vertices.
 _MAX_STRIPS = 64
+# Each thread holds a strip, when memory is at its peak.
+_MAX_THREADS = 2
+
+Result = TypeVar("Result")
 
 Contacts = tuple[Array, Array, Array]
 """Pairs of polygons, and the length that each pair shares."""
@@ -73,20 +77,10 @@ def find_neighbours(
     `upright` (polygons, 3) undoes the projection's distortion of shape around each polygon: with
     its a, b and c, an edge's length is the hypotenuse of a dx + b dy and c dy.
     """
-    vertices = _Vertices(outlines, monitor.span(0, 0.4))
-    perimeter, unshared, shared = np.zeros(outlines.count), [], _SharedEdges(outlines)
-    for start in vertices.edges_by_strip(monitor.span(0.4, 0.7)):
-        owner = vertices.owner[start]
-        length = _upright_lengths(outlines, start, owner, upright)
-        perimeter += np.bincount(owner, length, outlines.count)
-        this, other = _twins(vertices.number[start], vertices.number[start + 1])
-        shared.add(owner[this], owner[other], (length[this] + length[other]) / 2)
-        loose = np.ones(len(start), bool)
-        loose[this] = loose[other] = False
-        unshared.append(start[loose])
-    start = np.sort(np.concatenate(unshared))
-    owner, contacts = vertices.owner[start], vertices.contacts
-    del vertices
+    monitor = replace(monitor, threads=min(monitor.threads, _MAX_THREADS))
+    contacts, shared, perimeter, start, owner = _exact_contacts(
+        outlines, upright, monitor.span(0, 0.7)
+    )
     monitor.check()
     contacts.append(shared.borders())
     del shared
@@ -109,6 +103,31 @@ def find_neighbours(
         np.vstack([middles[thin], np.column_stack([outlines.x[rings], outlines.y[rings]])]),
         np.append(edges.owner[edge[thin]], outlines.ring_owner),
     )
+
+
+def _exact_contacts(
+    outlines: Outlines, upright: Array | None, monitor: Monitor
+) -> tuple[list[Contacts], _SharedEdges, Array, Array, Array]:
+    """The polygons that share a vertex, the edges that two share, and the perimeters. Then the
+    first vertex and the owner of each edge that is left over."""
+    vertices = _Vertices(outlines, monitor.span(0, 0.5))
+
+    def match(start: Array) -> tuple[Contacts, Array, Array]:
+        owner = vertices.owner[start]
+        length = _upright_lengths(outlines, start, owner, upright)
+        this, other = _twins(vertices.number[start], vertices.number[start + 1])
+        loose = np.ones(len(start), bool)
+        loose[this] = loose[other] = False
+        twins = owner[this], owner[other], (length[this] + length[other]) / 2
+        return twins, np.bincount(owner, length, outlines.count), start[loose]
+
+    perimeter, unshared, shared = np.zeros(outlines.count), [], _SharedEdges(outlines)
+    for twins, lengths, loose in vertices.edges_by_strip(match, monitor.span(0.5, 1)):
+        shared.add(*twins)
+        perimeter += lengths
+        unshared.append(loose)
+    start = np.sort(np.concatenate(unshared))
+    return vertices.contacts, shared, perimeter, start, vertices.owner[start]
 
 
 def _between_two(this: Array, other: Array, length: Array) -> Contacts:
@@ -169,30 +188,27 @@ class _Vertices:
         self._ring_ends = outlines.first_vertices()[1:] - 1
         self.owner = np.repeat(outlines.ring_owner.astype(np.int32), outlines.ring_size)
         self.number = np.empty(len(x), np.int32)
-        self.contacts: list[Contacts] = []
-        """The pairs of polygons that share a vertex."""
-        numbered = 0
-        for rows in self._by_strip(self._strip, monitor):
+
+        def number(strip: int) -> Contacts:
+            rows = np.flatnonzero(self._strip == strip)
             key = pair_keys(snapped(x[rows], west), snapped(y[rows], south))
             order = np.argsort(key)
             rows, key = rows[order], key[order]
             repeats = np.zeros(len(key), bool)
             repeats[:-1] = key[1:] == key[:-1]
-            self.number[rows] = numbered + np.cumsum(~np.roll(repeats, 1), dtype=np.int32)
-            numbered += len(rows)
-            self.contacts.append(_touching(self.owner[rows], repeats, monitor))
+            earlier = np.count_nonzero(self._strip < strip)
+            self.number[rows] = earlier + np.cumsum(~np.roll(repeats, 1), dtype=np.int32)
+            return _touching(self.owner[rows], repeats, monitor)
 
-    def _by_strip(self, strips: Array, monitor: Monitor) -> Iterator[Array]:
-        for strip in range(self._strips):
-            monitor.progress(strip / self._strips)
-            yield np.flatnonzero(strips == strip)
+        self.contacts = list(monitor.map(number, range(self._strips)))
+        """The pairs of polygons that share a vertex."""
 
-    def edges_by_strip(self, monitor: Monitor) -> Iterator[Array]:
-        """The first vertex of each edge that has a length. Edges with the same two ends come in
-        the same strip."""
+    def edges_by_strip(self, work: Callable[[Array], Result], monitor: Monitor) -> Iterator[Result]:
+        """Run work on the first vertices of each strip's edges, if those have a length. Edges with
+        the same two ends are in the same strip."""
         strips = np.minimum(self._strip[:-1], self._strip[1:])
         strips[self.number[:-1] == self.number[1:]] = strips[self._ring_ends] = self._strips
-        return self._by_strip(strips, monitor)
+        return monitor.map(lambda strip: work(np.flatnonzero(strips == strip)), range(self._strips))
 
 
 def _touching(owner: Array, repeats: Array, monitor: Monitor) -> Contacts:

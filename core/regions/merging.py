@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array, best_in_group, renumber, roots
 from ..geometry.graph import Linkage, RegionGraph
 from ..monitor import SILENT, Monitor
-from .cost import merge_costs, ward_cost
+from .cost import merge_costs
 
 # From this many neighbours on, numpy's start-up cost is less than a Python loop's.
 _MANY_NEIGHBOURS = 80
@@ -119,7 +119,9 @@ def merge(
             for other in around:
                 cost = dist(mean, means[other]) ** 2
                 if ward:
-                    cost = ward_cost(cost, own, weight[other])
+                    # This is `ward_cost`, whose call would take longer than its arithmetic.
+                    theirs = weight[other]
+                    cost *= own * theirs / (own + theirs)
                 if cost < best or (cost == best and weight[other] < weight[partner]):
                     best, partner = cost, other
         # Among equal costs the smallest go first, or a flat area would grow one unit at a time.

@@ -6,12 +6,15 @@ import copy
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import IO, overload
 
 import numpy as np
 from qgis.core import QgsGeometry
 
 from ...core.arrays import Array
+
+_MAX_SHAPES_PER_READ = 200
 
 
 class StoredShapes(Sequence[QgsGeometry]):
@@ -40,7 +43,16 @@ class StoredShapes(Sequence[QgsGeometry]):
         return part
 
     def binaries(self) -> Iterator[bytes]:
-        return map(self._read, self._spans[:, 0].tolist(), self._spans[:, 1].tolist())
+        """Shapes that follow each other in the file are read together."""
+        starts, sizes = self._spans.T
+        begins_read = np.ones(len(self), bool)
+        begins_read[1:] = starts[1:] != (starts + sizes)[:-1]
+        begins_read[::_MAX_SHAPES_PER_READ] = True
+        firsts, sizes = np.flatnonzero(begins_read).tolist(), sizes.tolist()
+        for first, last in zip(firsts, [*firsts[1:], len(self)]):
+            cuts = [0, *accumulate(sizes[first:last])]
+            data = self._read(int(starts[first]), cuts[-1])
+            yield from [data[start:stop] for start, stop in zip(cuts, cuts[1:])]
 
     def _read(self, start: int, size: int) -> bytes:
         with self._lock:

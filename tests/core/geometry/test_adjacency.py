@@ -5,6 +5,7 @@ import pytest
 
 from landclass.core.geometry import adjacency
 from landclass.core.geometry.outlines import Outlines
+from landclass.core.monitor import Monitor
 
 ROWS, COLUMNS = 4, 9
 
@@ -17,9 +18,8 @@ def test_borders_are_found_whatever_the_strips(strip_vertices, monkeypatch):
     # Cells that are 3 wide and 2 high.
     x, y = 3.0 * (column[:, None] + [0, 1, 1, 0, 0]), 2.0 * (row[:, None] + [0, 0, 1, 1, 0])
     rings = np.full(count, 5), np.arange(count), np.zeros(count, bool)
-    found = adjacency.find_neighbours(
-        Outlines(count, x.ravel(), y.ravel(), *rings), np.zeros(count)
-    )
+    outlines = Outlines(count, x.ravel(), y.ravel(), *rings)
+    found = adjacency.find_neighbours(outlines, np.zeros(count), Monitor(threads=2))
 
     border = {(0, 1): 2, (1, 0): 3, (1, 1): 0}
     expected = {
