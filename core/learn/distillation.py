@@ -8,9 +8,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..monitor import Monitor
-from .features import Predictors
-from .members import NetworkMember, leading_components, reduced
-from .network import Schedule, train_network
+from .features import Predictors, principal_axes
+from .members import NetworkMember
+from .network import Schedule
 from .supervised import Supervised, prior_adjustment
 
 _MAX_SAMPLE_PIXELS = 40_000
@@ -18,7 +18,10 @@ _MAX_SAMPLE_VALUES = 5_000_000
 _CHECKED_SHARE = 0.1
 _SPOILT_ROWS = 12_000
 _MAX_TRAINING_ROWS = 10_000
-_CHUNK_ROWS = 8_000
+_CHUNK_ROWS = 4_000
+# A smaller scene gets a smaller sample and fewer steps, or training would outlast mapping. Not
+# so a series, where most of the effort goes into learning to ignore a spoilt date.
+_PIXELS_FOR_FULL_EFFORT, _MIN_EFFORT = 2_000_000, 0.25
 
 
 def sample_size(bands: int) -> int:
@@ -36,11 +39,14 @@ def for_scene(
 ) -> Supervised:
     """The classifier that maps the scene, of which `scene` is a sample: with a student if that
     was asked for or, where `fast` is None, if it pays."""
+    effort = 1.0
     if fast is None:
         fast = classifier.is_slow_for(scene_pixels)
+        if not classifier.has_dates:
+            effort = min(max(scene_pixels / _PIXELS_FOR_FULL_EFFORT, _MIN_EFFORT), 1)
     if not fast:
         return classifier
-    classifier, agreement = distil(classifier, scene, training, seed, monitor)
+    classifier, agreement = distil(classifier, scene, training, seed, monitor, effort)
     monitor.info(
         "For speed, a small network was trained on the classifier's answers and makes the map. "
         f"The two agree on {agreement:.1%} of the pixels."
@@ -49,22 +55,26 @@ def for_scene(
 
 
 def distil(
-    classifier: Supervised, scene: Predictors, training: Predictors, seed: int, monitor: Monitor
+    classifier: Supervised,
+    scene: Predictors,
+    training: Predictors,
+    seed: int,
+    monitor: Monitor,
+    effort: float = 1.0,
 ) -> tuple[Supervised, float]:
     """The classifier with a student, and the share of other pixels on which the two agree.
-    The training rows are there for the classes that a sample of the scene would miss."""
+    The training rows are there for the classes that a sample of the scene would miss. `effort`
+    is the share of the rows and of the steps that is used."""
     rng = np.random.default_rng(seed)
-    scene = scene.take(rng.permutation(scene.size))
+    scene = scene.take(rng.permutation(scene.size)[: round(effort * _MAX_SAMPLE_PIXELS)])
     training = training.take(rng.permutation(training.size)[:_MAX_TRAINING_ROWS])
-    rows = Predictors(
-        np.vstack([scene.bands, training.bands]), np.hstack([scene.ancillary, training.ancillary])
-    )
+    rows = Predictors.joined([scene, training])
     checked = max(int(_CHECKED_SHARE * scene.size), 1)
     if classifier.repair and classifier.repair.is_thorough:
         # Not of the first rows, which are for checking.
-        spoilt = rows.take(rng.integers(checked, rows.size, _SPOILT_ROWS))
-        bands = np.vstack([rows.bands, classifier.repair.spoil(spoilt.bands, rng)])
-        rows = Predictors(bands, np.hstack([rows.ancillary, spoilt.ancillary]))
+        spoilt = rows.take(rng.integers(checked, rows.size, round(effort * _SPOILT_ROWS)))
+        spoilt = spoilt._replace(bands=classifier.repair.spoil(spoilt.bands, rng))
+        rows = Predictors.joined([rows, spoilt])
     parts = np.array_split(np.arange(rows.size), rows.size // _CHUNK_ROWS + 1)
     answers = monitor.span(0, 0.4).map(
         lambda part: classifier.own_probabilities(rows.take(part)), parts
@@ -80,12 +90,9 @@ def distil(
     chance = np.bincount(labels)[labels] ** -0.5
     chance[:checked] = 0
     features = classifier.student_features(rows)
-    components = leading_components(features[: classifier.standardiser.bands, :_MAX_TRAINING_ROWS])
-    inputs = reduced(features, components)
-    network = train_network(
-        inputs, targets, chance, _schedule(len(inputs), len(targets)), rng, monitor
-    )
-    student = NetworkMember(components, network)
+    axes = principal_axes(features[: classifier.standardiser.bands])
+    schedule = _schedule(len(features), len(targets)).shortened(effort)
+    (student,) = NetworkMember.trained(features, axes, targets, [chance], schedule, rng, monitor)
     agreement = np.mean(decided(student.outputs(rows, features[:, :checked])) == labels[:checked])
     return replace(classifier, student=student), float(agreement)
 

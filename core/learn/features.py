@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, near_range
+from ..arrays import Array, near_range, spread_evenly
 from ..classify.privacy import rounded_range, rounded_within
 from ..matmul import exact_origin, load_columns, scatter
 from ..stored import ModelSize, Stored, read_array, read_number, require
 
 _MAX_CODES = 48
+_MAX_ROWS_FOR_AXES = 10_000
 # In standard deviations. A fill value that lost its tag must not overflow a learner.
 _MAX_STANDARD_SCORE = np.float32(1e3)
 # A category then differs from another about as much as two classes do in a band.
@@ -32,6 +33,11 @@ class Predictors(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.bands)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Predictors]) -> Predictors:
+        bands, layers = zip(*parts)
+        return cls(np.vstack(bands), np.hstack(layers))
 
     @classmethod
     def without_layers(cls, bands: Array, layers: int) -> Predictors:
@@ -158,7 +164,7 @@ class Standardiser:
         return cls(origin, gain, layers)
 
 
-def principal_axes(standard: Array, count: int) -> Array:
-    """The first (count, d) of standardised bands (d, n)."""
-    covariance = scatter(standard.T) / standard.shape[1]
-    return np.linalg.eigh(covariance)[1][:, ::-1][:, :count].T
+def principal_axes(standard: Array, count: int | None = None) -> Array:
+    """The first (count, d) of standardised bands (d, n), or all of them."""
+    rows = standard.T[spread_evenly(standard.shape[1], _MAX_ROWS_FOR_AXES)]
+    return np.linalg.eigh(scatter(rows))[1][:, ::-1][:, :count].T

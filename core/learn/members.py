@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -15,19 +14,25 @@ from ..classify.calibration import probabilities
 from ..classify.fusion import Fusion, FusionRule
 from ..classify.gaussians import IMPOSSIBLE, Gaussians, Shrinkage, shrunken_covariance
 from ..classify.histograms import Histogram, fit_histogram
-from ..matmul import transformed
+from ..matmul import scatter, transformed
 from ..monitor import Monitor
 from ..stored import ModelSize, Stored, read_array, read_number, require
-from .features import Predictors, principal_axes
+from .examples import Examples
+from .features import Predictors
 from .forest import Forest, grow_forest
-from .network import Network, Schedule, train_network
+from .network import Network, Schedule, train_networks
 
 TREES = 20
+# As doubles, so many stay in the processor's cache.
+_CHUNK_VALUES = 80_000
 _MAX_ROWS_PER_TREE = 5_000
 _MAX_FOREST_COMPONENTS = 12
 _MAX_NETWORK_COMPONENTS = 64
 _SCHEDULE = Schedule(hidden=(96, 48), steps=500, batch=64, decay=0.2, noise=0.1)
-_MAX_ROWS_FOR_MOMENTS = 20_000
+# Fewer rows than this are learnt in fewer steps, and the fewest by a narrower network.
+_ROWS_FOR_ALL_STEPS, _MIN_SHARE_OF_STEPS = 1_000, 0.3
+_MAX_ROWS_FOR_NARROW, _NARROW = 500, (64, 32)
+_MAX_POOLED_GAUSSIAN_BANDS, _GAUSSIAN_COMPONENTS = 64, 20
 
 
 class Method(Choice):
@@ -36,40 +41,6 @@ class Method(Choice):
     NETWORK = "network"
     GAUSSIAN = "gaussian"
     ANGLE = "angle"
-
-
-@dataclass(frozen=True)
-class Examples:
-    rows: Predictors
-    features: Array
-    """The rows standardised, (width, n)."""
-    classes: Array
-    weight: Array
-    site: Array
-    count: int
-    """The number of classes."""
-    categorical: Sequence[bool]
-
-    def take(self, chosen: Array) -> Examples:
-        return replace(
-            self,
-            rows=self.rows.take(chosen),
-            features=self.features[:, chosen],
-            classes=self.classes[chosen],
-            weight=self.weight[chosen],
-            site=self.site[chosen],
-        )
-
-    @property
-    def standard_bands(self) -> Array:
-        return self.features[: self.rows.bands.shape[1]]
-
-    @cached_property
-    def few(self) -> Examples:
-        """Enough of them for means and covariances."""
-        step = len(self.classes) // _MAX_ROWS_FOR_MOMENTS + 1
-        first_of_class = np.unique(self.classes, return_index=True)[1]
-        return self.take(np.union1d(np.arange(0, len(self.classes), step), first_of_class))
 
 
 class Member(Protocol):
@@ -106,7 +77,7 @@ class ForestMember:
     def fit(cls, examples: Examples, rng: np.random.Generator, monitor: Monitor) -> ForestMember:
         few = examples.few
         bands, width = len(few.standard_bands), len(examples.features)
-        components = principal_axes(few.standard_bands, min(bands // 2, _MAX_FOREST_COMPONENTS))
+        components = examples.axes[: min(bands // 2, _MAX_FOREST_COMPONENTS)]
         discriminants = _discriminants(few)
         axes = np.vstack([components, discriminants]).astype(np.float32)
         features = _with_axes(examples.features, axes)
@@ -140,15 +111,24 @@ def _tree_sample(weight: Array, rng: np.random.Generator) -> Array:
 
 
 def _with_axes(features: Array, axes: Array) -> Array:
-    return np.vstack([features, transformed(axes, features[: axes.shape[1]])])
+    return np.vstack([features, _scores(axes, features)])
 
 
-def _discriminants(examples: Examples) -> Array:
-    """Fisher's directions (k, d) in the standardised bands, at least one."""
+def _scores(axes: Array, features: Array) -> Array:
+    """On axes (k, bands), of the bands that features (width, n) begin with."""
+    bands = features[: axes.shape[1]]
+    step = max(_CHUNK_VALUES // len(bands) // 64, 1) * 64
+    starts = range(0, max(bands.shape[1], 1), step)
+    return np.hstack([transformed(axes, bands[:, start : start + step]) for start in starts])
+
+
+def _discriminants(examples: Examples, ridge: float = 0.1) -> Array:
+    """Fisher's directions (k, d) in the standardised bands, at least one. Each band's variance is
+    raised by the share `ridge`."""
     values = examples.standard_bands.T.astype(float)
     means = group_means(examples.classes, values, examples.count)
     within = shrunken_covariance(values - means[examples.classes])
-    within += np.diag(0.1 * np.diag(within) + 1e-4)
+    within += np.diag(ridge * np.diag(within) + 1e-4)
     whitener = np.linalg.inv(np.linalg.cholesky(within))
     apart = means[np.isfinite(means[:, 0])] @ whitener.T
     directions = np.linalg.svd(apart - apart.mean(axis=0), full_matrices=False)[2]
@@ -158,7 +138,7 @@ def _discriminants(examples: Examples) -> Array:
 @dataclass(frozen=True)
 class NetworkMember:
     components: Array | None
-    """Where the bands are many, their first principal components stand for them."""
+    """In models of version 2, the principal axes whose scores stand for many bands."""
     network: Network
 
     learns_priors: ClassVar[bool] = True
@@ -166,14 +146,50 @@ class NetworkMember:
 
     @classmethod
     def fit(cls, examples: Examples, rng: np.random.Generator, monitor: Monitor) -> NetworkMember:
-        components = leading_components(examples.few.standard_bands)
+        return cls.fit_each(examples, [np.ones(len(examples.classes), bool)], rng, monitor)[0]
+
+    @classmethod
+    def fit_each(
+        cls, examples: Examples, parts: Sequence[Array], rng: np.random.Generator, monitor: Monitor
+    ) -> list[NetworkMember]:
+        """One on each part of the examples, given as a mask. That is quicker than one by one."""
+        rows = max(map(np.count_nonzero, parts))
+        schedule = _SCHEDULE.shortened(
+            min(max((rows / _ROWS_FOR_ALL_STEPS) ** 0.5, _MIN_SHARE_OF_STEPS), 1)
+        )
+        if rows <= _MAX_ROWS_FOR_NARROW:
+            schedule = replace(schedule, hidden=_NARROW)
         targets = np.eye(examples.count, dtype=np.float32)[:, examples.classes]
-        features = reduced(examples.features, components)
-        network = train_network(features, targets, examples.weight, _SCHEDULE, rng, monitor)
-        return cls(components, network)
+        chances = [examples.weight * part for part in parts]
+        return cls.trained(
+            examples.features, examples.axes, targets, chances, schedule, rng, monitor
+        )
+
+    @classmethod
+    def trained(
+        cls,
+        features: Array,
+        axes: Array,
+        targets: Array,
+        chances: Sequence[Array],
+        schedule: Schedule,
+        rng: np.random.Generator,
+        monitor: Monitor,
+    ) -> list[NetworkMember]:
+        """As `train_networks`. Where the bands are many, it learns from their scores on the first
+        of their principal `axes`."""
+        if len(axes) <= _MAX_NETWORK_COMPONENTS:
+            networks = train_networks(features, targets, chances, schedule, rng, monitor)
+            return [cls(None, network) for network in networks]
+        # Scaled so that their mean variance is 1, as the bands' was.
+        shrink = np.sqrt(_MAX_NETWORK_COMPONENTS / len(axes))
+        components = (axes[:_MAX_NETWORK_COMPONENTS] * shrink).astype(np.float32)
+        inputs = _reduced(features, components)
+        networks = train_networks(inputs, targets, chances, schedule, rng, monitor)
+        return [cls(None, network.after(components)) for network in networks]
 
     def outputs(self, rows: Predictors, features: Array) -> Array:
-        return probabilities(self.network.scores(reduced(features, self.components)))
+        return probabilities(self.network.scores(_reduced(features, self.components)))
 
     def to_stored(self) -> Stored:
         components = None if self.components is None else self.components.tolist()
@@ -188,19 +204,11 @@ class NetworkMember:
         return cls(components, Network.from_stored(stored["layers"], width, size.classes))
 
 
-def leading_components(standard: Array) -> Array | None:
-    if len(standard) <= _MAX_NETWORK_COMPONENTS:
-        return None
-    # Scaled so that their mean variance is 1, as the bands' was.
-    shrink = np.sqrt(_MAX_NETWORK_COMPONENTS / len(standard))
-    return (principal_axes(standard, _MAX_NETWORK_COMPONENTS) * shrink).astype(np.float32)
-
-
-def reduced(features: Array, components: Array | None) -> Array:
+def _reduced(features: Array, components: Array | None) -> Array:
     if components is None:
         return features
     bands = components.shape[1]
-    return np.vstack([transformed(components, features[:bands]), features[bands:]])
+    return np.vstack([_scores(components, features), features[bands:]])
 
 
 @dataclass(frozen=True)
@@ -208,26 +216,50 @@ class GaussianMember:
     """The Bayes fusion's gaussian rule, with equal priors."""
 
     fusion: Fusion
+    axes: Array | None = None
+    """In a pool, many bands are reduced to their linear discriminants and first principal
+    components. A class's own covariance adds next to nothing in the other directions."""
 
     learns_priors: ClassVar[bool] = False
     floor: ClassVar[float] = 1e-3
 
     @classmethod
     def fit(cls, examples: Examples, rng: np.random.Generator, monitor: Monitor) -> GaussianMember:
-        few = examples.few
-        shrinkage = Shrinkage.usual(few.rows.bands.shape[1])
-        gaussians = Gaussians.fit(few.rows.bands, few.classes, few.count, few.weight, shrinkage)
-        return cls(Fusion(FusionRule.GAUSSIAN, np.ones(few.count), gaussians, _histograms(few)))
+        few, axes = examples.few, None
+        values = few.rows.bands
+        if examples.is_pooled and values.shape[1] > _MAX_POOLED_GAUSSIAN_BANDS:
+            axes = _gaussian_axes(few)
+            values = transformed(axes, few.standard_bands).T.astype(float)
+        shrinkage = Shrinkage.usual(values.shape[1])
+        gaussians = Gaussians.fit(values, few.classes, few.count, few.weight, shrinkage)
+        fusion = Fusion(FusionRule.GAUSSIAN, np.ones(few.count), gaussians, _histograms(few))
+        return cls(fusion, axes)
 
     def outputs(self, rows: Predictors, features: Array) -> Array:
-        return self.fusion.scores(rows.bands, list(rows.ancillary))
+        values = rows.bands
+        if self.axes is not None:
+            values = _scores(self.axes, features).T
+        return self.fusion.scores(values, list(rows.ancillary))
 
     def to_stored(self) -> Stored:
-        return self.fusion.to_stored()
+        axes = None if self.axes is None else self.axes.tolist()
+        return {**self.fusion.to_stored(), "axes": axes}
 
     @classmethod
     def from_stored(cls, stored: Stored, size: ModelSize, width: int) -> GaussianMember:
-        return cls(Fusion.from_stored(stored, size))
+        if stored.get("axes") is None:
+            return cls(Fusion.from_stored(stored, size))
+        axes = read_array(stored, "axes", None, size.bands)
+        return cls(Fusion.from_stored(stored, size._replace(bands=len(axes))), axes)
+
+
+def _gaussian_axes(examples: Examples) -> Array:
+    """(k, bands), with scores that are uncorrelated within the classes."""
+    axes = np.vstack([_discriminants(examples, ridge=0), examples.axes[:_GAUSSIAN_COMPONENTS]])
+    scores = transformed(axes, examples.standard_bands).T.astype(float)
+    means = group_means(examples.classes, scores, examples.count)
+    directions = np.linalg.eigh(scatter(scores - means[examples.classes]))[1]
+    return directions.T @ axes
 
 
 def _histograms(examples: Examples) -> tuple[Histogram, ...]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Array
 from ..classify.calibration import probabilities
-from ..matmul import multiply, product
+from ..matmul import has_fast_matmul, multiply, product
 from ..monitor import Monitor
 from ..stored import read_array, require
 
@@ -20,7 +21,10 @@ _CHUNK_COLUMNS = 4_112
 _UNIT_STEP, _WEIGHT_STEP = 2.0**-8, 2.0**-10
 _WARM_UP_STEPS = 20
 _MOMENTUM, _SECOND_MOMENTUM = 0.9, 0.99
-_NOISE_ROWS = 4_096
+_NOISE_ROWS = 1_024
+_STEPS_PER_GATHER = 10
+# Above this, OpenBLAS starts threads of its own, which on a busy machine take far longer.
+_MAX_MULTIPLICATIONS = 2**18
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,13 @@ class Network:
             np.multiply(last[:, :width], _UNIT_STEP, out=scores[:, start : start + step])
         return scores
 
+    def after(self, axes: Array) -> Network:
+        """For features whose first d were turned into scores on `axes` (k, d) for this network.
+        Its first layer takes over that work."""
+        first, *others = self.layers
+        merged = np.hstack([product(first[:, : len(axes)], axes), first[:, len(axes) :]])
+        return Network([_rounded(merged), *others])
+
     def to_stored(self) -> list[list[list[float]]]:
         return [layer.tolist() for layer in self.layers]
 
@@ -74,59 +85,132 @@ class Schedule:
     noise: float = 0.0
     """The standard deviation of the noise added to the features at each step."""
 
+    def shortened(self, share: float) -> Schedule:
+        """With that share of the steps, and longer ones to make up for it."""
+        return replace(self, steps=round(share * self.steps), rate=self.rate / share**0.5)
 
-def train_network(
+
+def train_networks(
     features: Array,
     targets: Array,
-    chance: Array,
+    chances: Sequence[Array],
     schedule: Schedule,
     rng: np.random.Generator,
     monitor: Monitor,
-) -> Network:
-    """Fit features (d, n) to probabilities (classes, n), drawing each row with its chance."""
+) -> list[Network]:
+    """Fit features (d, n) to probabilities (classes, n): a network for each of `chances` (n,),
+    which draws the rows by them. They take their steps together, as one step is too little work
+    for a call to numpy."""
     sizes = [len(features), *schedule.hidden, len(targets)]
-    shapes = [(above, below + 1) for below, above in zip(sizes, sizes[1:])]
+    shapes = [(len(chances), above, below + 1) for below, above in zip(sizes, sizes[1:])]
     # One flat array of each kind, so that a step of Adam is a few calls whatever the depth.
-    weights, gradient, mean, square = np.zeros((4, sum(a * b for a, b in shapes)), np.float32)
+    weights, gradient = np.zeros((2, sum(map(math.prod, shapes))), np.float32)
     layers, slopes = _views(weights, shapes), _views(gradient, shapes)
-    for layer in layers:
-        layer[:, :-1] = rng.normal(size=layer[:, :-1].shape) / np.sqrt(layer.shape[1] - 1)
+    for layer, below in zip(layers, sizes):
+        layer[..., :-1] = rng.normal(size=layer[..., :-1].shape) / np.sqrt(below)
 
-    batch = schedule.batch
+    adam = _Adam(weights, schedule)
+    units = [np.ones((len(chances), size + 1, schedule.batch), np.float32) for size in sizes[:-1]]
+    for inputs, wanted in _batches(features, targets, chances, schedule, rng, monitor):
+        units[0][:, :-1] = inputs
+        _backpropagate(layers, units, wanted, slopes)
+        adam.step(gradient)
+    return [Network(own) for own in zip(*map(_rounded, layers))]
+
+
+def _batches(
+    features: Array,
+    targets: Array,
+    chances: Sequence[Array],
+    schedule: Schedule,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> Iterator[tuple[Array, Array]]:
+    """Each step's features (networks, d, batch) and targets (networks, classes, batch)."""
     rows, wanted = np.ascontiguousarray(features.T), np.ascontiguousarray(targets.T)
-    draws = rng.choice(len(rows), (schedule.steps, batch), p=chance / chance.sum())
-    noise = rng.standard_normal((_NOISE_ROWS + batch, len(features)), np.float32) * schedule.noise
-    shifts = rng.integers(_NOISE_ROWS, size=schedule.steps)
-    units = [np.ones((shape[1], batch), np.float32) for shape in shapes]
-    for step, (drawn, shift) in enumerate(zip(draws, shifts)):
-        if not step % 50:
-            monitor.check()
-        units[0][:-1] = (rows[drawn] + noise[shift : shift + batch]).T
-        _backpropagate(layers, units, wanted[drawn].T, slopes)
-        rate = schedule.rate * min((step + 1) / _WARM_UP_STEPS, 1) * (1 - step / schedule.steps)
+    draws = np.stack([_draws(chance, schedule, rng) for chance in chances], axis=1)
+    noise = rng.standard_normal((_NOISE_ROWS, len(features)), np.float32) * schedule.noise
+    for start in range(0, schedule.steps, _STEPS_PER_GATHER):
+        monitor.check()
+        drawn = draws[start : start + _STEPS_PER_GATHER]
+        inputs = rows.take(drawn, axis=0)
+        if schedule.noise:
+            inputs += noise.take(rng.integers(_NOISE_ROWS, size=drawn.shape), axis=0)
+        yield from zip(inputs.swapaxes(2, 3), wanted.take(drawn, axis=0).swapaxes(2, 3))
+
+
+def _draws(chance: Array, schedule: Schedule, rng: np.random.Generator) -> Array:
+    """The rows (steps, batch) of each step."""
+    times = rng.multinomial(schedule.steps * schedule.batch, chance / chance.sum())
+    return rng.permutation(np.repeat(np.arange(len(chance)), times)).reshape(schedule.steps, -1)
+
+
+class _Adam:
+    """Changes the weights in place. The moments are kept as decaying sums, which saves two passes
+    over them, and the rate makes up for that."""
+
+    def __init__(self, weights: Array, schedule: Schedule) -> None:
+        self._weights, self._schedule, self._steps = weights, schedule, 0
+        self._sum, self._squares = np.zeros((2, len(weights)), np.float32)
+
+    def step(self, gradient: Array) -> None:
+        """The gradient's array serves as working space."""
+        schedule = self._schedule
+        rate = schedule.rate * (1 - self._steps / schedule.steps)
+        self._steps += 1
+        rate *= min(self._steps / _WARM_UP_STEPS, 1)
         # A dead unit's moments would otherwise decay into subnormal floats, which are slow.
         gradient += 1e-12
-        mean += (1 - _MOMENTUM) * (gradient - mean)
-        square += (1 - _SECOND_MOMENTUM) * (gradient * gradient - square)
-        weights *= 1 - rate * schedule.decay
-        unbiased = rate * (1 - _SECOND_MOMENTUM ** (step + 1)) ** 0.5
-        weights -= unbiased * mean / (np.sqrt(square) + 1e-6)
-    return Network([np.rint(layer / _WEIGHT_STEP) * _WEIGHT_STEP for layer in layers])
+        self._sum *= _MOMENTUM
+        self._sum += gradient
+        self._squares *= _SECOND_MOMENTUM
+        self._squares += np.square(gradient, out=gradient)
+        change = np.sqrt(self._squares, out=gradient)
+        change += 1e-5
+        np.divide(self._sum, change, out=change)
+        terms = (1 - _SECOND_MOMENTUM**self._steps) / (1 - _SECOND_MOMENTUM)
+        change *= rate * (1 - _MOMENTUM) * terms**0.5
+        if schedule.decay:
+            self._weights *= 1 - rate * schedule.decay
+        self._weights -= change
 
 
-def _views(flat: Array, shapes: Sequence[tuple[int, int]]) -> list[Array]:
-    ends = np.cumsum([rows * columns for rows, columns in shapes])
+def _rounded(layer: Array) -> Array:
+    return np.rint(layer / _WEIGHT_STEP) * _WEIGHT_STEP
+
+
+def _views(flat: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
     return [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), shapes)]
 
 
 def _backpropagate(
     layers: Sequence[Array], units: Sequence[Array], targets: Array, slopes: Sequence[Array]
 ) -> None:
-    """Fill `slopes` with the gradient of the cross-entropy, for the features in `units[0]`."""
+    """Fill `slopes` with the gradient of the cross-entropy, for the features in `units[0]`. Each
+    array has the networks as its first axis."""
     for layer, below, above in zip(layers, units, units[1:]):
-        np.maximum(product(layer, below), 0, out=above[:-1])
-    error = probabilities(product(layers[-1], units[-1])) - targets
+        hidden = _products(layer, below, above[:, :-1])
+        hidden *= hidden > 0
+    scores = _products(layers[-1], units[-1])
+    error = probabilities(scores.swapaxes(0, 1)).swapaxes(0, 1)
+    error -= targets
     for depth in reversed(range(len(layers))):
-        product(error, units[depth].T, slopes[depth])
+        _products(error, units[depth].swapaxes(1, 2), slopes[depth])
         if depth:
-            error = product(layers[depth][:, :-1].T, error) * (units[depth][:-1] > 0)
+            error = _products(layers[depth][..., :-1].swapaxes(1, 2), error)
+            error *= units[depth][:, :-1] > 0
+
+
+def _products(left: Array, right: Array, out: Array | None = None) -> Array:
+    """Each network's left (networks, k, d) @ right (networks, d, n), a few rows at a time."""
+    networks, rows, terms = left.shape
+    if out is None:
+        out = np.empty((networks, rows, right.shape[2]), np.float32)
+    if not has_fast_matmul():
+        return np.einsum("mkd,mdn->mkn", left, right, out=out)
+    while rows * terms * right.shape[2] > _MAX_MULTIPLICATIONS and rows % 2 == 0:
+        rows //= 2
+    parts = out.reshape(networks, -1, rows, right.shape[2])
+    np.matmul(left.reshape(networks, -1, rows, terms), right[:, None], out=parts)
+    return out

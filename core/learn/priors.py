@@ -16,6 +16,7 @@ _PRIOR_POWER = 0.45
 # A class floods the map with this many times its share of the clear pixels, and over an eighth.
 _MAX_TIMES_CLEAR_SHARE, _MIN_FLOOD_SHARE = 3, 0.125
 _CLEAR_POWER = 8
+_MIN_ROWS_TO_JUDGE = 10
 _MIN_PRIOR_FACTOR = 0.2
 
 
@@ -29,11 +30,16 @@ def scene_priors(classifier: Supervised, data: TrainingSet, scene: Predictors) -
         labels = (own * (trial / shares)[:, None]).argmax(axis=0)
         return np.bincount(labels, minlength=len(shares)) / scene.size
 
-    in_sites = np.bincount(data.site_class[data.site], data.pixels, data.classes)
+    classes = data.site_class[data.site]
+    in_sites = np.bincount(classes, data.pixels, data.classes)
     limits = _flood_limits(own.astype(float), mapped_shares(priors), in_sites / in_sites.sum())
+    # A class of very few pixels is unclear for want of examples, wherever it lies.
+    limits[np.bincount(classes, minlength=data.classes) < _MIN_ROWS_TO_JUDGE] = 1
     lowered = np.ones(len(shares))
     for _ in range(20):
         excess = np.maximum(mapped_shares(priors * lowered) / limits, 1)
+        if excess.max() == 1:
+            break
         lowered = np.maximum(lowered / excess**0.7, _MIN_PRIOR_FACTOR)
     return priors * lowered
 

@@ -19,17 +19,30 @@ from ..classify.privacy import rounded_range
 from ..matmul import load_columns, transformed
 from ..prepare.band_names import BandLabel
 from ..prepare.series import times_of
+from ..prepare.words import is_reflective
 from ..stored import Stored, read_array, require
 
 MIN_BANDS = 4
-NO_DATE, NEVER_SPOILT = -1, -2
-"""In place of a band's date. A category, for one, is never spoilt."""
+NO_DATE, NEVER_SPOILT, ONE_SCENE = -1, -2, -3
+"""In place of a band's date. A category, for one, is never spoilt. ONE_SCENE marks a band that is
+known to be no part of a series."""
 
+# So many bands of which nothing is known may well be a series.
+_MIN_BANDS_FOR_SERIES = 10
 # A repair must lower the squared Mahalanobis distance by this much, plus 2 ln(bands), which is what
 # the worst of so many sound bands gains by chance. A date must gain more for each further band.
 _MIN_GAIN, _MIN_GAIN_PER_BAND = 4, 2.5
 # The learners know nothing of a value outside the training range, so replacing it loses little.
-_MIN_GAIN_OUT_OF_RANGE = 2
+_MIN_GAIN_OUT_OF_RANGE = 4
+# No cloud spoils one band of a scene alone, and a sensor's fault is gross. Anything milder is
+# more likely to be ground that the sites did not show.
+_MIN_GAIN_IN_SCENE, _MIN_GAIN_IN_SCENE_OUT_OF_RANGE = 60, 9
+# In a longer series, haze on one date is outvoted, and training for it only costs accuracy.
+_MAX_DATES_FOR_HAZE = 30
+# What cloud, haze and shadow leave of a value.
+_DIMMED_SHARES = (0.2, 0.85)
+# A value in range is replaced only if it is off by this many times itself: a dip to a third.
+_MIN_CORRECTION = 2
 _RANGE_QUANTILES, _RANGE_MARGIN = (0.01, 0.99), 0.05
 _MAX_RANGE_ROWS = 5_000
 _BANDS_PER_REPAIR, _REPAIR_BOUNDS = 5, (2, 12)
@@ -46,8 +59,15 @@ _CHUNK_VALUES = 100_000
 def dates_of(labels: Sequence[BandLabel]) -> list[int]:
     """Each band's date, as `Repair` takes them."""
     number = {time: place for place, time in enumerate(times_of(labels))}
-    dates = [NO_DATE if label.step is None else number[label.time] for label in labels]
-    return [date if label.category is None else NEVER_SPOILT for date, label in zip(dates, labels)]
+
+    def date_of(label: BandLabel) -> int:
+        if label.category is not None:
+            return NEVER_SPOILT
+        if label.step is not None:
+            return number[label.time]
+        return ONE_SCENE if is_reflective(label.variable) else NO_DATE
+
+    return [date_of(label) for label in labels]
 
 
 @dataclass(frozen=True)
@@ -106,10 +126,26 @@ class Repair:
         return np.vstack(scorers), np.hstack(correctors), suspect
 
     @property
+    def has_dates(self) -> bool:
+        return bool(self.dates.max() >= 0)
+
+    @cached_property
+    def is_series(self) -> bool:
+        """Whether the bands have dates, or are unknown and many."""
+        return self.has_dates or int(np.sum(self.dates == NO_DATE)) >= _MIN_BANDS_FOR_SERIES
+
+    @property
     def is_thorough(self) -> bool:
         """Whether every pixel is searched. Among many bands that is slow, and a value that stays in
         range does little harm."""
         return len(self.low) <= _MAX_BANDS_FOR_THOROUGH
+
+    @property
+    def leaves_haze(self) -> bool:
+        """Whether a mildly wrong value is kept. It still tells something, and a repair often picks
+        the wrong class's mean, so the learners are trained on such values instead."""
+        steps = self.dates.max() + 1 if self.has_dates else len(self._alone)
+        return self.is_series and self.is_thorough and bool(steps <= _MAX_DATES_FOR_HAZE)
 
     def transform(self, values: Array) -> Array:
         """The values (n, bands) as floats, with the spoilt ones replaced."""
@@ -179,7 +215,18 @@ class Repair:
         spoilt = np.flatnonzero(best_mean >= 0)
         scores = scores[:, spoilt] - of_means[:, best_mean[spoilt]]
         worst = (self._gains(scores) - needed[:, spoilt]).argmax(axis=0)
-        return rows[spoilt], transformed(corrector, scores * (suspect[:, None] == worst))
+        corrections = transformed(corrector, scores * (suspect[:, None] == worst))
+        rows = rows[spoilt]
+        if self.leaves_haze:
+            is_mild = self._is_mild(values[rows], corrections.T) & (worst < len(self._alone))
+            return rows[~is_mild], corrections[:, ~is_mild]
+        return rows, corrections
+
+    def _is_mild(self, values: Array, corrections: Array) -> Array:
+        """Which rows (n, bands) would have only a plausible value changed, and not by much."""
+        is_out = (values < self.low) | (values > self.high)
+        allowed = np.where(is_out, 0, _MIN_CORRECTION * np.abs(values))
+        return (np.abs(corrections) <= allowed).all(axis=1)
 
     def _gains(self, scores: Array) -> Array:
         """(suspects, n) from standard scores (m, n)."""
@@ -191,16 +238,19 @@ class Repair:
 
     def _gains_needed(self, out_of_range: Array) -> Array:
         """(suspects, n) from a mask (bands, n)."""
-        in_range = _MIN_GAIN + 2 * np.log(len(out_of_range))
+        inside, outside = _MIN_GAIN + 2 * np.log(len(out_of_range)), _MIN_GAIN_OUT_OF_RANGE
+        if not self.is_series:
+            inside, outside = _MIN_GAIN_IN_SCENE, _MIN_GAIN_IN_SCENE_OUT_OF_RANGE
         dates_out = [out_of_range[bands].any(axis=0) for bands in self._whole_dates]
         is_out = np.vstack([out_of_range[self._alone], *dates_out])
-        needed = np.where(is_out, np.float32(_MIN_GAIN_OUT_OF_RANGE), np.float32(in_range))
+        needed = np.where(is_out, np.float32(outside), np.float32(inside))
         for place, bands in enumerate(self._whole_dates, len(self._alone)):
             needed[place] += _MIN_GAIN_PER_BAND * (len(bands) - 1)
         return needed
 
-    def spoil(self, values: Array, rng: np.random.Generator) -> Array:
-        """Values (n, bands) with one suspect of each row spoilt, for a student to train on."""
+    def spoil(self, values: Array, rng: np.random.Generator, wild_share: float = 0.5) -> Array:
+        """Values (n, bands) with one suspect of each row spoilt, to train on. It is dimmed or, in
+        that share of the rows, gets any value in or near the range."""
         spoilt, width = values.astype(float), self.high - self.low
         singles = len(self._alone)
         # Half are whole dates, where there are any.
@@ -210,8 +260,9 @@ class Repair:
         for place, bands in enumerate(self.suspects):
             rows = np.flatnonzero(chosen == place)
             wild = self.low[bands] + width[bands] * rng.uniform(-1, 2, (len(rows), len(bands)))
-            dimmed = spoilt[np.ix_(rows, bands)] * rng.uniform(-0.3, 0.6, (len(rows), 1)).clip(0)
-            spoilt[np.ix_(rows, bands)] = np.where(rng.random((len(rows), 1)) < 0.5, wild, dimmed)
+            dimmed = spoilt[np.ix_(rows, bands)] * rng.uniform(*_DIMMED_SHARES, (len(rows), 1))
+            is_wild = rng.random((len(rows), 1)) < wild_share
+            spoilt[np.ix_(rows, bands)] = np.where(is_wild, wild, dimmed)
         return spoilt
 
     def to_stored(self) -> Stored:

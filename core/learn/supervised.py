@@ -26,7 +26,7 @@ from .repair import Repair
 _MAX_TILE_SCORES = 500_000
 _MAX_TILE_VALUES = 2_000_000
 _MAX_TILE_HEIGHT = 160
-_MAX_PIXELS_WITHOUT_STUDENT = 250_000
+_MAX_PIXELS_WITHOUT_STUDENT, _MAX_PIXELS_OF_SERIES_WITHOUT_STUDENT = 100_000, 250_000
 
 
 def prior_adjustment(priors: Array, shares: Array) -> Array:
@@ -53,6 +53,8 @@ class Supervised:
     threshold: float = 0.0
     keeps_probabilities: bool = False
     repair: Repair | None = None
+    date_noise: float = 0.0
+    """The label noise to add on an image that has none of its dates."""
 
     KIND: ClassVar[str] = "supervised"
 
@@ -64,6 +66,10 @@ class Supervised:
     def means(self) -> Array:
         return self.familiarity.means
 
+    @property
+    def has_dates(self) -> bool:
+        return self.repair is not None and self.repair.has_dates
+
     def has_seen(self, layer: int, values: Array) -> Array:
         return self.standardiser.layers[layer].covers(values)
 
@@ -73,7 +79,10 @@ class Supervised:
     def is_slow_for(self, pixels: int) -> bool:
         """Gaussians and angles alone are as fast as a student."""
         slow = any(committee.members[0].learns_priors for committee in self.committees)
-        return slow and not self.student and pixels > _MAX_PIXELS_WITHOUT_STUDENT
+        most = (
+            _MAX_PIXELS_OF_SERIES_WITHOUT_STUDENT if self.has_dates else _MAX_PIXELS_WITHOUT_STUDENT
+        )
+        return slow and not self.student and pixels > most
 
     def student_features(self, rows: Predictors) -> Array:
         """(width, n), with only gross faults repaired."""
@@ -174,6 +183,7 @@ class Supervised:
             "context": None if self.context is None else self.context.tolist(),
             "temperature": self.temperature,
             "slip": self.label_noise,
+            "date_noise": self.date_noise,
             "threshold": self.threshold,
             "repair": self.repair and self.repair.to_stored(),
         }
@@ -190,10 +200,13 @@ class Supervised:
         require(student or committees, "classifier")
         require(read_number(stored, "slip", least=0) <= 1, "slip")
         familiarity = Familiarity.from_stored(stored["familiarity"], size.bands)
-        # Version 2 has no repair.
+        # Version 2 has no repair, and no noise for other dates.
         repair = stored.get("repair")
+        date_noise = read_number(stored, "date_noise", least=0) if "date_noise" in stored else 0.0
+        require(date_noise <= 1, "date_noise")
         return cls(
             repair=None if repair is None else Repair.from_stored(repair, familiarity),
+            date_noise=date_noise,
             standardiser=standardiser,
             committees=committees,
             shares=read_array(stored, "shares", size.classes, least=1e-12),

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -18,8 +19,10 @@ from ..classify.familiarity import Familiarity
 from ..classify.neighbours import Neighbourhoods
 from ..classify.privacy import with_stand_ins
 from ..monitor import SILENT, Monitor
+from .calendars import NOISE_ON_OTHER_DATES
+from .examples import Examples, training_examples
 from .features import Predictors, Standardiser
-from .members import MEMBERS, Examples, Member, Method
+from .members import MEMBERS, Member, Method, NetworkMember
 from .pool import Committee
 from .priors import scene_priors
 from .repair import Repair
@@ -29,8 +32,9 @@ from .training_set import MAX_VALIDATION_ROWS, TrainingSet
 
 _COMMITTEE_SIZE = 5
 _POOLED = (Method.FOREST, Method.NETWORK, Method.GAUSSIAN)
-_BLANKED_SHARE = 0.15
 _MAX_LOSS_BY_REPAIR = 0.02
+# On fewer, each step is so short that threads mostly wait for the interpreter.
+_MIN_VALUES_FOR_THREADS = 10_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class TrainingOptions:
     seed: int = 0
     dates: Sequence[int] = ()
     """Each band's date, as `Repair` takes them. Empty is no dates."""
+    is_interpolated: bool = False
+    """Whether the values were put on a regular step, as those of other dates will be."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,10 @@ def _train(
     standardiser = Standardiser.fit(data.rows, data.categorical)
     shares = data.class_shares()
     methods = _POOLED if options.method is Method.AUTO else (options.method,)
-    by_fold, final = _fit_members(data, standardiser, methods, options.seed, monitor.span(0, 0.7))
+    familiarity = Familiarity.fit(data.rows.bands, validation.classes, data.site)
+    repair = Repair.fit(data.rows.bands, familiarity, options.dates)
+    examples = training_examples(data, standardiser, repair, options.seed, len(methods) > 1)
+    by_fold, final = _fit_members(data, examples, methods, options.seed, monitor.span(0, 0.7))
 
     def outputs(rows: Predictors, fold: int) -> Array:
         features = standardiser.features(rows)
@@ -125,8 +134,6 @@ def _train(
         np.zeros((len(methods), data.classes, len(data.site)), np.float32),
         monitor.span(0.7, 0.75),
     )
-    familiarity = Familiarity.fit(data.rows.bands, validation.classes, data.site)
-    repair = Repair.fit(data.rows.bands, familiarity, options.dates)
     drawn, around = data.validation_rows(), None
     if read_windows and options.context is not False:
         drawn, around = _with_windows(data, read_windows, monitor.span(0.75, 0.8))
@@ -158,6 +165,7 @@ def _train(
         priors=shares,
         familiarity=familiarity,
         repair=repair,
+        date_noise=0.0 if options.is_interpolated else NOISE_ON_OTHER_DATES,
         threshold=options.threshold,
     )
     priors = options.priors
@@ -262,7 +270,7 @@ def _with_windows(
 def train_quickly(data: TrainingSet, scene: Predictors, monitor: Monitor) -> Supervised:
     """A first answer in a tenth of the time: one forest and one network, with nothing validated."""
     standardiser, classes = Standardiser.fit(data.rows, data.categorical), data.validation.classes
-    examples, _ = _examples(data, standardiser, seed=0)
+    examples = training_examples(data, standardiser, repair=None, seed=0, is_pooled=True)
 
     def fit(method: Method) -> Committee:
         member = MEMBERS[method].fit(examples, np.random.default_rng(0), monitor.cancel_only())
@@ -282,59 +290,43 @@ def train_quickly(data: TrainingSet, scene: Predictors, monitor: Monitor) -> Sup
 
 def _fit_members(
     data: TrainingSet,
-    standardiser: Standardiser,
+    examples: Examples,
     methods: Sequence[Method],
     seed: int,
     monitor: Monitor,
 ) -> tuple[dict[tuple[Method, int], Member], dict[Method, list[Member]]]:
     """Each method without each fold, and each method's final committee. A deterministic method
     gains nothing from a committee, so it is fitted once more, on all the rows."""
-    examples, folds = _examples(data, standardiser, seed)
-    present = data.validation.present_folds()
+    folds, present = data.site_fold[examples.site], data.validation.present_folds()
     first_spare = max(present, default=-1) + 1
     spare = list(range(first_spare, first_spare + _COMMITTEE_SIZE))
     committee = (present + spare)[: max(_COMMITTEE_SIZE, len(present))]
     final = {
         method: committee if MEMBERS[method].learns_priors else spare[:1] for method in methods
     }
-    tasks = [
-        (method, fold)
-        for fold in present + spare
-        for method in methods
-        if fold in present + final[method]
-    ]
+    wanted = {method: sorted({*present, *final[method]}) for method in methods}
+    # The networks are one long task, and the threads run only a few tasks ahead of the oldest. So
+    # the other fits are dealt into few enough tasks to run beside it.
+    singly = [(method, fold) for method in methods for fold in wanted[method]]
+    together = [fit for fit in singly if fit[0] is Method.NETWORK]
+    singly = [fit for fit in singly if fit[0] is not Method.NETWORK]
+    hands = monitor.threads + 1
+    tasks = [task for task in (together, *(singly[at::hands] for at in range(hands))) if task]
 
-    def fit(task: tuple[Method, int]) -> Member:
-        method, fold = task
-        rng = np.random.default_rng([seed, fold, list(Method).index(method)])
-        return MEMBERS[method].fit(examples.take(folds != fold), rng, monitor.cancel_only())
+    def rng_for(method: Method, fold: int) -> np.random.Generator:
+        return np.random.default_rng([seed, fold, list(Method).index(method)])
 
-    fitted = dict(zip(tasks, monitor.map(fit, tasks)))
+    def fit(task: list[tuple[Method, int]]) -> Sequence[Member]:
+        inner = monitor.cancel_only()
+        if task is together:
+            parts = [folds != fold for _, fold in task]
+            return NetworkMember.fit_each(examples, parts, rng_for(*task[0]), inner)
+        return [
+            MEMBERS[method].fit(examples.take(folds != fold), rng_for(method, fold), inner)
+            for method, fold in task
+        ]
+
+    if examples.features.size < _MIN_VALUES_FOR_THREADS:
+        monitor = replace(monitor, threads=1)
+    fitted = dict(zip(chain(*tasks), chain(*monitor.map(fit, tasks))))
     return fitted, {method: [fitted[method, fold] for fold in final[method]] for method in methods}
-
-
-def _examples(data: TrainingSet, standardiser: Standardiser, seed: int) -> tuple[Examples, Array]:
-    """The rows to train on, and the fold of each. Some are repeated with ancillary values
-    blanked, so that a pixel which lacks one is classified from the rest."""
-    count, rows, weight = len(data.site), data.rows, data.weights()
-    source = np.arange(count)
-    if len(rows.ancillary):
-        rng = np.random.default_rng(seed)
-        repeats = rng.permutation(count)[: max(count // 3, 200)]
-        source = np.append(source, repeats)
-        rows = rows.take(source)
-        blank = rng.random((len(rows.ancillary), len(repeats))) < 0.5
-        blank[rng.integers(len(blank), size=len(repeats)), np.arange(len(repeats))] = True
-        rows.ancillary[:, count:][blank] = np.nan
-        weight = np.append(weight, weight[repeats] * 2 * _BLANKED_SHARE * count / len(repeats))
-    site = data.site[source]
-    examples = Examples(
-        rows=rows,
-        features=standardiser.features(rows),
-        classes=data.site_class[site],
-        weight=weight,
-        site=site,
-        count=data.classes,
-        categorical=data.categorical,
-    )
-    return examples, data.site_fold[site]

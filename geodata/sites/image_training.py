@@ -16,7 +16,8 @@ from ...core.errors import LandClassError, listed
 from ...core.learn.context import HALO
 from ...core.learn.distillation import sample_size
 from ...core.learn.features import Predictors
-from ...core.learn.repair import dates_of
+from ...core.learn.members import Method
+from ...core.learn.repair import NEVER_SPOILT, dates_of
 from ...core.learn.training import Trained, TrainingOptions, train_classifier
 from ...core.models.derivations import MultiscaleBands
 from ...core.models.recipe import Recipe
@@ -35,7 +36,9 @@ from .surroundings import ancillary_at, neighbourhoods, scene_rows
 _MAX_WINDOW_VALUES = 8_000_000
 _MAX_CHECKED_PIXELS, _MIN_CLEAR_IN_SITES = 2_000, 0.05
 _MAX_UNSEEN_SHARE = 0.25
-_MIN_TEXTURE_GAIN = 0.01
+# Texture blurs borders, which sites seldom show, so it must win where the bands alone do well.
+# Where they do poorly it nearly always makes the better map, and a small loss is the folds' luck.
+_GOOD_SCORE, _MIN_TEXTURE_GAIN, _MAX_TEXTURE_LOSS = 0.9, 0.01, 0.05
 
 
 class AncillaryLayers(NamedTuple):
@@ -123,7 +126,7 @@ def train_on_image(
         sample.values,
         training.classes,
         sample.site,
-        replace(options, dates=dates_of(stack.labels)),
+        replace(options, dates=options.dates or dates_of(stack.labels)),
         monitor,
         scene=scene,
         pixels=sample.weight,
@@ -147,36 +150,65 @@ class ImageFit:
         return (self.trained.validated.overall + self.trained.validated.class_mean) / 2
 
 
+def _scene_sample(training: TrainingPixels, seed: int, monitor: Monitor) -> tuple[Predictors, int]:
+    size = sample_size(len(training.stack.bands))
+    return scene_rows(training.stack, training.ancillary, size, seed, monitor)
+
+
 def fit_image(
     training: TrainingPixels, recipe: Recipe | None, options: TrainingOptions, monitor: Monitor
 ) -> ImageFit:
-    stack, size = training.stack, sample_size(len(training.stack.bands))
-    scene, pixels = scene_rows(stack, training.ancillary, size, options.seed, monitor.span(0, 0.2))
+    scene, pixels = _scene_sample(training, options.seed, monitor.span(0, 0.2))
     trained = train_on_image(training, scene, options, monitor.span(0.2, 1))
     return ImageFit(training, recipe, trained, scene, pixels)
 
 
-def with_texture_if_better(
-    plain: ImageFit, is_forced: bool, options: TrainingOptions, monitor: Monitor
+def fit_trying_texture(
+    training: TrainingPixels, is_forced: bool, options: TrainingOptions, monitor: Monitor
 ) -> ImageFit:
-    """Train again with texture at several scales, on the same folds, and keep the better."""
-    if not is_forced and not plain.score + _MIN_TEXTURE_GAIN <= 1:
+    """With texture at several scales, unless the bands alone do better on the same folds. A forest
+    stands in for the pool on the bands alone, which is trained only if texture does not win."""
+    if is_forced:
+        scene = _scene_sample(training, options.seed, monitor.span(0, 0.1))[0]
+        monitor.info("Texture at several scales is used.")
+        return _fit_with_texture(training, scene, options, monitor.span(0.1, 1))
+    is_pool = options.method is Method.AUTO
+    trial_options = replace(options, method=Method.FOREST) if is_pool else options
+    plain = fit_image(training, None, trial_options, monitor.span(0, 0.2))
+    textured = None
+    if plain.score + _MIN_TEXTURE_GAIN <= 1:
+        textured = _fit_with_texture(training, plain.scene, options, monitor.span(0.2, 0.7))
+    if is_pool and not (textured and _texture_wins(textured.score, plain.score)):
+        trained = train_on_image(training, plain.scene, options, monitor.span(0.7, 1))
+        plain = replace(plain, trained=trained)
+    if textured is None:
         return plain
+    is_used = _texture_wins(textured.score, plain.score)
+    monitor.info(
+        f"Texture at several scales gives a cross-validated accuracy of {textured.score:.1%}, "
+        f"against {plain.score:.1%} in a trial without, and is {'used' if is_used else 'not used'}."
+    )
+    return textured if is_used else plain
+
+
+def _texture_wins(textured: float, plain: float) -> bool:
+    return textured - plain >= (_MIN_TEXTURE_GAIN if plain >= _GOOD_SCORE else -_MAX_TEXTURE_LOSS)
+
+
+def _fit_with_texture(
+    training: TrainingPixels, scene: Predictors, options: TrainingOptions, monitor: Monitor
+) -> ImageFit:
     # All that there is to say about the image and the sites has been said.
-    quiet, training = replace(monitor, info=SILENT.info, warn=SILENT.warn), plain.training
-    texture = MultiscaleBands.fit(plain.scene.bands)
+    quiet = replace(monitor, info=SILENT.info, warn=SILENT.warn)
+    texture = MultiscaleBands.fit(scene.bands)
     stack, recipe = with_derived(
         training.stack, [NewBands.by(texture, texture.names, quiet)], quiet
     )
     laid = SitePixels.of(training.sites, stack.grid)
     sample = laid.sample(stack, quiet.span(0, 0.1), training.ancillary)[1]
+    # No cloud or fault spoils one of these bands alone, and they make no series of the others.
+    options = replace(
+        options, dates=dates_of(training.stack.labels) + [NEVER_SPOILT] * texture.count
+    )
     training = replace(training, stack=stack, sample=sample)
-    textured = fit_image(training, recipe, options, quiet.span(0.1, 1))
-    gain = textured.score - plain.score
-    is_used = is_forced or gain >= _MIN_TEXTURE_GAIN
-    if np.isfinite(gain):
-        monitor.info(
-            f"Texture at several scales changes the cross-validated accuracy by {100 * gain:+.1f} "
-            f"points, and is {'used' if is_used else 'not used'}."
-        )
-    return textured if is_used else plain
+    return fit_image(training, recipe, options, quiet.span(0.1, 1))

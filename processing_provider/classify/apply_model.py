@@ -76,7 +76,7 @@ class ApplyModel(Algorithm):
             return {"FIELD": _map_features(job, model)}
         if not job.layers.given("INPUT"):
             raise LandClassError("Give an image, or features, to apply the model to.")
-        stack, ancillary = saved_model.checked_image(job, model, job.monitor.span(0, 0.2))
+        model, stack, ancillary = saved_model.checked_image(job, model, job.monitor.span(0, 0.2))
         encoding, figures = _MAP_WRITERS[type(model)](job, model, stack, ancillary)
         picture = partial(raster_picture, job.outputs.path("OUTPUT"), encoding)
         _report(job, model, figures, stack.title, stack.names, picture)

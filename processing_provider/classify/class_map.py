@@ -21,7 +21,7 @@ from ..framework import parameters as p
 from ..framework.outputs import Outputs
 
 _MAX_UNREMARKED_UNFAMILIAR = 0.2
-_FAMILIARITY_SAMPLE_SIZE = 20_000
+_FAMILIARITY_SAMPLE_SIZE = 5_000
 
 
 @dataclass(frozen=True)

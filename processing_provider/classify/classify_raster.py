@@ -14,7 +14,7 @@ from ...core.models.model import ClassModel
 from ...core.models.recipe import Recipe
 from ...core.scaling import Summary
 from ...geodata.raster.stack import Stack
-from ...geodata.sites.image_training import filled_for_sites, fit_image, with_texture_if_better
+from ...geodata.sites.image_training import filled_for_sites, fit_image, fit_trying_texture
 from ...ui.reports.labels import validation_summary
 from ...ui.reports.pictures import raster_picture
 from ...ui.text import percent, tr
@@ -96,7 +96,8 @@ class ClassifyRaster(Algorithm):
                     tr("Map with a small network that imitates the classifier"),
                     tr(
                         "It is about as accurate, and far faster. auto does so above "
-                        "250,000 pixels. Choose yes to train on a clip and apply to large scenes."
+                        "100,000 pixels, or 250,000 of a series. "
+                        "Choose yes to train on a clip and apply to large scenes."
                     ),
                     Switch,
                 ),
@@ -126,13 +127,17 @@ class ClassifyRaster(Algorithm):
         sites, ancillary = training.sites, training.ancillary
         in_sites = np.bincount(training.classes, training.sample.weight)
         settings = supervised.training_options(options, job.layers, sites.legend, in_sites, monitor)
-        settings = replace(settings, context=options.context.forced)
+        settings = replace(
+            settings, context=options.context.forced, is_interpolated=bool(options.step)
+        )
 
-        halfway = 0.2 if tries_texture else 0.35
-        fit = fit_image(training, recipe, settings, monitor.span(0.05, halfway))
+        fitting = monitor.span(0.05, 0.35)
         if tries_texture:
-            is_forced = options.auto_texture is Switch.YES
-            fit = with_texture_if_better(fit, is_forced, settings, monitor.span(halfway, 0.35))
+            fit = fit_trying_texture(
+                training, options.auto_texture is Switch.YES, settings, fitting
+            )
+        else:
+            fit = fit_image(training, recipe, settings, fitting)
         trained, stack = fit.trained, fit.training.stack
         if trained.classifier.context is not None:
             monitor.info("Each pixel's surroundings count as evidence for its class.")

@@ -9,6 +9,7 @@ import numpy as np
 from qgis.core import QgsProcessingParameterFile
 
 from ...core.errors import MAX_MODEL_BYTES, LandClassError, check_limit
+from ...core.learn.calendars import on_dates
 from ...core.legend import named_by
 from ...core.models import model_file
 from ...core.models.model import Model
@@ -16,7 +17,7 @@ from ...core.models.model_fit import check_image
 from ...core.monitor import Monitor
 from ...geodata.errors import reading
 from ...geodata.imagery.ancillary import ancillary_for_model, refuse_idle_layers
-from ...geodata.imagery.for_models import purpose_of, stack_for_model
+from ...geodata.imagery.for_models import in_models_terms, purpose_of, stack_for_model
 from ...geodata.prepare.recipes import with_models_bands
 from ...geodata.raster.stack import Stack
 from ...geodata.sites.surroundings import scene_rows
@@ -74,21 +75,27 @@ def remark_on_speed(model: Model, pixels: int, monitor: Monitor) -> None:
         monitor.info("Trained with FAST set to yes, this model would map far faster.")
 
 
-def checked_image(job: Job, model: Model, monitor: Monitor) -> tuple[Stack, Stack | None]:
-    """The image and the ancillary layers, each in the model's order."""
+def checked_image(job: Job, model: Model, monitor: Monitor) -> tuple[Model, Stack, Stack | None]:
+    """The model as it holds on the image's dates, and the image and the ancillary layers, each in
+    the model's order."""
     if model.recipe:
         chosen = [source for source in job.layers.sources("INPUT") if not isinstance(source, str)]
         layers = map(job.layers.open, chosen)
         model = model.for_bands([band.description for layer in layers for band in layer.bands])
     job.layers.workspace.expect_second_pass()
     image = read_image(job, purpose=purpose_of(model.source_bands))
-    stack = with_models_bands(stack_for_model(image, job.monitor), model, job.monitor)
+    stack = stack_for_model(image, job.monitor)
+    classifier = on_dates(model.classifier, stack.labels, in_models_terms(image).labels)
+    if classifier is not model.classifier:
+        job.monitor.info("The confidence is lowered for the dates that the image lacks.")
+        model = replace(model, classifier=classifier)
+    stack = with_models_bands(stack, model, job.monitor)
     continuous, categorical = map(job.layers.rasters, ("ANCILLARY", "CATEGORICAL"))
     ancillary = ancillary_for_model(continuous, categorical, stack, model.ancillary, monitor)
     if job.options.read(ModelOptions).check_ranges:
         model.check(scene_rows(stack, ancillary, CHECKED_PIXELS, 0, monitor)[0])
     remark_on_speed(model, stack.grid.size, monitor)
-    return stack, ancillary
+    return model, stack, ancillary
 
 
 def checked_variables(job: Job, model: Model, features: Features, monitor: Monitor) -> Variables:

@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 
 import numpy as np
+import pytest
 from helpers import (
     NORTH,
     PIXEL,
@@ -61,3 +62,18 @@ def test_a_model_that_meets_other_dates_says_so():
     model = classify([orbit(DAYS[[0, 1, 4, 6, 9, 10, 13]])])["OUTPUT_MODEL"]
     log = run("applymodel", INPUT=[orbit(DAYS[[0, 2, 5, 7, 8, 11, 13]])], MODEL=model)["log"]
     assert "no scene on 5 of the model's 7 dates" in log and "does not hold" in log
+
+
+def test_confidence_falls_with_the_share_of_dates_that_the_image_lacks():
+    def confidence(model, days):
+        result = run("applymodel", INPUT=[orbit(days)], MODEL=model, OUTPUT_CONFIDENCE=True)
+        return pixels(result["OUTPUT_CONFIDENCE"]).max()
+
+    own = DAYS[::2]
+    model = classify([orbit(own)])["OUTPUT_MODEL"]
+    sure = confidence(model, own)
+    for days, unseen in ((own + 4 * (own >= 80), 0.5), (own + 4, 1)):
+        expected = sure - 0.1 * unseen * (sure - 1 / 3)
+        assert confidence(model, days) == pytest.approx(expected, abs=0.005)
+    stepped = classify([orbit(own)], STEP=25)["OUTPUT_MODEL"]
+    assert confidence(stepped, own + 4) == pytest.approx(confidence(stepped, own), abs=0.005)

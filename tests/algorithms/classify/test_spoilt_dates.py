@@ -25,9 +25,9 @@ def test_a_saved_model_classifies_parcels_with_a_clouded_date(data):
 
     def table(chosen, clouded=False):
         lines = [",".join([*names, "label"])]
-        for place, row in enumerate(chosen):
-            row = {**row, names[place % 12]: "0.05"} if clouded else row
-            lines.append(",".join(row[name] for name in (*names, "label")))
+        for row in chosen:
+            versions = [{**row, name: "0.05"} for name in names] if clouded else [row]
+            lines += [",".join(one[name] for name in (*names, "label")) for one in versions]
         return text_file("\n".join(lines))
 
     training, tested = ([row for row in rows if (row["fold"] < "3") == side] for side in (0, 1))

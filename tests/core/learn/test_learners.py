@@ -43,8 +43,30 @@ def test_a_forest_and_a_network_learn_what_no_straight_line_can():
     assert np.mean(grown(features, classes, rng).votes(probe, 2).argmax(axis=0) == truth) > 0.9
     schedule = network.Schedule(hidden=(16,), steps=400, batch=64, rate=0.03)
     targets = np.eye(2, dtype=np.float32)[:, classes]
-    trained = network.train_network(4 * features - 2, targets, np.ones(600), schedule, rng, SILENT)
+    (trained,) = network.train_networks(
+        4 * features - 2, targets, [np.ones(600)], schedule, rng, SILENT
+    )
     assert np.mean(trained.scores(4 * probe - 2).argmax(axis=0) == truth) > 0.9
+
+
+def test_networks_that_train_together_each_see_only_their_own_rows():
+    rng = np.random.default_rng(0)
+    features = np.tile(rng.normal(size=(70, 40)).astype(np.float32), 2)
+    # The second half is the first with the other class.
+    classes = (np.arange(80) + np.arange(80) // 40) % 2
+    halves = [np.repeat([1.0, 0.0], 40), np.repeat([0.0, 1.0], 40)]
+    schedule = network.Schedule(hidden=(96,), steps=60, batch=64)
+    targets = np.eye(2, dtype=np.float32)[:, classes]
+    trained = network.train_networks(features, targets, halves, schedule, rng, SILENT)
+    found = [one.scores(features[:, :40]).argmax(axis=0) for one in trained]
+    assert np.array_equal(np.concatenate(found), classes)
+
+
+def test_a_network_takes_over_the_axes_that_it_was_trained_on():
+    layers = [np.array([[1, -2, 3, 0.5]], np.float32)]
+    axes = np.array([[0.5, 0.25, 0], [0, 1, -1]], np.float32)
+    merged = network.Network(layers).after(axes)
+    assert merged.layers[0].tolist() == [[0.5, -1.75, 2, 3, 0.5]]
 
 
 def test_equal_rows_of_different_classes_end_a_tree():
@@ -68,7 +90,8 @@ def test_the_gradient_matches_finite_differences():
     units = [np.ones((size, 7), np.float32) for size in (4, 6)]
     units[0][:-1] = features
     slopes = [np.empty_like(layer) for layer in layers]
-    network._backpropagate(layers, units, targets, slopes)
+    stacked = [[part[None] for part in parts] for parts in (layers, units, slopes)]
+    network._backpropagate(stacked[0], stacked[1], targets[None], stacked[2])
     for depth, slope in enumerate(slopes):
         for place in np.ndindex(slope.shape):
             moved = [layer.astype(float) for layer in layers]
@@ -148,7 +171,7 @@ def test_a_pixels_place_in_its_block_changes_no_bit(bands):
     values, classes = rng.normal(size=(700, bands)).astype(np.float32), np.arange(700) % 9
     schedule = network.Schedule(hidden=(48, 32), steps=30, batch=32)
     targets = np.eye(9, dtype=np.float32)[:, classes]
-    trained = network.train_network(values.T, targets, np.ones(700), schedule, rng, SILENT)
+    (trained,) = network.train_networks(values.T, targets, [np.ones(700)], schedule, rng, SILENT)
     for work in (
         lambda rows: trained.scores(rows.T),
         Gaussians.fit(values, classes, 9, np.ones(700), Shrinkage.NONE).log_densities,

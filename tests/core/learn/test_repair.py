@@ -7,7 +7,7 @@ from landclass.core.classify.familiarity import Familiarity
 from landclass.core.learn import distillation
 from landclass.core.learn.features import Predictors
 from landclass.core.learn.members import Method
-from landclass.core.learn.repair import NEVER_SPOILT, NO_DATE, Repair, dates_of
+from landclass.core.learn.repair import NEVER_SPOILT, NO_DATE, ONE_SCENE, Repair, dates_of
 from landclass.core.learn.training import TrainingOptions, train_classifier
 from landclass.core.monitor import SILENT
 from landclass.core.prepare.band_names import BandLabel
@@ -47,6 +47,33 @@ def test_sound_pixels_and_real_harvests_are_left_alone():
     values = series(600, 1)[0]
     change = np.abs(fitted(*series(300, 0)).transform(values) - values)
     assert np.mean(change > 0) < 0.02 and change.max() < 0.2
+
+
+def test_one_scene_is_repaired_only_for_a_gross_fault():
+    values, classes = series(300, 0)
+    pixels = SEASONS[[1, 0]]
+    pixels[:, 0] = 0.05
+    for dates, expected in (([NO_DATE] * 12, [True, True]), ([ONE_SCENE] * 12, [False, True])):
+        # With the range wide enough to hold both.
+        repair = replace(fitted(values, classes, dates), low=np.full(12, -1.0))
+        assert (repair.transform(pixels) != pixels).any(axis=1).tolist() == expected
+
+
+def test_haze_on_the_most_telling_date_does_not_decide_the_class():
+    def seasons(count, seed):
+        """The second class is a little lower on every date, and much lower on the first."""
+        classes = np.arange(count) % 2
+        lower = np.where(MONTHS == 0, 0.32, 0.06) * classes[:, None]
+        return 0.8 - lower + np.random.default_rng(seed).normal(0, 0.04, (count, 12)), classes
+
+    probe, truth = seasons(400, 1)
+    probe[:, 0] *= 0.6
+
+    def accuracy(dates):
+        trained = train_classifier(*seasons(200, 0), options=TrainingOptions(dates=dates))
+        return np.mean(trained.classifier.predict_proba(probe).argmax(axis=1) == truth)
+
+    assert accuracy(MONTHS) > 0.85 > accuracy([NEVER_SPOILT] * 12)
 
 
 def test_a_category_is_never_repaired_and_three_bands_are_too_few():
@@ -90,5 +117,10 @@ def test_dates_from_labels():
     dated = [
         BandLabel("", name, day, step, 2) for step, day in enumerate((7e5, 7.1e5)) for name in "ab"
     ]
-    labels = [*dated, BandLabel("height"), BandLabel.of_category("soil", "clay")]
-    assert dates_of(labels) == [0, 0, 1, 1, NO_DATE, NEVER_SPOILT]
+    labels = [
+        *dated,
+        BandLabel("height"),
+        BandLabel("B4", "red"),
+        BandLabel.of_category("soil", "clay"),
+    ]
+    assert dates_of(labels) == [0, 0, 1, 1, NO_DATE, ONE_SCENE, NEVER_SPOILT]

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ from landclass.core.legend import Legend
 from landclass.core.models import model_file
 from landclass.core.models.band_matching import BandRange
 from landclass.core.models.model import NO_VALUES, ClassModel
-from landclass.core.monitor import SILENT
+from landclass.core.monitor import SILENT, Monitor
+from landclass.core.stored import ModelSize
 
 CLASSES = np.arange(90) % 3
 MEANS = np.array([[50.0, 80, 40, 20], [90, 30, 70, 60], [140, 170, 10, 90]])
@@ -102,3 +104,17 @@ def test_a_newer_model_is_refused(model):
     newer = {**json.loads(model_file.dumps(model)), "version": model_file.VERSION + 1}
     with pytest.raises(LandClassError, match="Update the plugin"):
         model_file.loads(json.dumps(newer).encode(), "model")
+
+
+def test_a_pool_on_many_bands_survives_its_file_and_any_number_of_threads():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(3, 120))[CLASSES] + rng.normal(size=(90, 120))
+    alone, threaded = (
+        train_classifier(values, CLASSES, monitor=Monitor(threads)).classifier for threads in (1, 3)
+    )
+    stored = json.loads(json.dumps(threaded.to_stored()))
+    loaded = type(alone).from_stored(stored, ModelSize(3, 120, 0))
+    assert np.array_equal(loaded.predict_proba(values), alone.predict_proba(values))
+    for committee in loaded.committees:
+        single = replace(loaded, committees=[replace(committee, weight=1)])
+        assert np.array_equal(single.predict_proba(values).argmax(axis=1), CLASSES)
