@@ -41,7 +41,7 @@ def main():
     utils.loadPlugin("landclass")
     utils.startPlugin("landclass")
     jobs = json.loads(path.read_text())
-    path.write_text(json.dumps({name: seconds(name, job) for name, job in jobs.items()}))
+    path.write_text(json.dumps({case: seconds(*job) for case, job in jobs.items()}))
     os._exit(0)
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import subjects
-from measure import cost, heading, ours, row, scratch, with_outputs
-from scenes import FIELDS, FOLDER, ROOT, classes, scene, sites, squares
+from measure import algorithm_of, cost, heading, ours, row, scratch, with_outputs
+from scenes import FIELDS, FOLDER, ROOT, classes, scene, series, sites, squares, taizhou
 
 # The side of the image in pixels, of the grid of polygons, and the number of sites.
 SIZES = {"small": (300, 20, 40), "usual": (2200, 70, 140), "ten times": (7000, 222, 1400)}
@@ -36,7 +36,32 @@ def _cases(size):
         values={**units, "FIELDS": FIELDS},
     )
     makers = [one.interface_cases for one in subjects.modules() if hasattr(one, "interface_cases")]
-    return {name: case for make in makers for name, case in make(given).items()}
+    cases = {name: case for make in makers for name, case in make(given).items()}
+    return dict(sorted({**cases, **_further_cases(given)}.items()))
+
+
+def _further_cases(given):
+    """Settings that make an algorithm do other work than its defaults do."""
+    side, parcels = given.side, {**given.units, "MAP_FIELD": "kind"}
+    districts = {"ZONES": squares(side, 5), "ZONE_FIELD": "kind"}
+    sample, plan = scratch(f"sample-{side}.gpkg"), scratch(f"plan-{side}.gpkg")
+    ours("samplesites", 1, INPUT=given.cover, OUTPUT=sample)
+    ours("zonesvector", 1, **given.values, MIN_SIZE=30, OUTPUT=plan)
+    pair = {"BEFORE": [taizhou(side, 2000)], "AFTER": [taizhou(side, 2003)]}
+    cloudy = {"INPUT": [series(side // 3)], "SITES": sites(side // 3, 40, 3), "CLASS_FIELD": "id"}
+    answers = {"SITES": sample, "CLASS_FIELD": "stratum"}
+    return {
+        "accuracyraster, by zone": {"INPUT": given.cover, **answers, **districts},
+        "changeimages, with sites": {**pair, **given.with_sites},
+        "classifyraster, cloudy series": cloudy,
+        "exportclasses, of polygons": parcels,
+        "mapsheet": {"INPUT": given.cover, "TITLE": "Land cover"},
+        "mapsheet, of polygons": {**parcels, "TITLE": "Parcels"},
+        "samplesites, by zone": {"INPUT": given.cover, **districts},
+        "samplesites, of polygons": parcels,
+        "samplesites, systematic": {"INPUT": given.cover, "DESIGN": "systematic"},
+        "zonesvector, revised": {"INPUT": plan, "START_FIELD": "zone", "MIN_SIZE": 31},
+    }
 
 
 def _seconds(*command, given=None, **environment):
@@ -48,7 +73,8 @@ def _seconds(*command, given=None, **environment):
 
 def _in_batch_dialog(cases):
     path = Path(scratch("batch.json"))
-    path.write_text(json.dumps({name: with_outputs(name, case) for name, case in cases.items()}))
+    jobs = {name: (algorithm_of(name), with_outputs(name, case)) for name, case in cases.items()}
+    path.write_text(json.dumps(jobs))
     desktop = "qgis", "--nologo", "--noversioncheck", "--profiles-path", _PROFILE
     script = "--code", ROOT / "benchmarks" / "batch_worker.py"
     _seconds("xvfb-run", "-a", *desktop, *script, QT_QPA_PLATFORM="xcb", LANDCLASS_BATCH=str(path))
@@ -65,12 +91,13 @@ def _through_interfaces(size):
     _seconds("qgis_process", "plugins", "enable", "landclass")
     batch, found = _in_batch_dialog(cases), {}
     for name, case in cases.items():
-        command = "qgis_process", "run", f"landclass:{name}", "-"
+        algorithm = algorithm_of(name)
+        command = "qgis_process", "run", f"landclass:{algorithm}", "-"
         found[name] = [
             ours(name, 1, **case, **report)["seconds"],
             ours(name, 1, True, **case)["seconds"],
             batch[name],
-            _seconds(sys.executable, "-c", _SCRIPT, name, given=with_outputs(name, case)),
+            _seconds(sys.executable, "-c", _SCRIPT, algorithm, given=with_outputs(name, case)),
             _seconds(*command, given={"inputs": with_outputs(name, case)}),
         ]
     return found

@@ -19,6 +19,7 @@ _VECTOR_OUTPUTS = (
     "accuracyraster",
     "exportclasses",
 )
+_OTHER_ENDINGS = {"maptiles": ".vrt", "mapsheet": ".pdf"}
 
 
 def scratch(name):
@@ -33,8 +34,14 @@ def _last_json(command, **options):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def with_outputs(name, parameters):
-    ending = ".gpkg" if name.endswith(_VECTOR_OUTPUTS) else ".vrt" if name == "maptiles" else ".tif"
+def algorithm_of(case):
+    """A case is named by its algorithm, and after a comma by what sets it apart."""
+    return case.partition(",")[0]
+
+
+def with_outputs(case, parameters):
+    name = algorithm_of(case)
+    ending = ".gpkg" if name.endswith(_VECTOR_OUTPUTS) else _OTHER_ENDINGS.get(name, ".tif")
     keys = ("OUTPUT_TRAIN", "OUTPUT_TEST") if name == "splitsites" else ("OUTPUT",)
     outputs = {key: scratch(f"{name}-{key.lower()}{ending}") for key in keys}
     for path in outputs.values():
@@ -46,7 +53,7 @@ def with_outputs(name, parameters):
 
 def ours(name, repeats=3, in_model=False, **parameters):
     """The best time of some runs of processing.run, and the first's peak memory above idle QGIS."""
-    job = [f"landclass:{name}", with_outputs(name, parameters), repeats, in_model]
+    job = [f"landclass:{algorithm_of(name)}", with_outputs(name, parameters), repeats, in_model]
     return _last_json([sys.executable, str(ROOT / "benchmarks" / "worker.py"), json.dumps(job)])
 
 
