@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -144,15 +145,38 @@ def _least_to_move(size: Array, plan: Array, kept: Array, sizes: SizeLimits) -> 
 def _zones_to_give_up(
     graph: RegionGraph, labels: Array, sizes: SizeLimits, locked: Array, first_shortfall: Array
 ) -> Array:
-    """One zone without locked units from each cluster round those that are below the minimum. The
-    search shifts a shortfall about, so the one that was worst off at first goes."""
+    """Zones without locked units from each cluster round those that are below the minimum: as
+    many as its shortfall would use up, and at least one. The search shifts a shortfall about, so
+    those that were worst off at first go."""
     zones = graph.contract(labels)
     shortfall = sizes.shortfall(zones.sizes)
     is_short = shortfall > 0
-    cluster = zones.with_edges(is_short[zones.first] | is_short[zones.second]).components()
+    zones = zones.with_edges(is_short[zones.first] | is_short[zones.second])
+    cluster = zones.components()
     can_go = (np.bincount(cluster) > 1)[cluster] & (np.bincount(labels, locked) == 0)
     weakness = (first_shortfall + shortfall / 2) * can_go
-    return np.isin(np.arange(len(zones)), best_in_group(cluster, -weakness)) & (weakness > 0)
+    given_up = np.isin(np.arange(len(zones)), best_in_group(cluster, -weakness)) & (weakness > 0)
+    # A zone that goes takes its own shortfall with it, and its units make up for others'.
+    minimum, unmet = sizes.shortfall(0 * zones.sizes), np.bincount(cluster, shortfall)
+    for zone in np.argsort(-weakness, kind="stable")[: np.count_nonzero(weakness)].tolist():
+        if shortfall[zone] and unmet[cluster[zone]] >= minimum[zone]:
+            given_up[zone] = True
+            unmet[cluster[zone]] -= minimum[zone]
+            _share_out(zones, zone, minimum[zone], shortfall)
+    return given_up
+
+
+def _share_out(zones: RegionGraph, source: int, amount: float, shortfall: Array) -> None:
+    """Take the amount off the shortfall of the zones nearest to the source, its own first. Those
+    that are served in full then stay, so the zones that go lie apart."""
+    queue, seen = deque([source]), {source}
+    while queue and amount > 0:
+        zone = queue.popleft()
+        served = min(amount, shortfall[zone])
+        shortfall[zone] -= served
+        amount -= served
+        queue.extend(other for other in zones.neighbours[zone] if other not in seen)
+        seen.update(zones.neighbours[zone])
 
 
 def _connected_plan(

@@ -178,3 +178,22 @@ def test_tidying_keeps_every_region_and_moves_only_units_on_a_border():
     assert np.all(np.bincount(tidied) >= 0.75 * np.bincount(cut))
     assert graph.cut_edges(tidied) < graph.cut_edges(cut)
     assert is_whole(tidied, (14, 14))
+
+
+def test_a_raised_minimum_gives_up_the_surplus_zones_at_once(monkeypatch):
+    searches, improve = [], PlanSearch.improve
+
+    def counted(search, labels, work):
+        searches.append(labels.max() + 1)
+        return improve(search, labels, 1)
+
+    monkeypatch.setattr(PlanSearch, "improve", counted)
+    monkeypatch.setattr("landclass.core.zones.search._WORK_OF_A_FAULT", 1_000)
+    rows, columns = np.indices((12, 12)).reshape(2, -1)
+    plan, options = rows // 2 * 6 + columns // 2, ZoneOptions(sizes=SizeLimits(least=6))
+    revised = revise_plan(plain_land(np.ones((12, 12))), plan, np.zeros(144, bool), options)
+    # The 144 units are enough for 24 zones.
+    assert searches[0] == 36
+    assert 24 <= searches[1] <= 25
+    assert np.bincount(revised.labels).min() >= 6
+    assert is_whole(revised.labels, (12, 12))
