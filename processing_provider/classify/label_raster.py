@@ -18,7 +18,7 @@ from ...ui.reports.pictures import raster_picture
 from ...ui.text import tr
 from ..framework import parameters as p
 from ..framework.algorithm import CLUSTER, Algorithm
-from ..framework.images import image_input, image_options, read_image
+from ..framework.images import folder_input, image_input, image_options, read_image
 from ..framework.job import Job
 from ..framework.site_inputs import RecordOptions
 from . import labels
@@ -40,6 +40,7 @@ class LabelRaster(Algorithm):
         return [
             p.raster("INPUT", tr("Clusters"), tr("A raster of cluster numbers.")),
             image_input("IMAGE"),
+            folder_input(),
             *labels.inputs(),
             *p.advanced(*image_options()),
             p.raster_output("OUTPUT", tr("Classes"), tr("The class of each pixel.")),
