@@ -15,11 +15,16 @@ _UNSEEN_ERRORS = 0.25
 _CONFIDENCE_BINS = 10
 
 
+def row_of(value: float, scores: Array) -> Array:
+    """A floor for scores (classes, n). numpy's maximum is much slower against a single number."""
+    return np.full(scores.shape[-1], value, scores.dtype)
+
+
 def probabilities(scores: Array) -> Array:
     """Log scores (classes, n) as probabilities."""
     shares = scores - scores.max(axis=0)
     # The floor keeps clear of subnormal floats, which are very slow.
-    np.exp(np.maximum(shares, -50, out=shares), out=shares)
+    np.exp(np.maximum(shares, row_of(-50, shares), out=shares), out=shares)
     shares /= shares.sum(axis=0)
     return shares
 

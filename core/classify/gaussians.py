@@ -12,6 +12,7 @@ from ..arrays import Array, members, spread_evenly
 from ..matmul import chunk_rows, exact_origin, load_columns, multiply, repeatable_type, scatter
 from ..monitor import Monitor
 from ..stored import ModelSize, Stored, read_array
+from .calibration import row_of
 from .cross_validation import CrossValidation
 
 # Up to this many bands, classes have pixels enough for covariances of their own.
@@ -107,10 +108,12 @@ class Gaussians:
             for start in range(0, len(values), step):
                 rows = values[start : start + step]
                 load_columns(rows, origin, loaded[:bands, : len(rows)])
-                multiply(weights, loaded, whitened.reshape(-1, step))
-                squares = np.einsum("cdn,cdn->cn", whitened, whitened)[:, : len(rows)]
+                used = slice(-(-len(rows) // 64) * 64)
+                multiply(weights, loaded[:, used], whitened.reshape(-1, step)[:, used])
+                deviations = whitened[..., used]
+                squares = np.einsum("cdn,cdn->cn", deviations, deviations)[:, : len(rows)]
                 np.subtract(log_norms, squares, out=densities[:, start : start + step])
-        return np.fmax(densities, IMPOSSIBLE, out=densities)
+        return np.fmax(densities, row_of(IMPOSSIBLE, densities), out=densities)
 
 
 def _common_covariance(
