@@ -30,6 +30,8 @@ _ADD_NODES = "INSERT INTO rtree_landclass_rows_geom_node VALUES "
 _ADD_PARENTS = "INSERT INTO rtree_landclass_rows_geom_parent VALUES "
 _ADD_LEAF_OF_ROWS = "INSERT INTO rtree_landclass_rows_geom_rowid VALUES "
 _MAX_ROWS_PER_STATEMENT = 1024
+# SQLite's default, which some builds raise.
+_MAX_VALUES_PER_STATEMENT = 32_766
 
 _LITTLE_ENDIAN_WITH_BOX = 0b11
 SHAPE_HEADER = np.dtype(
@@ -110,7 +112,8 @@ def _insert(
     while start < count:
         monitor.check()
         # Only in powers of two, so that few statements have to be compiled.
-        rows = min(2 ** ((count - start).bit_length() - 1), _MAX_ROWS_PER_STATEMENT)
+        most = min(count - start, _MAX_ROWS_PER_STATEMENT, _MAX_VALUES_PER_STATEMENT // width)
+        rows = 2 ** (most.bit_length() - 1)
         values: list[Any] = [None] * (rows * width)
         for place, column in enumerate(columns):
             values[place::width] = column[start : start + rows]
