@@ -34,6 +34,10 @@ def check_limit(count: int, limit: int, what: str, remedy: str) -> None:
         raise LandClassError(f"Too many {what}: {count:,}, where the limit is {limit:,}. {remedy}")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def listed(items: Iterable[object], most: int = 12) -> str:
     """The first few items, for a message."""
     names = [str(item) for item in items]

@@ -127,6 +127,8 @@ def granules():
             f"{case}, 8 scenes", mine, "odc-stac", peer(f"scenes.{theirs}", path, output, repeats=1)
         )
         os.remove(output)
+    mine = ours("kmeansraster", 1, INPUT=[path])
+    versus("K-means with the defaults, 8 scenes", mine, "", None)
 
 
 def many_granules():

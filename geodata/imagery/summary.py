@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ...core.errors import listed
+from ...core.errors import counted, listed
 from ...core.imagery.band_facts import BandRole
 from ...core.prepare import series
 from ...core.prepare.band_names import plain_words
@@ -46,16 +46,12 @@ def _distinct(texts: Iterable[str], most: int = 4) -> str:
     return listed(filter(None, dict.fromkeys(texts)), most)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def _scenes(pieces: list[FileBand]) -> SummaryRow:
     places: list[Grid] = []
     for grid in dict.fromkeys(piece.layer.grid for piece in pieces):
         if not any(is_same_footprint(grid, place) for place in reversed(places)):
             places.append(grid)
-    text = _counted(len({piece.layer for piece in pieces}), "file")
+    text = counted(len({piece.layer for piece in pieces}), "file")
     if len(places) > 1:
         text += f" with {len(places):,} footprints"
     products = _distinct(piece.facts.product.name for piece in pieces if piece.facts.product)

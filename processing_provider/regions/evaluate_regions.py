@@ -7,7 +7,7 @@ import numpy as np
 from qgis.core import Qgis, QgsWkbTypes
 
 from ...core.arrays import Array, by_position
-from ...core.errors import MAX_CLASSES, MAX_PAIR_TESTS, LandClassError, check_limit
+from ...core.errors import MAX_CLASSES, MAX_PAIR_TESTS, LandClassError, check_limit, counted
 from ...core.legend import Legend, classes_of
 from ...core.monitor import Monitor
 from ...core.regions.anova import Evaluation, evaluate, explained_share
@@ -173,7 +173,7 @@ class EvaluateRegions(Algorithm):
             )
         else:
             outputs.table("OUTPUT", table.columns())
-            outputs.titles["OUTPUT"] = f"Table of {shared.counted(len(legend), 'region')}"
+            outputs.titles["OUTPUT"] = f"Table of {counted(len(legend), 'region')}"
 
         if outputs.wants("OUTPUT_HTML"):
             if results["CUT_EDGES"] is not None:

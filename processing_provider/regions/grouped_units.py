@@ -13,7 +13,7 @@ from qgis.core import Qgis
 
 from ...core.arrays import Array, by_position, per_group, ratio
 from ...core.cluster.profiles import profile_groups
-from ...core.errors import LandClassError, listed
+from ...core.errors import LandClassError, counted, listed
 from ...core.legend import Legend
 from ...core.monitor import Monitor
 from ...core.regions.islands import FATES, NO_VALUE, PLAIN
@@ -181,7 +181,7 @@ class Grouping:
         result = VectorResult.extending(source, columns)
         outputs.vector("OUTPUT", result, monitor)
         outputs.styles["OUTPUT"] = styles.bordered(result.names[self.noun], self.legend)
-        outputs.titles["OUTPUT"] = shared.counted(len(self.legend), self.noun)
+        outputs.titles["OUTPUT"] = counted(len(self.legend), self.noun)
         return result
 
     def write_outlines(self, outputs: Outputs, name: str, monitor: Monitor) -> None:

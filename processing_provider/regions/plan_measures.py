@@ -11,7 +11,7 @@ from qgis.core import QgsGeometry
 from ...core.arrays import Array, spread
 from ...core.cluster.missing import known_means
 from ...core.cluster.profiles import profile_groups
-from ...core.errors import listed
+from ...core.errors import counted, listed
 from ...core.legend import Legend
 from ...core.monitor import Monitor
 from ...core.zones.measures import count_pieces, deviations, known_sums
@@ -108,7 +108,7 @@ def measure_shapes(
 
 def plan_summary(table: RegionTable, results: dict[str, Any]) -> str:
     summary = (
-        f"{shared.counted(len(table), 'region')}, with sizes from {number(results['SMALLEST'])} to "
+        f"{counted(len(table), 'region')}, with sizes from {number(results['SMALLEST'])} to "
         f"{number(results['LARGEST'])}. None is more than "
         f"{100 * results['MAX_DEVIATION']:.3g}% from the mean."
     )

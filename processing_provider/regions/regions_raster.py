@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array, group_means, scramble
 from ...core.cleanup.lakes import LakeDivider
 from ...core.cluster.profiles import profile_groups
-from ...core.errors import MAX_MERGE_PIXELS, MAX_SEGMENTS, LandClassError, check_limit
+from ...core.errors import MAX_MERGE_PIXELS, MAX_SEGMENTS, LandClassError, check_limit, counted
 from ...core.geometry.land_masses import Land
 from ...core.geometry.runs import Window
 from ...core.monitor import Monitor
@@ -146,7 +146,7 @@ class RegionsRaster(Algorithm):
         job.summary, results = shared.conclude(partition, land, "pixels", monitor)
 
         count = results["REGION_COUNT"]
-        job.outputs.titles["OUTPUT"] = shared.counted(count, "region")
+        job.outputs.titles["OUTPUT"] = counted(count, "region")
         legend = numbered_legend(tr("Region"), count) if count <= MAX_LEGEND_ROWS else None
         if legend is None:
             # Similar neighbours would otherwise get close numbers, and so the same colour.
@@ -191,7 +191,7 @@ class RegionsRaster(Algorithm):
             )
         if job.outputs.wants("OUTPUT_HTML"):
             picture = raster_picture(job.outputs.path("OUTPUT"), encoding)
-            job.outputs.report(regions_page(partition, hierarchy, table, picture))
+            job.outputs.report(regions_page(partition, hierarchy, table, picture, monitor))
         return results
 
 

@@ -225,7 +225,7 @@ class RegionsVector(Algorithm):
         if job.outputs.wants("OUTPUT_HTML"):
             picture = regions.picture()
             monitor.check()
-            page = regions_page(partition, hierarchy, regions.table, picture)
+            page = regions_page(partition, hierarchy, regions.table, picture, monitor)
             monitor.check()
             add_surrogates(page, test)
             _add_tests(page, regions, variables)

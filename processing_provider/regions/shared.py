@@ -10,7 +10,7 @@ from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsGeometry
 
 from ...core.arrays import Array, ratio
 from ...core.choices import Choice
-from ...core.errors import LandClassError, listed
+from ...core.errors import LandClassError, counted, listed
 from ...core.geometry.land_masses import Land
 from ...core.legend import Legend
 from ...core.monitor import Monitor
@@ -225,10 +225,6 @@ def outlines_output(name: str, label: str, help_text: str) -> p.Parameter:
     parameter = p.vector_output(name, label, help_text)
     parameter.setCreateByDefault(True)
     return parameter
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def write_outlines(

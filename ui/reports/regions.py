@@ -11,6 +11,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.cluster.profiles import Profiles
 from ...core.legend import Legend
+from ...core.monitor import Monitor
 from ...core.prepare.series import Labels
 from ...core.regions.anova import Evaluation
 from ...core.regions.hierarchy import Curve, Hierarchy, RegionPartition
@@ -151,7 +152,11 @@ def zones_page(
 
 
 def regions_page(
-    partition: RegionPartition, hierarchy: Hierarchy, table: RegionTable, picture: str
+    partition: RegionPartition,
+    hierarchy: Hierarchy,
+    table: RegionTable,
+    picture: str,
+    monitor: Monitor,
 ) -> Page:
     count, r_squared = len(table), partition.r_squared
     conclusion = f"{count:,} contiguous regions hold {percent(r_squared)} of the variation."
@@ -167,6 +172,7 @@ def regions_page(
     if table.legend is None or count > MAX_LEGEND_ROWS:
         return page
 
+    monitor.check()
     top = Dendrogram.of(*hierarchy.mainland_tree(partition.options), _MERGERS)
     if len(top.leaf_x) <= 3 * _MERGERS and top.links:
         page.section(
@@ -179,13 +185,10 @@ def regions_page(
         )
         colours = [table.legend.colours[label] for label in top.leaf_labels(partition.labels)]
         page.chart(charts.dendrogram(top, colours, cuts))
-    _add_curve(
-        page,
-        hierarchy.curve(partition.options, count),
-        hierarchy.curve(partition.options).elbow,
-        count,
-        r_squared,
-    )
+    monitor.check()
+    curve = hierarchy.curve(partition.options, count)
+    monitor.check()
+    _add_curve(page, curve, hierarchy.curve(partition.options).elbow, count, r_squared)
     return page
 
 
