@@ -18,7 +18,6 @@ _MAX_SAMPLE_VALUES = 5_000_000
 _CHECKED_SHARE = 0.1
 _SPOILT_ROWS = 12_000
 _MAX_TRAINING_ROWS = 10_000
-_CHUNK_ROWS = 4_000
 # A smaller scene gets a smaller sample and fewer steps, or training would outlast mapping. Not
 # so a series, where most of the effort goes into learning to ignore a spoilt date.
 _PIXELS_FOR_FULL_EFFORT, _MIN_EFFORT = 2_000_000, 0.25
@@ -75,11 +74,7 @@ def distil(
         spoilt = rows.take(rng.integers(checked, rows.size, round(effort * _SPOILT_ROWS)))
         spoilt = spoilt._replace(bands=classifier.repair.spoil(spoilt.bands, rng))
         rows = Predictors.joined([rows, spoilt])
-    parts = np.array_split(np.arange(rows.size), rows.size // _CHUNK_ROWS + 1)
-    answers = monitor.span(0, 0.4).map(
-        lambda part: classifier.own_probabilities(rows.take(part)), parts
-    )
-    targets = np.hstack(list(answers))
+    targets = classifier.probabilities_on_threads(rows, monitor.span(0, 0.4))
 
     adjustment = prior_adjustment(classifier.priors, classifier.shares)
 

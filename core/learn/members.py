@@ -32,7 +32,7 @@ _SCHEDULE = Schedule(hidden=(96, 48), steps=500, batch=64, decay=0.2, noise=0.1)
 # Fewer rows than this are learnt in fewer steps, and the fewest by a narrower network.
 _ROWS_FOR_ALL_STEPS, _MIN_SHARE_OF_STEPS = 1_000, 0.3
 _MAX_ROWS_FOR_NARROW, _NARROW = 500, (64, 32)
-_MAX_POOLED_GAUSSIAN_BANDS, _GAUSSIAN_COMPONENTS = 64, 20
+_MAX_POOLED_GAUSSIAN_BANDS, _GAUSSIAN_COMPONENTS = 64, 12
 
 
 class Method(Choice):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, spread_evenly
+from ..monitor import SILENT, Monitor
 from .features import Predictors
 from .supervised import Supervised
 from .training_set import TrainingSet
@@ -20,10 +21,12 @@ _MIN_ROWS_TO_JUDGE = 10
 _MIN_PRIOR_FACTOR = 0.2
 
 
-def scene_priors(classifier: Supervised, data: TrainingSet, scene: Predictors) -> Array:
+def scene_priors(
+    classifier: Supervised, data: TrainingSet, scene: Predictors, monitor: Monitor = SILENT
+) -> Array:
     """In any unit."""
     shares, scene = classifier.shares, scene.take(spread_evenly(scene.size, _MAX_SCENE_ROWS))
-    own = classifier.own_probabilities(scene)
+    own = classifier.probabilities_on_threads(scene, monitor)
     priors = (0.98 * own.mean(axis=1) + 0.02 * shares) ** _PRIOR_POWER
 
     def mapped_shares(trial: Array) -> Array:

@@ -215,7 +215,14 @@ class Repair:
         spoilt = np.flatnonzero(best_mean >= 0)
         scores = scores[:, spoilt] - of_means[:, best_mean[spoilt]]
         worst = (self._gains(scores) - needed[:, spoilt]).argmax(axis=0)
-        corrections = transformed(corrector, scores * (suspect[:, None] == worst))
+        scores *= suspect[:, None] == worst
+        # A band alone is corrected from its own score, which needs no product.
+        alone = len(self._alone)
+        corrections = np.zeros((len(corrector), len(spoilt)), np.float32)
+        if self._whole_dates:
+            corrections = transformed(corrector[:, alone:], scores[alone:])
+        spreads = corrector[self._alone, np.arange(alone)].astype(np.float32)
+        corrections[self._alone] += spreads[:, None] * scores[:alone]
         rows = rows[spoilt]
         if self.leaves_haze:
             is_mild = self._is_mild(values[rows], corrections.T) & (worst < len(self._alone))

@@ -15,6 +15,7 @@ from ..classify.familiarity import Familiarity
 from ..classify.gaussians import IMPOSSIBLE
 from ..geometry.pixels import Pixels
 from ..geometry.runs import Window, tiles
+from ..monitor import Monitor
 from ..stored import ModelSize, Stored, read_array, read_number, require
 from .context import HALO, Surroundings, plain_scores
 from .features import Predictors, Standardiser
@@ -26,6 +27,7 @@ from .repair import Repair
 _MAX_TILE_SCORES = 500_000
 _MAX_TILE_VALUES = 2_000_000
 _MAX_TILE_HEIGHT = 160
+_MAX_ROWS_PER_TASK = 4_000
 _MAX_PIXELS_WITHOUT_STUDENT, _MAX_PIXELS_OF_SERIES_WITHOUT_STUDENT = 100_000, 250_000
 
 
@@ -106,6 +108,12 @@ class Supervised:
             for committee in self.committees
         ]
         return pooled(evidence, [committee.weight for committee in self.committees], self.shares)
+
+    def probabilities_on_threads(self, rows: Predictors, monitor: Monitor) -> Array:
+        """As `own_probabilities`."""
+        count = min(max(rows.size // _MAX_ROWS_PER_TASK + 1, monitor.threads), max(rows.size, 1))
+        parts = [rows.take(part) for part in np.array_split(np.arange(rows.size), count)]
+        return np.hstack(list(monitor.map(self.own_probabilities, parts)))
 
     def predict_proba(self, values: Array) -> Array:
         """Calibrated probabilities (n, classes) under the priors, from values (n, bands) alone."""

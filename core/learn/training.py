@@ -170,7 +170,7 @@ def _train(
     )
     priors = options.priors
     if priors is None:
-        priors = scene_priors(classifier, data, scene)
+        priors = scene_priors(classifier, data, scene, monitor.without_progress())
     priors = priors / priors.sum()
 
     adjustment = prior_adjustment(priors, shares)
