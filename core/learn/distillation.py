@@ -11,16 +11,16 @@ from ..monitor import Monitor
 from .features import Predictors, principal_axes
 from .members import NetworkMember
 from .network import Schedule
-from .supervised import Supervised, prior_adjustment
+from .supervised import Supervised, prior_adjustment, probabilities_on_threads
 
 _MAX_SAMPLE_PIXELS = 40_000
 _MAX_SAMPLE_VALUES = 5_000_000
 _CHECKED_SHARE = 0.1
 _SPOILT_ROWS = 12_000
 _MAX_TRAINING_ROWS = 10_000
-# A smaller scene gets a smaller sample and fewer steps, or training would outlast mapping. Not
-# so a series, where most of the effort goes into learning to ignore a spoilt date.
-_PIXELS_FOR_FULL_EFFORT, _MIN_EFFORT = 2_000_000, 0.25
+# A small scene gets a smaller sample and fewer steps, or training would outlast mapping. Many
+# training rows draw fine borders between the classes, which take the full effort to imitate.
+_PIXELS_FOR_FULL_EFFORT, _ROWS_FOR_FULL_EFFORT, _MIN_EFFORT = 2_000_000, 3_000, 0.25
 
 
 def sample_size(bands: int) -> int:
@@ -41,8 +41,10 @@ def for_scene(
     effort = 1.0
     if fast is None:
         fast = classifier.is_slow_for(scene_pixels)
+        # In a series, most of the effort goes into learning to ignore a spoilt date.
         if not classifier.has_dates:
-            effort = min(max(scene_pixels / _PIXELS_FOR_FULL_EFFORT, _MIN_EFFORT), 1)
+            needs = scene_pixels / _PIXELS_FOR_FULL_EFFORT, training.size / _ROWS_FOR_FULL_EFFORT
+            effort = min(max(*needs, _MIN_EFFORT), 1)
     if not fast:
         return classifier
     classifier, agreement = distil(classifier, scene, training, seed, monitor, effort)
@@ -74,7 +76,7 @@ def distil(
         spoilt = rows.take(rng.integers(checked, rows.size, round(effort * _SPOILT_ROWS)))
         spoilt = spoilt._replace(bands=classifier.repair.spoil(spoilt.bands, rng))
         rows = Predictors.joined([rows, spoilt])
-    targets = classifier.probabilities_on_threads(rows, monitor.span(0, 0.4))
+    targets = probabilities_on_threads(classifier, rows, monitor.span(0, 0.4))
 
     adjustment = prior_adjustment(classifier.priors, classifier.shares)
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array, spread_evenly
 from ..monitor import SILENT, Monitor
 from .features import Predictors
-from .supervised import Supervised
+from .supervised import Supervised, probabilities_on_threads
 from .training_set import TrainingSet
 
 _MAX_SCENE_ROWS = 3_000
@@ -26,7 +26,7 @@ def scene_priors(
 ) -> Array:
     """In any unit."""
     shares, scene = classifier.shares, scene.take(spread_evenly(scene.size, _MAX_SCENE_ROWS))
-    own = classifier.probabilities_on_threads(scene, monitor)
+    own = probabilities_on_threads(classifier, scene, monitor)
     priors = (0.98 * own.mean(axis=1) + 0.02 * shares) ** _PRIOR_POWER
 
     def mapped_shares(trial: Array) -> Array:

@@ -109,12 +109,6 @@ class Supervised:
         ]
         return pooled(evidence, [committee.weight for committee in self.committees], self.shares)
 
-    def probabilities_on_threads(self, rows: Predictors, monitor: Monitor) -> Array:
-        """As `own_probabilities`."""
-        count = min(max(rows.size // _MAX_ROWS_PER_TASK + 1, monitor.threads), max(rows.size, 1))
-        parts = [rows.take(part) for part in np.array_split(np.arange(rows.size), count)]
-        return np.hstack(list(monitor.map(self.own_probabilities, parts)))
-
     def predict_proba(self, values: Array) -> Array:
         """Calibrated probabilities (n, classes) under the priors, from values (n, bands) alone."""
         own = self.own_probabilities(Predictors.split(values, self.standardiser.bands))
@@ -226,6 +220,13 @@ class Supervised:
             label_noise=float(stored["slip"]),
             threshold=read_number(stored, "threshold", least=0),
         )
+
+
+def probabilities_on_threads(classifier: Supervised, rows: Predictors, monitor: Monitor) -> Array:
+    """Its `own_probabilities` (classes, n)."""
+    count = min(max(rows.size // _MAX_ROWS_PER_TASK + 1, monitor.threads), max(rows.size, 1))
+    parts = [rows.take(part) for part in np.array_split(np.arange(rows.size), count)]
+    return np.hstack(list(monitor.map(classifier.own_probabilities, parts)))
 
 
 def _rows_in(pixels: Pixels, ancillary: Array, tile: Window) -> Predictors:
