@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.errors import LandClassError, listed
+from ...core.learn.calendars import unseen_dates
 from ...core.models.band_matching import BandRange, labels_of, match_bands, match_series
 from ...core.monitor import Monitor
 from ...core.prepare import series
@@ -25,7 +26,7 @@ from .image import Image
 _MAX_REFLECTANCE = 2
 # Sentinel-2's offset is 1,000, and reflectance is seldom much below 0.
 _MIN_WITH_OFFSET = 900
-_MAX_DAYS_APART, _MAX_QUIET_UNSEEN = 2, 0.25
+_MAX_QUIET_UNSEEN = 0.25
 
 
 def purpose_of(bands: Sequence[BandRange]) -> Purpose:
@@ -68,10 +69,7 @@ def stack_for_model(image: Image, monitor: Monitor) -> Stack:
 
 def remark_on_calendar(targets: Labels, present: Labels, monitor: Monitor) -> None:
     """Say how many of a model's dates, moved to the image's year, the image has no scene on."""
-    if not (series.is_dated(targets) and series.is_dated(present)):
-        return
-    days, scenes = np.array(series.times_of(targets)), series.times_of(present)
-    unseen = int(np.sum(np.abs(days[:, None] - scenes).min(axis=1) > _MAX_DAYS_APART))
+    unseen, days = unseen_dates(targets, present)[0], series.times_of(targets)
     if not unseen:
         return
     text = (

@@ -112,8 +112,9 @@ class TileMapper:
         self, task: Task, outputs: Sequence[str], record: Record, monitor: Monitor
     ) -> Iterator[tuple[Window, list[Array]]]:
         """Each window's image for each output. The record is complete after the last."""
-        sheet, classifier = self.sheets[task.sheet], self.model.classifier
+        sheet = self.sheets[task.sheet]
         (at, tile), own = sheet.tiles[task.place], sheet.footprints.window(task.place)
+        classifier = sheet.scenes[at].classifier
         image, (codes, *confidence) = sheet.scenes[at].image, self.encodings.values()
         prediction = RasterPrediction(classifier, image, codes, with_confidence=bool(confidence))
         files = Stack.of([Mosaic([file], self.reader) for file in tile.image], self.grid(task))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.classify.classifier import no_ancillary
+from ...core.classify.classifier import FittedModel, no_ancillary
 from ...core.geometry.runs import Window, tiles
 from ..raster.grid import Grid
 from ..raster.stack import Block, ComposedLayer, Stack
@@ -32,6 +32,8 @@ class Scene:
     ancillary: Stack | None
     shared: Sequence[TileFile]
     """The masks and ancillary layers that belong to no one tile."""
+    classifier: FittedModel
+    """The model's, with the confidence that holds on this scene's dates."""
 
     def read(self, window: Window) -> tuple[Block, Array]:
         """The image, and the ancillary layers (layers, pixels)."""

@@ -13,6 +13,7 @@ from ...core.arrays import spread_evenly
 from ...core.classify.classifier import no_ancillary
 from ...core.errors import Cancelled, LandClassError, listed
 from ...core.geometry.runs import Window
+from ...core.learn.calendars import on_dates
 from ...core.learn.features import Predictors
 from ...core.models.band_matching import labels_of
 from ...core.models.model import Model
@@ -21,7 +22,7 @@ from ...core.prepare.quality import MaskKind, kinds_named
 from ...core.prepare.series import tracks
 from ...geodata.imagery.ancillary import ancillary_for_model
 from ...geodata.imagery.description import AreaOfInterest, ImageOptions, ImageSources, LeftOut
-from ...geodata.imagery.for_models import purpose_of, stack_for_model
+from ...geodata.imagery.for_models import in_models_terms, purpose_of, stack_for_model
 from ...geodata.imagery.opening import open_image
 from ...geodata.imagery.selection import needed_rasters
 from ...geodata.locations import Location
@@ -182,7 +183,9 @@ def _prepared(
     finest = cast(Mosaic, finest_layer(bands))
     scene = ImageSources(bands, layers["EXCLUDE_RASTER"], sources.area, sources.is_listed)
     purpose = replace(purpose_of(model.source_bands), grid=finest.grid, shares_masks=True)
-    stack = stack_for_model(open_image(scene, options, workspace, monitor, purpose), monitor)
+    image = open_image(scene, options, workspace, monitor, purpose)
+    stack = stack_for_model(image, monitor)
+    classifier = on_dates(model.classifier, stack.labels, in_models_terms(image).labels)
     stack = with_models_bands(stack, model, monitor)
     continuous, categorical = (cast("list[RasterLayer]", layers[role]) for role in ROLES[2:])
     ancillary = ancillary_for_model(continuous, categorical, stack, model.ancillary, monitor)
@@ -190,7 +193,7 @@ def _prepared(
     grids = [file.grid for file in finest.files]
     own = {file for tile in tiles for file in tile.files}
     shared = [files[0] for role in others.values() for files in role if files[0] not in own]
-    return Scene(tiles, grids, without_holes(stack, grids), ancillary, shared)
+    return Scene(tiles, grids, without_holes(stack, grids), ancillary, shared, classifier)
 
 
 def _sample(scene: Scene, monitor: Monitor) -> Predictors:

@@ -65,8 +65,8 @@ def test_a_model_that_meets_other_dates_says_so():
 
 
 def test_confidence_falls_with_the_share_of_dates_that_the_image_lacks():
-    def confidence(model, days):
-        result = run("applymodel", INPUT=[orbit(days)], MODEL=model, OUTPUT_CONFIDENCE=True)
+    def confidence(model, days, name="applymodel"):
+        result = run(name, INPUT=[orbit(days)], MODEL=model, OUTPUT_CONFIDENCE=True)
         return pixels(result["OUTPUT_CONFIDENCE"]).max()
 
     own = DAYS[::2]
@@ -75,5 +75,6 @@ def test_confidence_falls_with_the_share_of_dates_that_the_image_lacks():
     for days, unseen in ((own + 4 * (own >= 80), 0.5), (own + 4, 1)):
         expected = sure - 0.1 * unseen * (sure - 1 / 3)
         assert confidence(model, days) == pytest.approx(expected, abs=0.005)
+    assert confidence(model, own + 4, "maptiles") == confidence(model, own + 4)
     stepped = classify([orbit(own)], STEP=25)["OUTPUT_MODEL"]
     assert confidence(stepped, own + 4) == pytest.approx(confidence(stepped, own), abs=0.005)
