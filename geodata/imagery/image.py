@@ -141,7 +141,7 @@ class Image:
 
         dates = {masks_of(band): band.with_pieces(as_its_mask) for band in stepped}
         labels = [replace(band.label, variable="") for band in dates.values()]
-        masks = replace(self, bands=relabelled(list(dates.values()), labels)).with_gaps(
+        masks = replace(self, bands=relabelled(list(dates.values()), labels)).mask_clouds(
             monitor, seeks_fill=False
         )
         of_dates = dict(zip(dates, over_time.gap_shares(masks, self.min_clear, monitor)))
@@ -162,14 +162,14 @@ class Image:
     def filled(self, monitor: Monitor, targets: Labels | None = None) -> Stack:
         """Ready for use. A series has its gaps filled: at the targets' times, or else at its own
         but the cloudiest. So it can have fewer bands than the image."""
-        gappy = self.with_gaps(monitor)
+        gappy = self.mask_clouds(monitor)
         if not series.tracks(self.labels):
             return gappy
         if targets is None:
             targets = over_time.clear_dates(gappy, self.gap_shares(gappy, monitor), monitor)
         return over_time.filled(gappy, targets, self.min_clear, self.despiked)
 
-    def with_gaps(self, monitor: Monitor, seeks_fill: bool = True) -> Stack:
+    def mask_clouds(self, monitor: Monitor, seeks_fill: bool = True) -> Stack:
         """With its nodata, fill and clouds as gaps. Seeking fill can take a pass over it."""
         bands = self.bands
 

@@ -91,7 +91,7 @@ def open_image(
     image = _without_empty_bands(image, monitor)
 
     def read(some: Sequence[ImageBand]) -> Stack:
-        return replace(image, bands=some).with_gaps(monitor.without_info(), seeks_fill=False)
+        return replace(image, bands=some).mask_clouds(monitor.without_info(), seeks_fill=False)
 
     is_asked = purpose.fills_gaps or options.states_series or options.min_clear is not None
     is_settled = is_asked or options.is_one_scene or bool(purpose.model_bands)
@@ -158,7 +158,7 @@ def _without_empty_bands(image: Image, monitor: Monitor) -> Image:
     if len(image.bands) in (1, len(image.purpose.model_bands)) or not suspects:
         return image
     unmasked = [band.with_pieces(lambda piece: replace(piece, masks=())) for band in suspects]
-    stack = replace(image, bands=unmasked, area=None).with_gaps(
+    stack = replace(image, bands=unmasked, area=None).mask_clouds(
         monitor.without_info(), seeks_fill=False
     )
     empty = {suspects[place] for place in empty_bands(stack, monitor)}

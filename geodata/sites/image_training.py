@@ -81,7 +81,7 @@ def filled_for_sites(
     regular = image.at_step(step)
     if not tracks(image.labels):
         return image.filled(monitor)
-    gappy = image.with_gaps(monitor)
+    gappy = image.mask_clouds(monitor)
     remarks = monitor.without_info() if regular else monitor
     clear = series.clear_dates(gappy, image.gap_shares(gappy, remarks), remarks)
     unseen = _unseen_by_sites(gappy, sites, monitor) & set(clear)

@@ -99,7 +99,7 @@ class DeriveBands(Algorithm):
                 "like one date. State its Dates, or its Bands for each date."
             )
         require_indices(image, wanted)
-        stack = gappy = image.with_gaps(monitor)
+        stack = gappy = image.mask_clouds(monitor)
         if not (wanted or options.textures.texture or count):
             stack = derived.statistic_stack(gappy, None, statistics, image.min_clear)
             return _write(job, stack, [derived.own_bands(stack.names, stack.labels)], wanted, None)

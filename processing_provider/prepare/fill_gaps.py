@@ -71,7 +71,7 @@ class FillGaps(Algorithm):
         is_median = options.method is FillMethod.MEDIAN
         image = read_image(job, purpose=Purpose(fills_gaps=True, is_composite=is_median))
         _require_work(image)
-        targets, gappy = image.at_step(options.step) or [], image.with_gaps(monitor)
+        targets, gappy = image.at_step(options.step) or [], image.mask_clouds(monitor)
         drops_dates = not is_median and not targets
         shares = None
         if tracks(image.labels) and (drops_dates or job.outputs.wants("OUTPUT_HTML")):

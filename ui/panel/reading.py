@@ -77,7 +77,7 @@ class Reading:
     def image(self, monitor: Monitor, filled: bool) -> Stack:
         """INPUT, with the gaps of a series filled or not."""
         image = self.described(monitor)
-        return image.filled(monitor) if filled else image.with_gaps(monitor)
+        return image.filled(monitor) if filled else image.mask_clouds(monitor)
 
     def ancillary(self, image: Stack) -> AncillaryLayers:
         """ANCILLARY and CATEGORICAL on the image's grid."""
