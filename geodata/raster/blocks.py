@@ -14,6 +14,9 @@ _SOURCES_OPENED = 16
 _DEEPEST_VRT = 4
 _MIN_STRIP_ROWS, _MAX_STRIPS = 64, 4
 
+Cuts = list[tuple[int, int]]
+"""The start and length of each part of an axis."""
+
 
 @dataclass(frozen=True)
 class Blocks:
@@ -71,8 +74,7 @@ def merged(layers: list[Blocks]) -> Blocks:
     )
 
 
-def cuts(size: int, step: int, seams: tuple[int, ...], block: int) -> list[tuple[int, int]]:
-    """The start and length of each part of an axis."""
+def cuts(size: int, step: int, seams: tuple[int, ...], block: int) -> Cuts:
     inner = [seam for seam in seams if 0 < seam < size]
     if len(inner) > 2 * (size // block + 1):
         # Tiles that line up with nothing, as a drone's do, would leave only slivers.

@@ -41,9 +41,9 @@ class CachedFile:
 
     def _cell_edges(self) -> tuple[list[int], list[int]]:
         """Down and across. The cells of a lone file are the windows of a pass over it."""
-        windows = Stack.of([self._layer], self.grid).windows()
-        rows, columns = {cell.row for cell in windows}, {cell.column for cell in windows}
-        return [*sorted(rows), self.grid.height], [*sorted(columns), self.grid.width]
+        rows, columns = Stack.of([self._layer], self.grid).window_cuts()
+        tops, lefts = [top for top, _ in rows], [left for left, _ in columns]
+        return [*tops, self.grid.height], [*lefts, self.grid.width]
 
     def read(
         self, numbers: list[int], window: Window, chosen: Chosen = ALL

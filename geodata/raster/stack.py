@@ -18,7 +18,7 @@ from ...core.geometry.runs import Runs, Window
 from ...core.monitor import Monitor
 from ...core.prepare.band_names import BandLabel
 from ...core.prepare.quality import MaskRule
-from .blocks import Blocks, cuts, merged, strips
+from .blocks import Blocks, Cuts, cuts, merged, strips
 from .gaps import (
     BandKey,
     BandValues,
@@ -206,6 +206,11 @@ class Stack:
     def windows(self, *others: Stack, extra_bytes: int = 0) -> list[Window]:
         """Windows made of whole blocks of the files, so that none is decoded twice. They are
         smaller where the work takes `extra_bytes` for each pixel."""
+        rows, columns = self.window_cuts(*others, extra_bytes=extra_bytes)
+        return [Window(row, column, tall, wide) for row, tall in rows for column, wide in columns]
+
+    def window_cuts(self, *others: Stack, extra_bytes: int = 0) -> tuple[Cuts, Cuts]:
+        """The rows and the columns of the `windows`."""
         stacks = (self, *others)
         depth = sum(stack.pixel_bytes for stack in stacks) + extra_bytes
         pixels = max(min(BLOCK_PIXELS, _BLOCK_BYTES // depth), 1)
@@ -222,12 +227,8 @@ class Stack:
         across = min(max(pixels // (height * width), 1), -(-self.grid.width // width))
         width *= across
         height *= max(pixels // (height * width), 1)
-        columns = cuts(self.grid.width, width, blocks.column_seams, blocks.width)
-        return [
-            Window(row, column, tall, wide)
-            for row, tall in cuts(self.grid.height, height, blocks.row_seams, blocks.height)
-            for column, wide in columns
-        ]
+        rows = cuts(self.grid.height, height, blocks.row_seams, blocks.height)
+        return rows, cuts(self.grid.width, width, blocks.column_seams, blocks.width)
 
     @cached_property
     def _places(self) -> dict[Layer, list[int]]:
