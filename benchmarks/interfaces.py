@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import subjects
 from measure import algorithm_of, cost, heading, ours, row, scratch, with_outputs
+from osgeo import ogr
 from scenes import FIELDS, FOLDER, ROOT, classes, scene, series, sites, squares, taizhou
 
 # The side of the image in pixels, of the grid of polygons, and the number of sites.
@@ -45,11 +46,15 @@ def _further_cases(given):
     side, parcels = given.side, {**given.units, "MAP_FIELD": "kind"}
     districts = {"ZONES": squares(side, 5), "ZONE_FIELD": "kind"}
     sample, plan = scratch(f"sample-{side}.gpkg"), scratch(f"plan-{side}.gpkg")
+    for path in (sample, plan):
+        Path(path).unlink(missing_ok=True)
     ours("samplesites", 1, INPUT=given.cover, OUTPUT=sample)
+    with ogr.Open(sample, update=True) as points:
+        points.ExecuteSQL(f'UPDATE "sample-{side}" SET reference = stratum')
     ours("zonesvector", 1, **given.values, MIN_SIZE=30, OUTPUT=plan)
     pair = {"BEFORE": [taizhou(side, 2000)], "AFTER": [taizhou(side, 2003)]}
     cloudy = {"INPUT": [series(side // 3)], "SITES": sites(side // 3, 40, 3), "CLASS_FIELD": "id"}
-    answers = {"SITES": sample, "CLASS_FIELD": "stratum"}
+    answers = {"SITES": sample, "CLASS_FIELD": "reference"}
     return {
         "accuracyraster, by zone": {"INPUT": given.cover, **answers, **districts},
         "changeimages, with sites": {**pair, **given.with_sites},
