@@ -1,6 +1,7 @@
 """Zones in practice: rates, several limits, cut edges, revised plans, centres and stability."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 from measure import cost, heading, ours, row, scratch
@@ -83,16 +84,14 @@ def _with_noise(path, field, noise):
     return copy
 
 
+def _revised(case, change, old, path, **settings):
+    mine = ours("zonesvector", 1, INPUT=path, START_FIELD="zone", **settings)
+    shares = (f"{mine[name]:.2%}" for name in ("MOVED_SHARE", "MOVED_BOUND"))
+    row(case, change, f"{mine['ZONE_COUNT']} of {old['ZONE_COUNT']}", *shares, cost(mine))
+
+
 def revision():
-    heading(
-        "Mending a plan after noise on the sizes",
-        "Plan",
-        "Noise",
-        "Zones",
-        "Moved",
-        "Bound",
-        "Time",
-    )
+    heading("Mending a plan", "Plan", "Change", "Zones", "Moved", "Bound", "Time")
     plans = {
         "NY8, most of 20,000": (NY8, "POP8", {"MIN_SIZE": 20_000}),
         "Counties, 20 equal to 1%": (
@@ -103,20 +102,15 @@ def revision():
         "Counties, most of 500,000": (COUNTIES, "PO90", {"MIN_SIZE": 500_000}),
     }
     for case, (path, size, goal) in plans.items():
+        plan = scratch("plan.gpkg")
+        Path(plan).unlink(missing_ok=True)
+        old = ours("zonesvector", 1, INPUT=path, SIZE_FIELD=size, OUTPUT=plan, **goal)
         for noise in (0.01, 0.05):
-            old = ours("zonesvector", 1, INPUT=path, SIZE_FIELD=size, **goal)
-            changed = _with_noise(old["OUTPUT"], size, noise)
-            mine = ours(
-                "zonesvector", 1, INPUT=changed, SIZE_FIELD=size, START_FIELD="zone", **goal
-            )
-            shares = (f"{mine[name]:.2%}" for name in ("MOVED_SHARE", "MOVED_BOUND"))
-            row(
-                case,
-                f"{noise:.0%}",
-                f"{mine['ZONE_COUNT']} of {old['ZONE_COUNT']}",
-                *shares,
-                cost(mine),
-            )
+            changed = _with_noise(plan, size, noise)
+            _revised(case, f"Noise of {noise:.0%}", old, changed, SIZE_FIELD=size, **goal)
+        if "MIN_SIZE" in goal:
+            raised = 1.04 * goal["MIN_SIZE"]
+            _revised(case, "A minimum 4% higher", old, plan, SIZE_FIELD=size, MIN_SIZE=raised)
 
 
 def territories():

@@ -18,6 +18,7 @@ from ..regions.sizing import in_words, require_possible
 from .annealing import PlanProblem
 from .design import Goal, ZoneOptions
 from .measures import mean_sizes
+from .relay import relay_surplus
 from .search import PlanSearch
 
 # Costs are in multiples of the mean unit's size. Where much must move, the fewest people would be
@@ -86,7 +87,9 @@ def revise_plan(
         sizes = _zone_limits(land, labels, options)
         problem = PlanProblem(graph, sizes, edge_price, unit_cost, locked)
         if is_recut or len(kept) < count or problem.breaches(labels).any():
-            labels = PlanSearch(problem, _TEMPERATURES, rng, monitor).improve(labels, _WORK)
+            labels = _searched(
+                PlanSearch(problem, _TEMPERATURES, rng, monitor), labels, options.goal
+            )
         if not (breach := problem.breaches(labels)).any():
             break
         if not has_all_links and land.pieces > land.districts:
@@ -111,6 +114,17 @@ def revise_plan(
     moved, total = (plan >= 0) & (kept[labels] != plan), graph.size.sum()
     bound = _least_to_move(graph.size, plan, kept, sizes)
     return Revision(labels, kept, moved, float(graph.size[moved].sum() / total), bound / total)
+
+
+def _searched(search: PlanSearch, labels: Array, goal: Goal) -> Array:
+    """Annealing goes first, since it moves fewer people. A zone that it leaves short would be given
+    up, so a surplus is then fetched from further away."""
+    problem = search.problem
+    labels = search.improve(labels, _WORK)
+    if goal is Goal.EQUAL or not problem.breaches(labels).any():
+        return labels
+    labels = relay_surplus(problem, labels, search.monitor)
+    return labels if problem.breaches(labels).any() else search.improve(labels, _WORK)
 
 
 def _recut(

@@ -197,3 +197,4 @@ def test_a_raised_minimum_gives_up_the_surplus_zones_at_once(monkeypatch):
     assert 24 <= searches[1] <= 25
     assert np.bincount(revised.labels).min() >= 6
     assert is_whole(revised.labels, (12, 12))
+    assert len(revised.kept_zones) >= 23
