@@ -24,7 +24,7 @@ def wait_until(holds, seconds=120):
 def settle(panel):
     def idle():
         QApplication.processEvents()
-        busy = panel.page is not None and panel.page.busy
+        busy = panel.start_page.task or (panel.page is not None and panel.page.busy)
         return not busy and not QgsApplication.taskManager().countActiveTasks()
 
     wait_until(idle)

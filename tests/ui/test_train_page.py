@@ -35,6 +35,7 @@ from panel_driver import (
     focus,
     press,
     settle,
+    wait_until,
 )
 from qgis.core import (
     QgsCoordinateReferenceSystem,
@@ -44,7 +45,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtTest import QSignalSpy, QTest
 from qgis.PyQt.QtWidgets import QMessageBox
 
 from landclass.ui.text import percent
@@ -377,3 +378,19 @@ def test_the_map_keeps_its_files_offers_what_is_next_and_is_hidden_on_resuming(p
     click(panel.start_page.setup.start)
     assert settle(panel).next_steps.isVisible()
     assert not any(root.findLayer(layer).isVisible() for layer in (mapped, confidence))
+
+
+def test_the_map_stops_drawing_while_the_sites_are_opened(panel, hand):
+    sites, canvas = add(QgsVectorLayer(vector([box(5, 2, 5, 5)], cover=["forest"]))), hand.canvas
+    click(start(panel, sites=sites).back)
+    started = QSignalSpy(canvas.renderStarting)
+    canvas.setLayers([sites])
+    canvas.refreshAllLayers()
+    wait_until(lambda: len(started))
+    click(panel.start_page.setup.start)
+    assert not canvas.isDrawing()
+    settle(panel)
+    wait_until(lambda: len(started) > 1 and not canvas.isDrawing())
+    # Each takes one of the connections that QGIS shares between threads.
+    readers = [sites.getFeatures() for _ in range(3)]
+    assert [len(list(reader)) for reader in readers] == [1, 1, 1]

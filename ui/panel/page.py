@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any, ClassVar
 
 from qgis.core import (
@@ -12,10 +12,11 @@ from qgis.core import (
 )
 from qgis.gui import QgisInterface, QgsMapTool, QgsScrollArea
 from qgis.PyQt import QtGui, QtWidgets
-from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtCore import Qt, QThreadPool, pyqtSignal
 from qgis.PyQt.QtGui import QKeySequence
 from qgis.PyQt.QtWidgets import QFrame, QVBoxLayout, QWidget
 
+from ...geodata.output.editing import kept_open
 from ..text import tr
 from .reading import Reading
 from .running import RunningPage
@@ -24,6 +25,8 @@ from .worker import Worker
 
 # Qt 6 keeps it in another module than Qt 5.
 _Shortcut: Any = (QtGui if "QShortcut" in dir(QtGui) else QtWidgets).QShortcut
+# A cancelled drawing can linger on a slow basemap, long after it has opened its files.
+_MAX_DRAWING_WAIT_MS = 1000
 
 
 class PanelPage(RunningPage):
@@ -65,6 +68,14 @@ class PanelPage(RunningPage):
     @property
     def busy(self) -> bool:
         return bool(self.task) or any(worker.busy for worker in self._workers)
+
+    def editing(self) -> AbstractContextManager[None]:
+        """Enter it at once. A GeoPackage that the map opens just as it is made writable reads as
+        empty from then on, so the map is drawn again afterwards."""
+        self.canvas.stopRendering()
+        QThreadPool.globalInstance().waitForDone(_MAX_DRAWING_WAIT_MS)
+        self.canvas.refresh()
+        return kept_open(self.layer)
 
     def show_renderer(self, renderer: Any) -> None:
         self.restyled = True

@@ -25,7 +25,7 @@ from ....core.legend import Legend, class_key, classes_of
 from ....core.train.scheme_edits import with_class, with_classes_of
 from ....geodata.accuracy import interpretation
 from ....geodata.accuracy.interpretation import Point
-from ....geodata.output.editing import is_lasting, kept_open, move_to_file
+from ....geodata.output.editing import is_lasting, move_to_file
 from ....geodata.panel_state.page_settings import layers_of, read_settings, write_settings
 from ....geodata.raster.grid import Grid
 from ....geodata.train.patches import pixel_shape, pixel_under
@@ -57,7 +57,7 @@ class InterpretPage(PanelPage):
             move_to_file(layer, new_path(layer.name(), ".gpkg"), "sample")
         super().__init__(iface, layer, tr("Interpret"))
         with ExitStack() as opened:
-            opened.enter_context(kept_open(layer))
+            opened.enter_context(self.editing())
             interpretation.add_fields(layer)
             sample = features_of(layer)
             self.points, self.at = interpretation.read_points(sample), -1

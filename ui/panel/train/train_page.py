@@ -28,7 +28,6 @@ from ....core.legend import Legend, class_key
 from ....core.monitor import Monitor
 from ....core.train.growing import least_alike
 from ....core.train.scheme_edits import with_classes_of
-from ....geodata.output.editing import kept_open
 from ....geodata.panel_state.page_settings import read_settings
 from ....geodata.raster.pixel_sample import spot_values
 from ....geodata.raster.stack import Stack
@@ -78,7 +77,7 @@ class TrainPage(PanelPage):
         }
         self.needs.update(saved["images"], saved["masks"], saved["ancillary"], saved["categorical"])
         scheme, reading = scheme_of_layer(layer, self._field), self.reading(**self._image)
-        self.on_leaving.enter_context(kept_open(layer))
+        self.on_leaving.enter_context(self.editing())
         self._suggested: list[int] = []
         self._notes, self._shown_at_next_edit = "", False
         self._lay_out()
