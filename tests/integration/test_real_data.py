@@ -34,6 +34,7 @@ HTML = {"OUTPUT_HTML": True}
 
 
 @pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.sampled
 def test_classification_of_a_scene(data, scene):
     bands, sites, field, floor = SCENES[scene]
     image = [str(data / band) for band in bands]
@@ -84,6 +85,7 @@ def test_classification_of_a_scene(data, scene):
 
 
 @pytest.mark.parametrize("coverage", COVERAGES)
+@pytest.mark.sampled
 def test_regions_of_a_coverage(data, coverage):
     values = dict(COVERAGES[coverage])
     values["RASTERS"] = [str(data / name) for name in values.get("RASTERS", [])]

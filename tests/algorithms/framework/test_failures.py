@@ -70,6 +70,7 @@ class CancelAt(Log):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.sampled
 def test_cancelling_at_any_stage_spares_the_old_outputs(name, monkeypatch):
     monkeypatch.setattr(stack, "BLOCK_PIXELS", 1000)
     parameters = finished(name)
@@ -102,6 +103,7 @@ def disk_with_room_for(size):
 
 @posix_only
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.sampled
 def test_a_full_disk_spares_the_old_outputs(name, capsys):
     parameters = finished(name)
     before = files()
@@ -264,6 +266,7 @@ os._exit(0)
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.sampled
 def test_a_run_outlives_its_layers_and_the_plugin(name, plugin):
     project, context, log = QgsProject.instance(), QgsProcessingContext(), Log()
     context.setProject(project)

@@ -59,6 +59,7 @@ def test_help_and_a_short_dialog(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.sampled
 def test_every_declared_result_is_plain_json(name):
     results = run(name, **inputs(name), **all_outputs(name))
     declared = {output.name() for output in algorithm(name).outputDefinitions()}

@@ -128,6 +128,7 @@ def test_a_geopackage_is_refused_several_bands():
 
 
 @pytest.mark.parametrize("name", [name for name in WITH_LAYERS if name != "maptiles"])
+@pytest.mark.sampled
 def test_every_layer_of_a_run_joins_a_geopackage(name):
     parameters, package = inputs(name), vector([box(0, 0)], n=[5])
     others = ("OUTPUT_HTML", "OUTPUT_MODEL", "OUTPUT_PROBABILITIES")
