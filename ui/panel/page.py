@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
 from qgis.core import (
@@ -69,13 +69,15 @@ class PanelPage(RunningPage):
     def busy(self) -> bool:
         return bool(self.task) or any(worker.busy for worker in self._workers)
 
-    def editing(self) -> AbstractContextManager[None]:
-        """Enter it at once. A GeoPackage that the map opens just as it is made writable reads as
-        empty from then on, so the map is drawn again afterwards."""
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Keep the layer open for edits. The map stops drawing first, since a GeoPackage that it
+        opens just as that is made writable reads as empty from then on."""
         self.canvas.stopRendering()
         QThreadPool.globalInstance().waitForDone(_MAX_DRAWING_WAIT_MS)
         self.canvas.refresh()
-        return kept_open(self.layer)
+        with kept_open(self.layer):
+            yield
 
     def show_renderer(self, renderer: Any) -> None:
         self.restyled = True
