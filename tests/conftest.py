@@ -24,11 +24,11 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Every kind of input in every algorithm takes long, so a fixed eighth runs by default."""
+    """Tests marked `sampled` take long, so a fixed eighth of their cases runs by default."""
 
     def left_out(item):
-        matrix = item.path.stem.endswith("_everywhere") or item.get_closest_marker("sampled")
-        return matrix and hasattr(item, "callspec") and zlib.crc32(item.name.encode()) % 8
+        matrix = item.get_closest_marker("sampled") and hasattr(item, "callspec")
+        return matrix and zlib.crc32(item.name.encode()) % 8
 
     if not config.getoption("--all-inputs"):
         config.hook.pytest_deselected(items=list(filter(left_out, items)))

@@ -26,6 +26,8 @@ from qgis.core import QgsCoordinateReferenceSystem, QgsRasterLayer, QgsRasterRan
 from roles import IMAGES, arguments, assert_alike, outcome, play
 from usual import HOLE, IMAGE, TRUTH
 
+pytestmark = pytest.mark.sampled
+
 FITTERS = [role for role in IMAGES if not role.startswith(("apply", "map", "fill", "derive"))]
 WITH_ANCILLARY = [*IMAGES, "bayesfusion.ANCILLARY"]
 

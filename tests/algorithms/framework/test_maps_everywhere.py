@@ -17,6 +17,8 @@ from qgis.core import (
 from roles import MAPS, arguments, assert_alike, outcome, play
 from usual import HOLE, TRUTH
 
+pytestmark = pytest.mark.sampled
+
 CODES = TRUTH + 1
 CODES[3:5, 6:8] = 2
 

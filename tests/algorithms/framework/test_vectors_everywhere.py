@@ -20,6 +20,8 @@ from qgis.core import (
 from roles import ASSESSORS, LEARNERS, POLYGONS, arguments, assert_alike, outcome, play
 from usual import IMAGE, UNIT_FIELDS, UNIT_SHAPES
 
+pytestmark = pytest.mark.sampled
+
 SITES = [*LEARNERS, *ASSESSORS]
 SITE_SHAPES = [box(20 * stripe + 5, row, 5, 5) for stripe in range(3) for row in (2, 14, 26, 50)]
 
